@@ -1,0 +1,1 @@
+"""Stepwell: typed, checked, durable plans over your own capabilities."""

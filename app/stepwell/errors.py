@@ -1,0 +1,58 @@
+"""One root error, with a branch for each part that can fail. A message names the thing and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class StepwellError(Exception):
+    """Root of every error that Stepwell raises on purpose."""
+
+
+class ConfigurationError(StepwellError, ValueError):
+    """A developer's or operator's mistake: a setting, a project, a capability's declaration, an argument."""
+
+
+class ThreadError(StepwellError, LookupError):
+    """A thread id that is unknown, ambiguous or already taken."""
+
+
+class ApprovalError(StepwellError):
+    """A decision that matches nothing that is waiting. Nothing was run."""
+
+
+class PlanError(StepwellError, ValueError):
+    """The compiler refused a plan. Nothing was run."""
+
+
+class ModelError(StepwellError):
+    """The language model could not be reached, or gave no usable reply."""
+
+
+class CapabilityError(StepwellError):
+    """A step could not do its work. The user sees the message as it is written."""
+
+
+class ContextError(StepwellError, ValueError):
+    """Context that is missing, cannot be stored, or no longer fits its class."""
+
+
+class BudgetError(StepwellError):
+    """A turn reached its limit of steps, model calls or time."""
+
+
+class StorageError(StepwellError):
+    """The database could not be opened, read or written."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the nearest known name, with a leading space; empty if none is near."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
+
+
+def describe(error: BaseException) -> str:
+    """An error as a user should read it: Stepwell's own as written, any other with its type."""
+    if isinstance(error, StepwellError):
+        return str(error)
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
