@@ -1,1 +1,70 @@
-"""Stepwell: typed, checked, durable plans over your own capabilities."""
+"""Stepwell: typed, checked, durable plans over your own capabilities.
+
+Everything public is here. Names load on first use, so that the command line starts without LangGraph.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stepwell.base import (
+        BaseCapability as BaseCapability,
+        ErrorClassification as ErrorClassification,
+        ErrorSeverity as ErrorSeverity,
+        RequiredContexts as RequiredContexts,
+        capability_node as capability_node,
+    )
+    from stepwell.context import (
+        CapabilityContext as CapabilityContext,
+        ContextManager as ContextManager,
+        load_context as load_context,
+        recursively_summarize_data as recursively_summarize_data,
+    )
+    from stepwell.context.artifact import Artifact as Artifact
+    from stepwell.context.dialog import Context as Context, Message as Message, get_last_index as get_last_index
+    from stepwell.context.variables import ContextVariables as ContextVariables
+    from stepwell.errors import (
+        ApprovalError as ApprovalError,
+        BudgetError as BudgetError,
+        CapabilityError as CapabilityError,
+        ConfigurationError as ConfigurationError,
+        ContextError as ContextError,
+        ModelError as ModelError,
+        PlanError as PlanError,
+        StepwellError as StepwellError,
+        StorageError as StorageError,
+        ThreadError as ThreadError,
+    )
+    from stepwell.selection import CapabilityCard as CapabilityCard, CapabilityIndex as CapabilityIndex
+    from stepwell.state import (
+        AgentState as AgentState,
+        ExecutionPlan as ExecutionPlan,
+        ExecutionResult as ExecutionResult,
+        PlannedStep as PlannedStep,
+        StateManager as StateManager,
+    )
+
+_MODULES = {
+    "errors": "ApprovalError BudgetError CapabilityError ConfigurationError ContextError ModelError PlanError"
+    " StepwellError StorageError ThreadError",
+    "context": "CapabilityContext ContextManager load_context recursively_summarize_data",
+    "context.artifact": "Artifact",
+    "context.dialog": "Context Message get_last_index",
+    "context.variables": "ContextVariables",
+    "state": "AgentState ExecutionPlan ExecutionResult PlannedStep StateManager",
+    "base": "BaseCapability ErrorClassification ErrorSeverity RequiredContexts capability_node",
+    "selection": "CapabilityCard CapabilityIndex",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'stepwell' has no attribute '{name}'")
+        value = globals()[name] = getattr(import_module(f"stepwell.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

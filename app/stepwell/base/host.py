@@ -1,0 +1,86 @@
+"""What the surroundings give a running capability."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from stepwell.context.artifact import Artifact, digest_of
+from stepwell.context.dialog import Context
+from stepwell.context.records import dialog_of
+from stepwell.context.store import FIELD, VARIABLES, Store
+from stepwell.context.variables import ContextVariables, edits_to, stored_variables
+from stepwell.errors import ContextError
+from stepwell.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+
+class InputNeeded(BaseException):
+    """A step asked the user a question. Not an Exception, so that the step's own `except` cannot swallow it."""
+
+    def __init__(self, question: str, choices: Sequence[str] = ()) -> None:
+        super().__init__(question)
+        self.question = question
+        self.choices = list(choices)
+
+
+class Host:
+    """The surroundings outside a Stepwell turn: a unit test, or another graph. The executor has a subclass."""
+
+    thread = ""
+    model: "BaseChatModel | None" = None
+
+    def __init__(self, state: Mapping[str, Any], step: Mapping[str, Any] | None = None) -> None:
+        self.state = state
+        self.step = step
+        self.replies: Mapping[str, str] = {}
+        self.variables_seen: Mapping[str, Any] | None = None
+        self._artifacts: dict[str, bytes] = {}
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(Path.cwd())
+
+    @property
+    def embeddings(self) -> Any:
+        return None
+
+    @cached_property
+    def idempotency_key(self) -> str:
+        return uuid4().hex
+
+    def current_store(self) -> Store:
+        store: Store = self.state.get(FIELD, {})
+        return store
+
+    @cached_property
+    def variables(self) -> ContextVariables:
+        """The step's own copy, taken at first use."""
+        store = self.current_store()
+        self.variables_seen = store.get(VARIABLES, {})
+        return ContextVariables(stored_variables(store))
+
+    def variable_edits(self) -> dict[str, Any]:
+        return {} if self.variables_seen is None else edits_to(self.variables_seen, self.variables)
+
+    @cached_property
+    def dialog(self) -> Context:
+        dialog = dialog_of(self.current_store(), self.thread, self.step)
+        dialog.misc = self.variables.data
+        return dialog
+
+    def reply_to(self, question: str, choices: Sequence[str]) -> str:
+        if question not in self.replies:
+            raise InputNeeded(question, choices)
+        return self.replies[question]
+
+    async def save_artifact(self, artifact: Artifact, data: bytes) -> None:
+        self._artifacts[digest_of(data)] = data
+
+    async def load_artifact(self, artifact: Artifact) -> bytes:
+        if artifact.digest not in self._artifacts:
+            raise ContextError(f"The artifact `{artifact.name}` is not at hand outside the thread that saved it.")
+        return self._artifacts[artifact.digest]

@@ -1,0 +1,65 @@
+"""Where a context came from. Kept beside it, so that the context's own fields stay as its author wrote them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from stepwell.context.store import ORIGINS, Store
+
+
+class Ref(NamedTuple):
+    """The address of one stored context."""
+
+    type: str
+    key: str
+
+    def __str__(self) -> str:
+        return f"{self.type}.{self.key}"
+
+
+def refs_in(inputs: Iterable[Mapping[str, str]] | None) -> list[Ref]:
+    """A step's `inputs` as addresses, in order and without repeats."""
+    return list(dict.fromkeys(Ref(*pair) for entry in inputs or () for pair in entry.items()))
+
+
+def as_inputs(refs: Iterable[Ref]) -> list[dict[str, str]]:
+    return [{ref.type: ref.key} for ref in refs]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Origin(BaseModel):
+    turn: int | None = None
+    capability: str | None = None
+    objective: str | None = None
+    parameters: dict[str, Any] = {}
+    inputs: list[dict[str, str]] = []
+    time: datetime = Field(default_factory=now)
+    implied: bool = False
+    """The compiler added the step, so it read the objective of the goal that needed it."""
+
+
+def origin_of(store: Store, ref: Ref) -> Origin | None:
+    fields = store.get(ORIGINS, {}).get(str(ref))
+    return None if fields is None else Origin.model_validate(fields)
+
+
+def ancestry(store: Store, refs: Iterable[Ref]) -> Iterator[tuple[Ref, Origin | None]]:
+    """`refs` and all that they were made from, nearest first.
+
+    An input of a type that the walk has already passed is not followed. Such a chain (a value that accumulates)
+    grows with the thread, and a turn's cost must not.
+    """
+    queue = [(ref, frozenset([ref.type])) for ref in dict.fromkeys(refs)]
+    seen = {ref for ref, _ in queue}
+    for ref, passed in queue:
+        origin = origin_of(store, ref)
+        yield ref, origin
+        for parent in refs_in(origin.inputs if origin else None):
+            if parent not in seen and parent.type not in passed:
+                seen.add(parent)
+                queue.append((parent, passed | {parent.type}))

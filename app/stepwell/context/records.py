@@ -1,0 +1,146 @@
+"""What a thread keeps of each turn. These models are part of the stored format: add fields, never change one."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from stepwell.context.dialog import Context, Message
+from stepwell.context.origin import now
+from stepwell.context.store import THREAD, TURNS, Store
+from stepwell.context.variables import stored_variables
+
+TurnStatus = Literal["answered", "needs_input", "needs_approval", "failed", "cancelled"]
+StepStatus = Literal["done", "failed", "skipped", "rejected", "waiting"]
+HEAD = "head"
+
+
+class Record(BaseModel):
+    """A model that also reads like the JSON object that it is printed as."""
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in type(self).model_fields:
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+class Usage(Record):
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: self[name] + other[name] for name in Usage.model_fields})
+
+
+class StepResult(Record):
+    context_key: str
+    capability: str
+    status: StepStatus
+    error: str | None = None
+
+
+class Approval(Record):
+    """An action that waits for a decision, with the exact values that it would run on."""
+
+    step: str
+    capability: str
+    digest: str = ""
+    objective: str | None = None
+    inputs: dict[str, Any] = {}
+    parameters: dict[str, Any] = {}
+    note: str | None = None
+
+
+class Decision(Record):
+    step: str
+    capability: str
+    digest: str
+    approved: bool
+    time: datetime
+
+
+class Goal(Record):
+    """What a planner asks of the compiler, and what a follow-up repeats."""
+
+    capability: str
+    objective: str
+    parameters: dict[str, Any] = {}
+    uses: list[dict[str, str]] = []
+    """Stored context to prefer, at any depth below the goal."""
+    source: str | None = None
+    """The text in which to look for mentions, if not the objective."""
+
+
+class Question(Record):
+    """What a turn asked the user, and what to go on with when the reply comes."""
+
+    text: str
+    choices: list[str] = []
+    kind: Literal["step", "goal", "confirm", "parameter", "open"] = "open"
+    subject: str = ""
+    """The key of the step that asked, or the name of the missing parameter."""
+    request: str = ""
+    """The request that led to the question."""
+    goals: list[Goal] = []
+    replies: dict[str, dict[str, str]] = {}
+    """Replies so far, by step and question."""
+
+
+class TurnRecord(Record):
+    number: int
+    request: str
+    response: str
+    status: TurnStatus
+    node: str = ""
+    """The last capability or agent that ran."""
+    time: datetime = Field(default_factory=now)
+    steps: list[dict[str, Any]] = []
+    results: list[StepResult] = []
+    made: list[dict[str, str]] = []
+    goals: list[Goal] = []
+    question: Question | None = None
+    agent: str | None = None
+    """The agent that gets the next request."""
+    decisions: list[Decision] = []
+    usage: Usage = Usage()
+
+
+class ThreadHead(Record):
+    turns: int = 0
+    usage: Usage = Usage()
+    goals: list[Goal] = []
+    """Those of the last turn that had any."""
+
+
+def thread_head(store: Store) -> ThreadHead:
+    return ThreadHead.model_validate(store.get(THREAD, {}).get(HEAD, {}))
+
+
+def turn_record(store: Store, number: int) -> TurnRecord | None:
+    fields = store.get(TURNS, {}).get(str(number))
+    return None if fields is None else TurnRecord.model_validate(fields)
+
+
+def recent_turns(store: Store, count: int) -> list[TurnRecord]:
+    """Up to `count` of the last turns, oldest first."""
+    last = thread_head(store).turns
+    records = (turn_record(store, number) for number in range(max(last - count, 0) + 1, last + 1))
+    return [record for record in records if record is not None]
+
+
+def dialog_of(store: Store, thread: str, step: Mapping[str, Any] | None = None) -> Context:
+    """The finished turns of a thread. Turn 1 has index 0."""
+    dialog = Context(id=thread)
+    dialog.misc = stored_variables(store)
+    dialog._current_node = step
+    for fields in store.get(TURNS, {}).values():
+        index = fields["number"] - 1
+        dialog.requests[index] = Message(fields["request"])
+        dialog.responses[index] = Message(fields["response"])
+        dialog.labels[index] = (fields["status"], fields.get("node", ""))
+    return dialog

@@ -1,0 +1,110 @@
+"""The mapping `{TYPE: {key: fields}}`: read-only, and copied on write, so that a change is found by identity."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+FIELD = "capability_context_data"
+
+# Reserved types. Their names are part of the stored format.
+ORIGINS = "_ORIGINS"
+TURNS = "_TURNS"
+VARIABLES = "_VARIABLES"
+LATEST = "_LATEST"
+THREAD = "_THREAD"
+
+Fields = Mapping[str, Any]
+Store = Mapping[str, Mapping[str, Fields]]
+Changes = dict[str, dict[str, Any]]
+"""Like the store, with None where a key is deleted."""
+
+
+def is_reserved(context_type: str) -> bool:
+    return context_type.startswith("_")
+
+
+def _refuse(*_: object, **__: object) -> NoReturn:
+    raise TypeError("Stored context is read-only. Change a context object and store it again.")
+
+
+class FrozenDict(dict[str, Any]):
+    """A dict that refuses edits. A copy of it is an ordinary dict."""
+
+    __slots__ = ()
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class FrozenList(list[Any]):
+    """A list that refuses edits. A copy of it is an ordinary list."""
+
+    __slots__ = ()
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+class ContextData(FrozenDict):
+    """A whole store, as `merge_context` makes it."""
+
+    __slots__ = ()
+
+
+EMPTY = ContextData()
+_CONTAINERS = (dict, list)
+
+
+def freeze(value: Any) -> Any:
+    kind = type(value)
+    if kind is dict:
+        return FrozenDict({key: freeze(item) if type(item) in _CONTAINERS else item for key, item in value.items()})
+    if kind is list:
+        if dict in (kinds := set(map(type, value))) or list in kinds:
+            return FrozenList(map(freeze, value))
+        return FrozenList(value)
+    return value
+
+
+def merge_context(current: Store | None, changes: Mapping[str, Mapping[str, Any]] | None) -> ContextData:
+    """The reducer of `capability_context_data`: replace by type and key, and delete where the fields are None."""
+    if not isinstance(current, ContextData):
+        current = ContextData(freeze(dict(current or {})))
+    if not changes or changes is current:
+        return current
+    merged = dict(current)
+    for context_type, entries in changes.items():
+        if entries is merged.get(context_type):
+            continue
+        bucket = dict(merged.get(context_type, ()))
+        for key, fields in entries.items():
+            if fields is None:
+                bucket.pop(key, None)
+            else:
+                bucket[key] = freeze(fields)
+        if bucket:
+            merged[context_type] = FrozenDict(bucket)
+        else:
+            merged.pop(context_type, None)
+    return ContextData(merged)
+
+
+def written_since(before: Store, after: Mapping[str, Mapping[str, Any]]) -> Changes:
+    """The entries of `after` that are not the very objects in `before`. An absent entry is not a deletion."""
+    changes: Changes = {}
+    for context_type, entries in after.items():
+        old = before.get(context_type, EMPTY)
+        if entries is not old and (new := {k: v for k, v in entries.items() if old.get(k) is not v}):
+            changes[context_type] = new
+    return changes
+
+
+def combine(*parts: Mapping[str, Mapping[str, Any]]) -> Changes:
+    """Several sets of changes as one; a later one wins."""
+    combined: Changes = {}
+    for part in parts:
+        for context_type, entries in part.items():
+            combined.setdefault(context_type, {}).update(entries)
+    return combined

@@ -1,0 +1,124 @@
+"""Settings: a flag, then the environment, then the project's `.env`, then the default."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import platformdirs
+import tzlocal
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from stepwell.errors import ConfigurationError, did_you_mean
+from stepwell.starter_files import starter_folder
+
+_POSTGRES = ("postgresql://", "postgres://")
+
+
+class Settings(BaseSettings):
+    """Each field is also the variable `STEPWELL_<NAME>`, except the two that OpenAI's clients already use."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="STEPWELL_",
+        env_ignore_empty=True,
+        env_file_encoding="utf-8-sig",
+        extra="ignore",
+        frozen=True,
+    )
+
+    project: Path
+    db: str = Field(default_factory=lambda known: _default_db(known["project"]), repr=False)
+    data: Path = Field(default_factory=lambda known: known["project"] / "data")
+    tz: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
+    model: str | None = None
+    embeddings: str | None = None
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
+    openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL")
+    api_key: SecretStr | None = None
+
+    max_parallel: PositiveInt = 8
+    max_steps: PositiveInt = 100
+    max_model_calls: PositiveInt = 25
+    turn_timeout: PositiveFloat = 900
+    step_timeout: PositiveFloat = 300
+    model_timeout: PositiveFloat = 120
+    provider_timeout: PositiveFloat = 2
+    prompt_budget: int = Field(default=6000, ge=3000)
+
+    @field_validator("model")
+    @classmethod
+    def _none_means_no_model(cls, name: str | None) -> str | None:
+        return None if name is None or name.strip().lower() in ("", "none") else name.strip()
+
+    @field_validator("db", mode="before")
+    @classmethod
+    def _path_or_url(cls, value: object) -> str:
+        text = str(value)
+        if "://" in text and not is_postgres(text):
+            raise ValueError("give the path of a SQLite file, or a postgresql:// URL")
+        return text
+
+    @field_validator("openai_base_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is not None and urlsplit(url).scheme not in ("http", "https"):
+            raise ValueError("it must start with http:// or https://")
+        return url
+
+
+def is_postgres(db: str) -> bool:
+    return db.startswith(_POSTGRES)
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / "registry.py").is_file() and (folder / "capabilities").is_dir()
+
+
+def find_project(given: str | Path | None = None) -> Path:
+    """The folder that was named, else the current one if it is a project, else the bundled application."""
+    if named := given or os.environ.get("STEPWELL_PROJECT"):
+        folder = Path(named).expanduser().resolve()
+        if not (folder / "registry.py").is_file():
+            raise ConfigurationError(
+                f"{folder} is not a Stepwell project: it has no registry.py. Start one with `stepwell init DIR`."
+            )
+        return folder
+    return Path.cwd() if is_project(Path.cwd()) else starter_folder()
+
+
+def load_settings(project: Path, **flags: Any) -> Settings:
+    """The settings of `project`. A flag that is None or empty counts as not given."""
+    fields = Settings.model_fields
+    for name in flags.keys() - fields.keys():
+        raise ConfigurationError(f"There is no setting `{name}`.{did_you_mean(name, fields)}")
+    given = {str(fields[name].validation_alias or name): v for name, v in flags.items() if v is not None and v != ""}
+    env_file = project / ".env"
+    try:
+        settings = Settings(project=project, _env_file=env_file, **given)
+    except UnicodeDecodeError:
+        raise ConfigurationError(f"{env_file} is not UTF-8 text. Save it as UTF-8.") from None
+    except ValidationError as error:
+        problem = error.errors(include_url=False, include_input=False)[0]
+        name = str(problem["loc"][0])
+        variable = name if name.isupper() else f"STEPWELL_{name.upper()}"
+        raise ConfigurationError(f"{variable} is not valid: {problem['msg'].removeprefix('Value error, ')}.") from None
+
+    def absolute(name: str, value: str | Path) -> Path:
+        # A path in `.env` belongs to the project, so it must not move with the current folder.
+        typed_here = name in given or os.environ.get(f"STEPWELL_{name.upper()}")
+        return ((Path.cwd() if typed_here else project) / Path(value).expanduser()).resolve()
+
+    paths: dict[str, Any] = {"data": absolute("data", settings.data)}
+    if not is_postgres(settings.db) and settings.db != ":memory:":
+        paths["db"] = str(absolute("db", settings.db))
+    if settings.embeddings and settings.embeddings.lower() != "none":
+        paths["embeddings"] = str(absolute("embeddings", settings.embeddings))
+    return settings.model_copy(update=paths)
+
+
+def _default_db(project: Path) -> str:
+    installed = project.is_relative_to(Path(__file__).resolve().parent)
+    folder = platformdirs.user_data_path("stepwell") if installed else project / ".stepwell"
+    return str(folder / "threads.db")
