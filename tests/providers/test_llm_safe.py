@@ -56,6 +56,18 @@ async def test_works_as_a_dataclass(options):
     assert await gathered([reading]) == [{"celsius": 21.5, "room": "hall", "tags": []}]
 
 
+async def test_a_dataclass_may_keep_attributes_that_are_not_shown():
+    @dataclass
+    class Reading(LLMSafe):
+        celsius: float
+
+        def __post_init__(self):
+            self.kelvin = self.celsius + 273
+
+    assert Reading(1).kelvin == 274
+    assert await gathered(Reading(1)) == {"celsius": 1}
+
+
 def test_a_dataclass_with_a_secret_is_refused():
     with pytest.raises(ConfigurationError, match=r"Login\.password"):
 

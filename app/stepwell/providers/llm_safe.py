@@ -35,6 +35,8 @@ class _Mixable(ModelMetaclass):
             for field in cls.__annotations__.keys() & cls.__class_body__.keys():
                 setattr(cls, field, cls.__class_body__[field])  # pydantic took the defaults off the class
             cls.__new__ = staticmethod(_blank_model)  # type: ignore[method-assign,assignment]
+            if not value.frozen:
+                super().__setattr__("__setattr__", object.__setattr__)  # a dataclass takes any attribute
 
 
 def _blank_model(cls: type[BaseModel], /, *args: Any, **kwargs: Any) -> BaseModel:
