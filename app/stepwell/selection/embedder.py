@@ -3,7 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from stepwell.errors import ConfigurationError
 MAX_TOKENS = 128
 
 
+@runtime_checkable
 class Embedder(Protocol):
     """The part of LangChain's `Embeddings` that selection uses."""
 

@@ -1,6 +1,5 @@
 """Ranking capabilities against a request."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
@@ -8,13 +7,17 @@ from enum import Enum
 import numpy as np
 
 from stepwell.errors import ConfigurationError, did_you_mean
-from stepwell.selection.bm25 import Bm25
+from stepwell.selection import parts
 from stepwell.selection.cards import CapabilityCard, Match
 from stepwell.selection.embedder import Embedder
+from stepwell.selection.keywords import Keywords
+from stepwell.selection.meaning import Meanings
 from stepwell.selection.model_source import default_embeddings
 from stepwell.selection.notices import Report
-from stepwell.selection.vectors import Floats, embed_cached, embed_queries
-from stepwell.selection.words import spell_out, terms
+from stepwell.selection.vectors import Floats
+from stepwell.selection.words import terms
+
+_KEYWORD_WEIGHT = 0.3  # beside a cosine
 
 
 class _Default(Enum):
@@ -22,7 +25,10 @@ class _Default(Enum):
 
 
 class CapabilityIndex:
-    """Ranks cards by keywords (BM25) and by meaning. `embeddings=None` uses keywords alone. Thread-safe."""
+    """Ranks cards by keywords (BM25) and by meaning. Nothing in it changes once built, so threads may share it.
+
+    `embeddings` is any LangChain `Embeddings`, or None for keywords alone; left out, it is `default_embeddings()`.
+    """
 
     def __init__(
         self,
@@ -32,45 +38,48 @@ class CapabilityIndex:
         report: Report | None = None,
     ) -> None:
         cards = list(cards)
-        self.embeddings = default_embeddings(report=report) if isinstance(embeddings, _Default) else embeddings
         self._names = [card.name for card in cards]
-        self._terms = {
-            card.name: Counter(
-                terms(
-                    " ".join([card.name, card.description, *card.examples, *card.parameters, *card.parameters.values()])
-                )
+        if repeated := [name for name, count in Counter(self._names).items() if count > 1]:
+            raise ConfigurationError(f"Several cards are named `{repeated[0]}`. Give each a name of its own.")
+        if isinstance(embeddings, _Default):
+            embeddings = default_embeddings(report=report)
+        elif embeddings is not None and not isinstance(embeddings, Embedder):
+            raise ConfigurationError(
+                f"`embeddings` needs the methods embed_documents and embed_query, which {type(embeddings).__name__} "
+                "lacks. For a model in a folder, pass default_embeddings(folder)."
             )
-            for card in cards
-        }
-        self._bm25 = Bm25([self._terms[name] for name in self._names])
-        texts = [[card.description or spell_out(card.name), *card.examples] for card in cards]
-        self._starts = np.cumsum([0, *map(len, texts)])[:-1]
-        if self.embeddings is not None and cards:
-            self._vectors = embed_cached(self.embeddings, [text for each in texts for text in each])
+        self._embeddings = embeddings
+        self._keywords = Keywords(cards)
+        self._terms = dict(zip(self._names, self._keywords.documents, strict=True))
+        self._meanings = Meanings(cards, embeddings) if embeddings is not None and cards else None
+
+    @property
+    def embeddings(self) -> Embedder | None:
+        """The embedder in use; None with keywords alone."""
+        return self._embeddings
 
     def rank(self, text: str, k: int) -> list[str]:
-        """The names of the best `k` cards, best first, covering each part of the request."""
-        if not self._names or not text.strip():
+        """The names of the best `k` cards, best first, covering each part of the request. Blank text gets none."""
+        if not self._can_answer(text, k):
             return []
-        parts = dict.fromkeys([text, *re.split(r"(?<=[.?!])\s+", text.strip())[:8]])
-        scores = np.max([self._score(part)[0] for part in parts], axis=0)
-        return [self._names[at] for at in np.argsort(-scores, kind="stable")[:k]]
+        text = parts.clip(text)
+        scores, _ = self._score([text, *parts.split(text)])
+        return [self._names[card] for card in parts.cover(scores, k)]
 
     def match(self, text: str, k: int) -> list[Match]:
-        """The best `k` cards for one clause, best first."""
-        if not self._names or not text.strip():
+        """The best `k` cards for one clause, best first, however poorly they fit. Blank text gets none."""
+        if not self._can_answer(text, k):
             return []
-        scores, similarity = self._score(text)
+        text = parts.clip(text)
+        scores, queries = self._score([text])
         asked = set(terms(text))
-        return [
-            Match(
-                self._names[at],
-                float(scores[at]),
-                None if similarity is None else float(similarity[at]),
-                len(asked & self.vocabulary(self._names[at])) / max(len(asked), 1),
-            )
-            for at in np.argsort(-scores, kind="stable")[:k]
-        ]
+        matches = []
+        for card in parts.cover(scores, k):
+            name = self._names[card]
+            similarity = self._meanings.similarity(card, queries[0]) if self._meanings else None
+            overlap = len(asked & self._terms[name].keys()) / max(len(asked), 1)
+            matches.append(Match(name, float(scores[0, card]), similarity, overlap))
+        return matches
 
     def vocabulary(self, name: str) -> frozenset[str]:
         """The terms of a card's name, description, examples and parameters."""
@@ -78,11 +87,15 @@ class CapabilityIndex:
             raise ConfigurationError(f"No capability is named `{name}`.{did_you_mean(name, self._terms)}")
         return frozenset(self._terms[name])
 
-    def _score(self, text: str) -> tuple[Floats, Floats | None]:
-        keywords = self._bm25.scores(terms(text))
-        keywords /= keywords.max() or 1
-        if self.embeddings is None:
-            return keywords, None
-        cosines = np.vecdot(self._vectors, embed_queries(self.embeddings, [text])[0])
-        similarity = np.maximum.reduceat(cosines, self._starts)
-        return similarity + 0.25 * keywords, similarity
+    def _can_answer(self, text: str, k: int) -> bool:
+        if k < 0:
+            raise ConfigurationError(f"`k` is how many capabilities to return, and cannot be {k}.")
+        return bool(k and self._names and text.strip())
+
+    def _score(self, texts: list[str]) -> tuple[Floats, Floats]:
+        """A row of scores per text, and the texts' vectors (empty with keywords alone)."""
+        scores = _KEYWORD_WEIGHT * np.array([self._keywords.scores(text) for text in texts])
+        if self._meanings is None:
+            return scores, np.empty(0, np.float32)
+        queries = self._meanings.embed(texts)
+        return scores + self._meanings.scores(queries), queries

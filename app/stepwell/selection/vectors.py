@@ -46,11 +46,6 @@ def _unit_rows(embedder: Embedder, vectors: list[list[float]], count: int) -> Fl
         raise ConfigurationError(fault) from error
     if rows.ndim != 2 or len(rows) != count or not rows.size or not np.isfinite(rows).all():
         raise ConfigurationError(fault)
-    return unit(rows)
-
-
-def unit(rows: Floats) -> Floats:
-    """Rows scaled to length 1; a zero row stays zero."""
     scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))
     return scaled
 
