@@ -9,7 +9,7 @@ import numpy as np
 
 from stepwell.errors import ConfigurationError
 
-MAX_TOKENS = 128
+MAX_TOKENS = 256  # a card with many parameters runs past the 128 that the tokenizer file sets
 
 
 @runtime_checkable

@@ -30,8 +30,9 @@ class Keywords:
     def scores(self, text: str) -> Floats:
         asked = [term for term in terms(text) if not term.isdigit()]  # a number is a value, not a subject
         found = self._text.scores(asked)
-        scores: Floats = found / (found.max() + _WEAK_EVIDENCE)
-        return scores + _NAME_BONUS * self._names.scores(asked) / self._whole_names
+        named = self._names.scores(asked) / self._whole_names
+        scores: Floats = found / (found.max() + _WEAK_EVIDENCE) + _NAME_BONUS * named
+        return scores
 
 
 def _weighted_terms(card: CapabilityCard, name: Counter[str]) -> dict[str, float]:

@@ -17,6 +17,8 @@ _OTHER_WEIGHTS = ("model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _HUB_PATIENCE_SECONDS = 3
 
 _loading = threading.Lock()
+# The model, or why it cannot be had, by hub cache. A failure is kept too, so that a process waits for the hub once.
+_outcomes: dict[Path, OnnxEmbedder | str] = {}
 
 
 def default_embeddings(source: str | None = None, report: Report | None = None) -> Embedder | None:
@@ -32,7 +34,9 @@ def default_embeddings(source: str | None = None, report: Report | None = None) 
     with _loading:
         if source:
             return _load(Path(source).expanduser().absolute())
-        found = _from_hub(_hub_cache())
+        if (hub_cache := _hub_cache()) not in _outcomes:
+            _outcomes[hub_cache] = _from_hub(hub_cache, report)
+        found = _outcomes[hub_cache]
     if isinstance(found, str):
         report(
             f"{found} Capabilities are chosen by keywords alone (BM25). "
@@ -53,12 +57,10 @@ def _load(folder: Path) -> OnnxEmbedder:
     return OnnxEmbedder(folder / weights, folder / TOKENIZER)
 
 
-@cache
-def _from_hub(hub_cache: Path) -> OnnxEmbedder | str:
-    """The model, or why it cannot be had. A failure is remembered too, so that a process waits for the hub once."""
+def _from_hub(hub_cache: Path, report: Report) -> OnnxEmbedder | str:
     home = hub_cache / f"models--{MODEL.replace('/', '--')}"
     try:
-        folder = _complete_snapshot(home) or _download(hub_cache)
+        folder = _complete_snapshot(home) or _download(hub_cache, report)
     except Exception as error:  # noqa: BLE001 - the hub's client, its HTTP library and the disk share no error type
         reason = describe(error).splitlines()[0].rstrip(".")
         return f"The embedding model {MODEL} could not be downloaded ({reason})."
@@ -80,10 +82,11 @@ def _complete_snapshot(home: Path) -> Path | None:
     return next((path for path in snapshots if (path / TOKENIZER).is_file() and (path / WEIGHTS).is_file()), None)
 
 
-def _download(hub_cache: Path) -> Path:
+def _download(hub_cache: Path, report: Report) -> Path:
     from huggingface_hub import hf_hub_download
 
     _reach_hub()
+    report(f"Downloading the embedding model {MODEL} (23 MB) into {hub_cache}. This happens once.")
     hf_hub_download(MODEL, WEIGHTS, cache_dir=hub_cache)
     return Path(hf_hub_download(MODEL, TOKENIZER, cache_dir=hub_cache)).parent
 

@@ -16,7 +16,7 @@ _CLAUSE_TERMS = 2  # fewer is an item of a list ("salt and pepper"), not somethi
 
 _CONTEXT_SHARE = 0.5  # of the whole request in a part's scores: "and plot it" says little alone
 _LEVELLING = 0.5  # how far a part that matches nothing well is lifted towards one that does
-_SERVED_PENALTY = 0.1  # what a part gives up to the others once its best card is chosen
+_SERVED_PENALTY = 0.2  # what a part gives up to the others once its best card is chosen
 _NEAR_BEST = 0.1  # a card this far below a part's best serves about a third of it
 
 

@@ -70,7 +70,10 @@ def _batches_with_progress(texts: list[str]) -> Iterable[list[str]]:
     from rich.console import Console
     from rich.progress import track
 
-    return track(batches, description="Indexing capabilities", console=Console(stderr=True))
+    console = Console(stderr=True)
+    if not console.is_terminal:  # a log gets the bar only when it is full
+        console.print(f"Indexing capabilities: {len(texts):,} new texts to embed.")
+    return track(batches, description="Indexing capabilities", console=console)
 
 
 class _Cache:
