@@ -1,0 +1,53 @@
+"""Recordings, time ranges and their analysis: for an application's capabilities, never for the core."""
+
+from stepwell.timeseries.asking import clarified
+from stepwell.timeseries.channel_file import read_channel_file
+from stepwell.timeseries.choosing import choose_channels, coverage
+from stepwell.timeseries.curves import curves_of
+from stepwell.timeseries.findings import Figure, Findings
+from stepwell.timeseries.inventory import inventory
+from stepwell.timeseries.patterns import correlate, fit_trends, list_anomalies, list_gaps
+from stepwell.timeseries.plots import draw
+from stepwell.timeseries.problems import RecordingError, Unclear
+from stepwell.timeseries.questions import read_question
+from stepwell.timeseries.recordings import Channel, Recordings, data_version, open_recordings
+from stepwell.timeseries.report import exchanges_of, render_report
+from stepwell.timeseries.saving import file_name, save_bytes, save_csv
+from stepwell.timeseries.series import Series
+from stepwell.timeseries.statistics import compute
+from stepwell.timeseries.time_ranges import Interval, Surroundings, resolve_range
+from stepwell.timeseries.wording import read_wording
+
+__all__ = [
+    "Channel",
+    "Figure",
+    "Findings",
+    "Interval",
+    "RecordingError",
+    "Recordings",
+    "Series",
+    "Surroundings",
+    "Unclear",
+    "choose_channels",
+    "clarified",
+    "compute",
+    "correlate",
+    "coverage",
+    "curves_of",
+    "data_version",
+    "draw",
+    "exchanges_of",
+    "file_name",
+    "fit_trends",
+    "inventory",
+    "list_anomalies",
+    "list_gaps",
+    "open_recordings",
+    "read_channel_file",
+    "read_question",
+    "read_wording",
+    "render_report",
+    "resolve_range",
+    "save_bytes",
+    "save_csv",
+]

@@ -1,0 +1,93 @@
+"""`channels.toml`: what the channels are, and how to read the files that are ambiguous."""
+
+import codecs
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from stepwell.timeseries.problems import RecordingError
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class ChannelEntry(_Section):
+    """One `[channels.NAME]` table. `pv`, `min`, `max` and `watch` concern live channels."""
+
+    description: str = ""
+    unit: str = ""
+    aliases: tuple[str, ...] = ()
+    pv: str | None = None
+    min: float | None = None
+    max: float | None = None
+    watch: bool = False
+
+
+class FileOptions(_Section):
+    """One `[files."PATTERN"]` table. What is left unset is read from the file itself."""
+
+    day_first: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    zone: str | None = None
+    encoding: str = "utf-8"
+    time_column: str | None = None
+    time_format: str | None = None
+    missing: tuple[float, ...] = ()
+
+    @field_validator("zone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return ZoneInfo(name).key
+        except (KeyError, OSError, ValueError):
+            raise ValueError(f"`{name}` is no time zone; use a name such as UTC or Europe/Berlin") from None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            return codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"`{name}` is no encoding; use a name such as cp1252 or utf-16") from None
+
+
+class ChannelFile(_Section):
+    channels: dict[str, ChannelEntry] = {}
+    files: dict[str, FileOptions] = {}
+
+    def options(self, name: str) -> FileOptions:
+        """The options of every pattern that matches a file's name; a later table overrides an earlier one."""
+        merged: dict[str, object] = {}
+        for pattern, options in self.files.items():
+            if pattern == name or fnmatchcase(name.casefold(), pattern.casefold()):
+                merged |= options.model_dump(exclude_unset=True)
+        return FileOptions().model_copy(update=merged)
+
+
+def channel_file_path(data: Path) -> Path:
+    """Where `channels.toml` belongs: in the data folder, or beside the data file."""
+    return (data if data.is_dir() else data.parent) / "channels.toml"
+
+
+def read_channel_file(data: Path) -> ChannelFile:
+    """The `channels.toml` of a data file or folder; an empty one if there is none."""
+    path = channel_file_path(data)
+    try:
+        return ChannelFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return ChannelFile()
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise RecordingError(f"{path} is not valid. {faults}.") from None
+    except (OSError, ValueError) as error:
+        raise RecordingError(f"{path} cannot be read: {error}") from None
+
+
+def setting_hint(file: str, *settings: str) -> str:
+    """The sentence that tells where a setting goes."""
+    return f'Set {" or ".join(f"`{setting}`" for setting in settings)} under [files."{file}"] in channels.toml.'

@@ -1,0 +1,69 @@
+"""From the words of a request to channels, and to the stretch of time that those cover."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import tzinfo
+from pathlib import Path
+
+from stepwell.timeseries.matching import LazyEmbeddings, match_by_meaning
+from stepwell.timeseries.problems import RecordingError, Unclear
+from stepwell.timeseries.recordings import Channel
+from stepwell.timeseries.series import Series
+from stepwell.timeseries.time_ranges import Interval
+from stepwell.timeseries.vocabulary import FILLER, FUNCTION_WORDS
+from stepwell.timeseries.wording import Wording, read_wording
+from stepwell.timeseries.zones import from_micros
+
+MOST_CHANNELS = 24
+
+
+def choose_channels(words: str, request: str, data: Path, embeddings: LazyEmbeddings = lambda: None) -> list[Channel]:
+    """The channels that `words`, a part of `request`, name. Raises `Unclear` with the candidates rather than guess."""
+    wording = read_wording(words, data)
+    recordings = wording.recordings
+    recordings.require_channels()
+    if exact := [channel for channel in recordings.channels if channel.name == words.strip()]:
+        around = [match for match in read_wording(request, data).matches if match.text == words]
+        if all(match.sure for match in around):
+            return exact
+    matches = [match for match in read_wording(request, data).channel_matches if match.text == words][:1]
+    matches = matches or wording.channel_matches
+    if not matches:
+        matches = match_by_meaning(wording.rest, recordings, embeddings)
+    if not matches and len(recordings.channels) == 1 and not _unexplained(wording):
+        return list(recordings.channels)
+    if not matches:
+        names = [channel.name for channel in recordings.channels]
+        skipped = "".join(f" {refusal}" for refusal in recordings.refused[:2])
+        raise Unclear(f"Which channel do you mean?{skipped}", names[:MOST_CHANNELS])
+    for match in matches:
+        if not match.sure:
+            names = [channel.name for channel in match.channels]
+            raise Unclear(f"Which channel do you mean by “{match.text}”?", names[:MOST_CHANNELS])
+    channels = list({channel.name: channel for match in matches for channel in match.channels}.values())
+    if len(channels) > MOST_CHANNELS:
+        raise RecordingError(f"That is {len(channels)} channels; one request can take {MOST_CHANNELS}.")
+    return channels
+
+
+def _unexplained(wording: Wording) -> bool:
+    return any(word not in FILLER | FUNCTION_WORDS for word in re.findall(r"\w+", wording.rest.lower()))
+
+
+def coverage(wording: Wording, earlier: Sequence[str], zone: tzinfo) -> Interval | None:
+    """The span of the channels that a request names, or else of the `earlier` ones, or else of each recording."""
+    every = wording.recordings.channels
+    channels = [channel for match in wording.channel_matches for channel in match.channels]
+    channels = channels or [channel for channel in every if channel.name in earlier]
+    channels = channels or list({channel.recording: channel for channel in every}.values())
+    spans = []
+    for channel in channels[:MOST_CHANNELS]:
+        with suppress(RecordingError):  # the step that retrieves this channel reports it
+            series = Series(channel, zone)
+            spans.append((series.extent[0], series.extent[1] + max(1, series.cadence[0])))
+    if not spans:
+        return None
+    return Interval(
+        from_micros(min(start for start, _ in spans), zone), from_micros(max(end for _, end in spans), zone)
+    )

@@ -1,0 +1,167 @@
+"""Parse one column of a table once, keep it in the cache as Parquet, and count what could not be read."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from stepwell.timeseries.channel_file import setting_hint
+from stepwell.timeseries.engine import cache_folder, digest, file_literal, literal, query, replacing
+from stepwell.timeseries.numerals import NO_VALUE, number_sql, plural
+from stepwell.timeseries.problems import RecordingError
+from stepwell.timeseries.tables import Table, wrong_encoding
+
+MOST_CHANNELS = 20_000
+_TOO_WIDE = "more fields than the header: "
+_PLACEHOLDERS = (-999, -999.9, -9999, -9999.9, -99999, -32768)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """One column, parsed. Times are microseconds as the file writes them: clock time, or UTC if it is absolute."""
+
+    rows: str  # SQL with the columns wall, v, n (the row's place in the file), and name and unit if it has them
+    spans: dict[str, list[Any]]  # name ("" in a table of columns) to first time, last time and unit
+    notes: list[str]
+
+
+def load(table: Table, column: int) -> Loaded:
+    """The parsed column, from the cache unless the file or its options have changed."""
+    from filelock import FileLock
+
+    facts = cache_folder(table.path, table.version) / f"{digest(table.sheet, column)}.json"
+    if not facts.exists():
+        with FileLock(facts.with_suffix(".lock")):  # steps that run side by side want the same column
+            if not facts.exists():
+                loaded = _parse(table, column, facts.with_suffix(".parquet"))
+                with replacing(facts) as partial:
+                    partial.write_text(json.dumps(asdict(loaded)))
+    return Loaded(**json.loads(facts.read_text()))
+
+
+def _parse(table: Table, column: int, target: Path) -> Loaded:
+    import duckdb
+
+    try:
+        if rows := _in_place(table, column):
+            return _survey(table, column, rows)
+        try:
+            _copy(table, column, target, parallel=True)
+        except duckdb.Error as error:
+            if "parallel" not in str(error):
+                raise
+            _copy(table, column, target, parallel=False)  # a quoted field holds a line break
+        return _survey(table, column, f"SELECT *, file_row_number AS n FROM read_parquet({file_literal(target)})")
+    except duckdb.Error as error:
+        if "unicode" in str(error).lower():
+            raise RecordingError(wrong_encoding(table.path, table.options)) from None
+        reason = str(error).splitlines()[0]
+        if _TOO_WIDE in reason:
+            when = reason.partition(_TOO_WIDE)[2]
+            reason = f"the row at `{when}` has more fields than the header. Does a field hold an unquoted separator?"
+        raise RecordingError(f"{table.path.name} cannot be read: {reason}") from None
+
+
+def _kept(table: Table) -> str:
+    missing = "".join(f" AND v <> {literal(number)}::DOUBLE" for number in table.options.missing)
+    return f"CASE WHEN isfinite(v){missing} THEN v END"
+
+
+def _in_place(table: Table, column: int) -> str | None:
+    """Typed Parquet needs no copy."""
+    layout, time = table.layout, table.layout.time[0]
+    if not table.types or layout.key is not None or len(layout.time) > 1 or table.types[column] == "VARCHAR":
+        return None
+    if not table.types[time].startswith(("TIMESTAMP", "DATE")):
+        return None
+    wall = f"make_timestamp(epoch_us(c{time}))" if layout.time_format.absolute else f"c{time}::TIMESTAMP"
+    typed = f"SELECT {wall} AS wall, c{column}::DOUBLE AS v, file_row_number AS n FROM {table.source()}"
+    return f"SELECT wall, {_kept(table)} AS v, n, CASE WHEN wall IS NULL THEN '' END AS bad FROM ({typed})"
+
+
+def _copy(table: Table, column: int, target: Path, parallel: bool) -> None:
+    layout, source = table.layout, table.source(parallel)
+    cells = [f"c{index}::VARCHAR" for index in layout.time]
+    time = cells[0] if len(cells) == 1 else f"trim({cells[0]}) || ' ' || trim({cells[1]})"
+    value = f"c{column}::VARCHAR"
+    names = "".join(
+        f", coalesce(trim(c{index}::VARCHAR), '') AS {name}"
+        for name, index in (("name", layout.key), ("unit", layout.unit))
+        if index is not None
+    )
+    beyond = f"coalesce(trim(c{layout.width}), '')"
+    guard = f"CASE WHEN c{layout.width} IS NULL THEN true WHEN {beyond} = '' THEN true "
+    guard += f"ELSE error('{_TOO_WIDE}' || coalesce({time}, '')) END"
+    parsed = (
+        f"SELECT {layout.time_format.sql(time, source, table.path.name)} AS parsed, {time} AS raw_time, "
+        f"{number_sql(value, layout.decimal)} AS v, {value} AS raw_value{names} "
+        f"FROM {source} WHERE {'true' if table.types else guard}"
+    )
+    # A year such as 0001 is a misread date.
+    timed = f"SELECT *, CASE WHEN parsed BETWEEN '1700-01-01' AND '2300-01-01' THEN parsed END AS wall FROM ({parsed})"
+    bad = (
+        "CASE WHEN wall IS NULL THEN CASE WHEN trim(concat(raw_time, raw_value)) <> '' THEN coalesce(raw_time, '') END "
+        f"WHEN v IS NULL THEN CASE WHEN lower(trim(raw_value)) NOT IN ({', '.join(map(literal, NO_VALUE))}) "
+        "THEN raw_value END END"
+    )
+    kept = "".join(f", {name}" for name in re.findall(r"AS (name|unit)", names))
+    # Plain encoding: the copy is written once, while the user waits.
+    plain = ", compression uncompressed, dictionary_size_limit 0" if layout.key is None else ""
+    with replacing(target) as partial:
+        select = f"SELECT wall, {_kept(table)} AS v, {bad} AS bad{kept} FROM ({timed})"
+        query(f"COPY ({select}) TO {literal(partial)} (format parquet{plain})")
+
+
+def _survey(table: Table, column: int, rows: str) -> Loaded:
+    file, layout = table.path.name, table.layout
+    name = "name" if layout.key is not None else "''"
+    unit = "max(unit)" if layout.unit is not None else "''"
+    group = "GROUP BY name ORDER BY min(n)" if layout.key is not None else ""
+    found = query(
+        f"SELECT {name}, epoch_us(min(wall)), epoch_us(max(wall)), {unit}, count(*), min(v) FROM ({rows}) "
+        f"WHERE wall IS NOT NULL {group} LIMIT {MOST_CHANNELS + 1}"
+    )
+    if len(found) > MOST_CHANNELS:
+        raise RecordingError(f"{file} names more than {MOST_CHANNELS:,} channels.")
+    timed, notes = sum(row[4] for row in found), []
+    label = next(value.name for value in layout.values if value.index == column)
+    misspelt = "regexp_full_match(bad, '[-+ ]*\\d*([.,]\\d+)+ *')"
+    for untimed, count, example, numeral in query(
+        f"SELECT wall IS NULL, count(*), arg_min(bad, n), min(bad) FILTER ({misspelt}) "
+        f"FROM ({rows}) WHERE bad IS NOT NULL GROUP BY 1 ORDER BY 1"
+    ):
+        example = f"`{example[:40]}`" if example else "an empty cell"
+        if untimed and (count > max(3, timed / 20) or not timed):
+            hint = setting_hint(file, "time_format", "day_first")
+            raise RecordingError(f"{file}: the time is unreadable in {plural(count, 'row')}, such as {example}. {hint}")
+        if untimed:
+            notes.append(f"{file}: left out {plural(count, 'row')} with no readable time, such as {example}")
+        elif numeral and layout.key is None:
+            hint = setting_hint(file, "decimal")
+            raise RecordingError(
+                f"{file}: `{numeral}` in `{label}` does not fit the decimal mark `{layout.decimal}`. {hint}"
+            )
+        else:
+            notes.append(
+                f"{file}: `{label}` is not a number in {plural(count, 'row')}, such as {example}; counted as missing"
+            )
+    if not timed:
+        raise RecordingError(f"{file} has no rows of data.")
+    if placeholder := next((row[5] for row in found if row[5] in _PLACEHOLDERS), None):
+        hint = setting_hint(file, f"missing = [{placeholder:g}]")
+        notes.append(f"{file}: `{label}` holds {placeholder:g}, which was taken as a real value. If it is not: {hint}")
+    return Loaded(rows, {row[0]: list(row[1:4]) for row in found}, notes)
+
+
+def cadence(times: list[int]) -> tuple[int, bool]:
+    """The usual interval between these times, and whether most intervals are near it."""
+    intervals = [later - earlier for earlier, later in pairwise(sorted(set(times)))]
+    if not intervals:
+        return 0, False
+    commonest, count = Counter(intervals).most_common(1)[0]
+    step = commonest if 2 * count >= len(intervals) else int(median(intervals))
+    return step, sum(abs(interval - step) <= step / 50 for interval in intervals) >= 0.6 * len(intervals)

@@ -1,0 +1,221 @@
+"""The grammar of a range of time, and where a request has one."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+from stepwell.timeseries.time_points import MONTHS, WEEKDAYS, Point, Scanner, read_point
+from stepwell.timeseries.units import UNIT
+
+_COUNTS = "a one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_COUNT = rf"(?P<count>\d{{1,6}}(?:\.\d+)?|an|{'|'.join(_COUNTS)})"
+_UNIT = r"(?P<unit>sec(?:ond)?|min(?:ute)?|hour|hr|day|week|fortnight|month|quarter|year|(?<=[\d ])[hd](?!s))s?"
+_LENGTH = rf"(?:{_COUNT}[- ]?)?{_UNIT}"
+_UNITS = {"sec": "second", "min": "minute", "h": "hour", "hr": "hour", "d": "day"}
+_DATA = r"(?:the |my |our )?(?:available |recorded )?(?:data ?set|data|recordings?|record|file|log|series|history)"
+_TO = r" (?:up )?(?:to|until|till|through|thru)(?: and including)? | ?(?:[-–—]|\.\.) ?"
+_WHOLE = (
+    rf"(?:the )?(?:whole|entire|full|complete) (?:time )?(?:{_DATA}|period|range|span|time)"
+    rf"|all (?:of )?{_DATA}|all[- ]time|ever|on record|overall"
+)
+_CAN_START = re.compile(
+    r"(?<![\w.:/-])(?:\d|[qh]\d|(?:the|from|between|since|after|before|until|till|up|prior|starting|last|past"
+    r"|previous|prior"
+    r"|next|following|preceding|this|current|same|first|second|third|fourth|final|latest|most|today|yesterday|day"
+    r"|week|month"
+    r"|year|quarter|hour|calendar|noon|midday|midnight|start|beginning|end|whole|entire|full|complete|all|ever|on"
+    r"|overall"
+    r"|ytd|an|spring|summer|autumn|fall|winter|sept"
+    rf"|{'|'.join([*MONTHS, *(m[:3] for m in MONTHS), *WEEKDAYS, *_COUNTS])})\b)",
+    re.I,
+)
+_BEFORE_A_LEVEL = re.compile(r"(above|below|under|than|exceed\w*|least|most|reach\w*|hit|beyond|[<>=≥≤]) *$", re.I)
+_ASKS_ABOUT_A_LEVEL = re.compile(
+    r"how (long|many|often|much time)|\b(time|hours|days|samples|readings|when|while)\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A range as worded. `first` and `second` are its points; `count` and `unit` its length, if it states one."""
+
+    kind: str
+    first: Point | None = None
+    second: Point | None = None
+    count: float = 1
+    unit: str = ""
+    start: int = 0
+    end: int = 0
+    text: str = ""
+
+
+def find_phrases(text: str, today: date | None = None, *, comparing: bool = False) -> list[Phrase]:
+    """Every range in a text. When `comparing`, a lone "between April and June" is two ranges, not one."""
+    today = today or date.today()
+    phrases: list[Phrase] = []
+    for word in _CAN_START.finditer(text):
+        if phrases and word.start() < phrases[-1].end:
+            continue
+        scanner = Scanner(text, word.start())
+        if (phrase := _phrase(scanner, today)) and not _is_a_level(phrase, text, word.start(), scanner.at):
+            end = len(text[: scanner.at].rstrip())
+            phrases.append(replace(phrase, start=word.start(), end=end, text=text[word.start() : end]))
+    phrases = [phrase for phrase in phrases if phrase.text.lower() not in ("ever", "overall")] or phrases
+    if comparing and len(phrases) == 1 and phrases[0].kind == "between":
+        whole = phrases[0]
+        if link := re.search(r" (and|to) ", whole.text, re.I):
+            opening = re.match(r"(between |from )?", whole.text, re.I)
+            cut = whole.start + link.start(), whole.start + link.end()
+            masked = " " * (whole.start + (opening.end() if opening else 0))
+            masked += text[len(masked) : cut[0]] + "|" * len(link[0]) + text[cut[1] : whole.end]
+            parts = find_phrases(masked, today)
+            if len(parts) == 2 and all(part.first and part.first.clock is None for part in parts):
+                return parts
+    return phrases
+
+
+def _is_a_level(phrase: Phrase, text: str, start: int, end: int) -> bool:
+    """Whether what looks like a year is a threshold: "above 2000", "between 1800 and 2000 kW"."""
+    if not re.fullmatch(r"(between |from )?\d{4}(( and | to |-)\d{4})?", text[start:end], re.I):
+        return False
+    before = text[:start]
+    if _BEFORE_A_LEVEL.search(before) or re.search(r"between [-\d.,]+ ?\S* and $", before, re.I):
+        return True
+    if re.match(rf" ?(?:{UNIT})(?!\w)", text[end:], re.I):
+        return True
+    other_level = re.search(r"above|below|under|than|exceed|[<>]", text, re.I)
+    return bool(re.search(r"\bover $", before, re.I) and _ASKS_ABOUT_A_LEVEL.search(before) and not other_level)
+
+
+def _phrase(scanner: Scanner, today: date) -> Phrase | None:
+    start = scanner.at
+    for rule in (_whole, _part, _hours_of_day, _between, _neighbour, _open, _single, _recent):
+        if phrase := rule(scanner, today):
+            return phrase
+        scanner.at = start
+    return None
+
+
+def _measured(kind: str, match: re.Match[str], first: Point | None = None) -> Phrase:
+    word, unit = (match["count"] or "a").lower(), match["unit"].lower()
+    count = float(word) if word[0].isdigit() else max(1, _COUNTS.index(word) if word in _COUNTS else 1)
+    count, unit = (2 * count, "week") if unit == "fortnight" else (count, _UNITS.get(unit, unit))
+    return Phrase(kind, first, count=count, unit=unit)
+
+
+def _whole(scanner: Scanner, today: date) -> Phrase | None:
+    return Phrase("whole") if scanner.take(_WHOLE) else None
+
+
+def _part(scanner: Scanner, today: date) -> Phrase | None:
+    """ "the first week of May", "the last 24 hours of the recording", "the week of 2 May"."""
+    if scanner.take(r"(?:the )?week (?:of|starting|beginning|commencing)(?: on)? "):
+        point = read_point(scanner, today)
+        return Phrase("head", point, unit="week") if point and point.day else None
+    match = scanner.take(rf"(?:the )?(?P<side>first|last|final|latest|most recent) {_LENGTH} (?:of|in) ")
+    if not match or match["unit"].lower() == "quarter":
+        return None
+    kind = "head" if match["side"].lower() == "first" else "tail"
+    if scanner.take(_DATA):
+        return _measured(kind, match)
+    point = read_point(scanner, today)
+    return _measured(kind, match, point) if point else None
+
+
+def _hours_of_day(scanner: Scanner, today: date) -> Phrase | None:
+    """ "3 May from 9:00 to 17:00"."""
+    day = read_point(scanner, today)
+    if not day or day.clock is not None or not scanner.take(",? "):
+        return None
+    hours = _between(scanner, today) or _open(scanner, today)
+    if not hours or not hours.first or hours.first.dated or (hours.second and hours.second.dated):
+        return None
+    first = replace(day, clock=hours.first.clock, meridiem=hours.first.meridiem, zone=hours.first.zone or day.zone)
+    return replace(hours, first=first, unit="day")
+
+
+def _between(scanner: Scanner, today: date) -> Phrase | None:
+    start = scanner.at
+    opening = scanner.take(r"(between) |from |since ")
+    link = f" and |{_TO}" if opening and opening[1] else _TO
+    number = r"(?:the )?(\d\d?)(?:st|nd|rd|th)?(?![:.,]?\d)"
+    first = read_point(scanner, today)
+    bare = None if first else scanner.take(number)
+    if not (first or bare) or not scanner.take(link):
+        scanner.at = start
+        return None
+    if first and scanner.take("now|(?:the )?present|date|the end(?! of)"):
+        return Phrase("since", first)
+    after_link = scanner.at
+    second = read_point(scanner, today)
+    if bare and second and second.clock is not None:  # "9 to 11am"
+        first = Point(clock=timedelta(hours=int(bare[1])))
+    elif bare and second and second.day:  # "3 to 7 May"
+        first = Point(day=int(bare[1]))
+    elif first and first.day and first.clock is None and not (second and second.month):  # "May 3-7, 2011"
+        scanner.at = after_link
+        day = scanner.take(rf"{number}(?:,? (\d{{4}}))?(?! ?[ap]\.?m\b)")
+        second = Point(int(day[2]) if day[2] else None, day=int(day[1])) if day else read_point(scanner, today)
+    if first and second:
+        return Phrase("between", first, second)
+    scanner.at = start
+    return None
+
+
+def _neighbour(scanner: Scanner, today: date) -> Phrase | None:
+    """A range placed by another: "the week before", "the following day", "the same month a year earlier"."""
+    if scanner.take("(?:the )?day before yesterday"):
+        return None
+    if scanner.take(r"(?:the )?same (?:period|time|day|week|month|quarter|dates|range) (?:in |of |for )?"):
+        if scanner.take("last year|(?:the )?(?:previous|prior) year|(?:the|a) year (?:before|earlier)"):
+            return Phrase("shift", count=-1, unit="year")
+        if scanner.take("(?:the )?(?:next|following) year|(?:the|a) year (?:after|later)"):
+            return Phrase("shift", count=1, unit="year")
+        year = read_point(scanner, today)
+        return Phrase("shift", year, unit="year") if year and year.unit == "year" else None
+    if match := scanner.take(rf"(?:the )?(?P<side>previous|preceding|prior|next|following) {_LENGTH}"):
+        return _measured("following" if match["side"].lower() in ("next", "following") else "preceding", match)
+    match = scanner.take(rf"(?:the )?{_LENGTH} (?P<side>before|prior to|prior|after|following|earlier|later|ago)")
+    if not match:
+        return None
+    side, end = match["side"].lower(), scanner.at
+    if side == "ago":
+        return _measured("ago", match)
+    if side in ("earlier", "later"):
+        phrase = _measured("shift", match)
+        return replace(phrase, count=-phrase.count) if side == "earlier" else phrase
+    if not match["count"] and (not match[0].lower().startswith("the") or match["unit"] + "s " in match[0]):
+        return None  # "per day after May", "the days before June"
+    point = read_point(scanner, today) if scanner.take(" ") else None
+    if not point:
+        scanner.at = end
+        scanner.take(" (?:that|it|then|this)")
+    return _measured("following" if side in ("after", "following") else "preceding", match, point)
+
+
+def _open(scanner: Scanner, today: date) -> Phrase | None:
+    match = scanner.take(
+        r"(?:(?P<since>since|starting(?: from| on| in| at)?|on or after)|(?P<onwards>from)|(?P<after>after)"
+        r"|(?P<before>before|prior to)|(?P<until>(?:up )?(?:until|till)|up to(?: and including)?|on or before)) "
+    )
+    point = read_point(scanner, today) if match else None
+    if not match or not point or not match.lastgroup:
+        return None
+    if match.lastgroup == "onwards":
+        return Phrase("since", point) if scanner.take(r" (?:onwards?|forwards?|on(?! \w))") else None
+    return Phrase(match.lastgroup, point)
+
+
+def _single(scanner: Scanner, today: date) -> Phrase | None:
+    if match := scanner.take(r"(?:the )?(year|month)[- ]to[- ]date|ytd"):
+        return Phrase("since", Point(today.year, today.month if match[1] == "month" else 1, 1, relative=True))
+    scanner.take(r"(?:the )?(?:whole|entire|full|all)(?: of)? ")
+    point = read_point(scanner, today)
+    if not point:
+        return None
+    return Phrase("since" if scanner.take(" onwards?") else "point", point)
+
+
+def _recent(scanner: Scanner, today: date) -> Phrase | None:
+    match = scanner.take(rf"(?:the )?(?:last|past|latest|most recent) {_LENGTH}")
+    return _measured("recent", match) if match else None

@@ -1,0 +1,118 @@
+"""One reading of a request, shared by the capabilities: which words are ranges, channels, measures and tasks."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from stepwell.timeseries.matching import LazyEmbeddings, Match, blank, find_matches, match_by_meaning
+from stepwell.timeseries.recordings import Recordings, open_recordings
+from stepwell.timeseries.terms import LEVELS, RULES, TASKS, Term, take_terms
+from stepwell.timeseries.time_phrases import Phrase, find_phrases
+from stepwell.timeseries.vocabulary import FILLER, SUPERLATIVES
+
+LONGEST_REQUEST = 4000
+
+_NEEDS_A_TASK = {"file name", "unit", "when", "period", "periodic", "how much"}
+_JOINED = re.compile(r"\b(and|then)\b|[,;]")
+_COMPARING = re.compile(r"\b(compar|differ)", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Wording:
+    text: str
+    recordings: Recordings
+    phrases: tuple[Phrase, ...]
+    matches: tuple[Match, ...]
+    terms: tuple[Term, ...]
+    rest: str  # the text with all of these struck out
+
+    def has(self, *rules: str) -> bool:
+        return any(term.rule in rules for term in self.terms)
+
+    @property
+    def channel_matches(self) -> list[Match]:
+        """A file's name stands for its channels only where no channel is named."""
+        return [match for match in self.matches if not match.file_only] or list(self.matches)
+
+    def pointer(self) -> list[str]:
+        """The word that brings the last turn into a comparison with one new thing: "that" in "compare that with June"."""
+        named = {match.channels for match in self.matches if not match.file_only}
+        if not self.has("compare", "difference", "correlation") or 1 not in (len(self.phrases), len(named)):
+            return []
+        if len(self.phrases) > 1 or len(named) > 1:
+            return []
+        return re.findall(r"\b(?:that|it|this|them|those)\b|(?<=· )(?:with|to)\b(?= [§¤])", self.rest, re.I)[:1]
+
+    def _points_at_range(self) -> bool:
+        return bool(self.phrases) and not self.has("correlation")
+
+    def range_spans(self) -> list[str]:
+        return [*(self.pointer() if self._points_at_range() else ()), *(phrase.text for phrase in self.phrases)]
+
+    def channel_spans(self, embeddings: LazyEmbeddings = lambda: None) -> list[str]:
+        if self.has("list"):
+            return []
+        matches = self.channel_matches
+        if not matches:
+            matches = match_by_meaning(self.rest, self.recordings, embeddings)
+        distinct = {match.channels if match.sure else match.text: match for match in reversed(matches)}
+        spans = [match.text for match in matches if match in distinct.values() or not self.terms]
+        return [*(self.pointer() if spans and not self._points_at_range() else ()), *spans]
+
+    def spans(self, task: str) -> list[str]:
+        """The words that are evidence for a task (one of `TASKS`, or "statistics"), and harmless ones beside them."""
+        tasks = [rule for rule in TASKS if self.has(rule)]
+        if "trend" in tasks and len(tasks) > 1 and all(t.text == "over time" for t in self.terms if t.rule == "trend"):
+            tasks.remove("trend")
+        others = [term for term in self.terms if term.rule not in TASKS]
+        measured = [term for term in others if term.rule not in {*_NEEDS_A_TASK, "compare", "count", "time", "days"}]
+        # "Plot the daily mean" is one task; "plot it and give the mean" is two.
+        if tasks:
+            wanted = bool(measured and not self.has("per", "periodic") and _JOINED.search(self.rest))
+        else:
+            implied = any(match.measure or match.text.lower() in SUPERLATIVES for match in self.matches)
+            wanted = implied or any(term.rule not in _NEEDS_A_TASK - {"how much"} for term in others)
+        if task not in tasks and not (task == "statistics" and wanted):
+            return []
+        own = [term.text for term in self.terms if term.rule == task or term.text == "over time"]
+        if task == "statistics" or not wanted:
+            own += [term.text for term in others]
+        own += [match.text for match in self.matches]
+        return own + [word for word in re.findall(r"\w+", self.rest) if word.lower() in FILLER]
+
+
+def read_wording(text: str, data: Path) -> Wording:
+    """How a request reads against the recordings in `data`. Cheap to repeat, and never raises."""
+    return _read(text[:LONGEST_REQUEST], open_recordings(data))
+
+
+@lru_cache(maxsize=64)
+def _read(text: str, recordings: Recordings) -> Wording:
+    spaced = re.sub(r"\s", " ", text)
+    terms: list[Term] = []
+    spaced = rest = take_terms("file name", spaced, terms, "·")
+    phrases = find_phrases(spaced)
+    for phrase in phrases:
+        rest = blank(rest, phrase.start, phrase.end, "¤")
+    for name in (*LEVELS, "unit"):
+        rest = take_terms(name, rest, terms, "‡")
+    matches = find_matches(rest, recordings)
+    if all(match.file_only for match in matches):  # "above 1000 kW" may be all that names the channel
+        units = "".join(
+            char if _in_unit(n, terms) else "‡" if rest[n] == "‡" else rest[n] for n, char in enumerate(spaced)
+        )
+        matches = find_matches(units, recordings)
+    for match in matches:
+        rest = blank(rest, match.start, match.end)
+    if _COMPARING.search(rest) and len({match.channels for match in matches if not match.file_only}) < 2:
+        phrases = find_phrases(spaced, comparing=True)
+    for name in RULES:
+        rest = take_terms(name, rest, terms, "·")
+    terms.sort(key=lambda term: term.start)
+    return Wording(text, recordings, tuple(phrases), tuple(matches), tuple(terms), rest)
+
+
+def _in_unit(place: int, terms: list[Term]) -> bool:
+    units = ((term.start + term.text.rfind(unit), len(unit)) for term in terms if (unit := term.groups.get("unit")))
+    return any(start <= place < start + length for start, length in units)

@@ -1,0 +1,34 @@
+from typing import Any
+
+from context_classes.analysis_results import AnalysisResults
+from context_classes.archiver_data import series_of
+from stepwell import BaseCapability, capability_node
+from stepwell.timeseries import clarified, compute, read_question, read_wording
+
+
+@capability_node
+class ComputeStatistics(BaseCapability):
+    name = "compute_statistics"
+    description = (
+        "Compute the mean, median, minimum, maximum, sum, count, standard deviation or percentiles of recorded "
+        "channels, "
+        "overall or per hour, day or month; the time above or below a threshold; or compare ranges or channels"
+    )
+    examples = [
+        "what was the average pressure in March",
+        "what was the value of the temperature at noon yesterday",
+        "how long was the flow above 40",
+    ]
+    requires = ["ARCHIVER_DATA"]
+    provides = ["ANALYSIS_RESULTS"]
+
+    def mentions(self, text: str) -> list[str]:
+        return read_wording(text, self.settings.data).spans("statistics")
+
+    async def execute(self) -> dict[str, Any]:
+        return self.store_output_context(await clarified(self, self.answer))
+
+    def answer(self, words: str, reply: str) -> AnalysisResults:
+        data = self.get_required_contexts()["ARCHIVER_DATA"]
+        question = read_question(read_wording(reply or words, self.settings.data))
+        return AnalysisResults.of(compute(question, series_of(data, self.settings)))

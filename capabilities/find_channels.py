@@ -1,0 +1,27 @@
+from typing import Any
+
+from context_classes.pv_addresses import PVAddresses
+from stepwell import BaseCapability, capability_node
+from stepwell.timeseries import choose_channels, clarified, read_wording
+
+
+@capability_node
+class FindChannels(BaseCapability):
+    name = "find_channels"
+    description = "Find the channel that a name or description stands for"
+    examples = ["which channel is the supply pressure", "find the sensor called inlet temperature"]
+    provides = ["PV_ADDRESSES"]
+
+    def mentions(self, text: str) -> list[str]:
+        return read_wording(text, self.settings.data).channel_spans(lambda: self.embeddings)
+
+    async def execute(self) -> dict[str, Any]:
+        return self.store_output_context(await clarified(self, self.find))
+
+    def find(self, words: str, reply: str) -> PVAddresses:
+        earlier = self.context.latest("PV_ADDRESSES")
+        if earlier and words in read_wording(self.request, self.settings.data).pointer():
+            return PVAddresses(pvs=[name for found in earlier for name in found.pvs])
+        channels = choose_channels(reply or words, reply or self.request, self.settings.data, lambda: self.embeddings)
+        description = channels[0].description if len(channels) == 1 else ""
+        return PVAddresses(pvs=[channel.name for channel in channels], description=description)

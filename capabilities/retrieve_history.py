@@ -1,0 +1,37 @@
+import asyncio
+from typing import Any
+
+from context_classes.archiver_data import ArchiverData, ChannelHistory
+from context_classes.time_range import TimeRange
+from stepwell import BaseCapability, capability_node
+from stepwell.timeseries import Series, data_version, open_recordings
+
+
+@capability_node
+class RetrieveHistory(BaseCapability):
+    name = "retrieve_history"
+    description = "Retrieve the recorded history of channels over a time range"
+    examples = ["retrieve the archived history", "load the recording", "fetch the data"]
+    requires = ["PV_ADDRESSES", ("TIME_RANGE", "single")]
+    provides = ["ARCHIVER_DATA"]
+
+    async def execute(self) -> dict[str, Any]:
+        contexts = self.get_required_contexts()
+        found, span = contexts["PV_ADDRESSES"], contexts["TIME_RANGE"]
+        names = [name for addresses in (found if isinstance(found, list) else [found]) for name in addresses.pvs]
+        return self.store_output_context(await asyncio.to_thread(self.retrieve, names, span))
+
+    def retrieve(self, names: list[str], span: TimeRange) -> ArchiverData:
+        source = self.settings.data.resolve()
+        version, recordings = data_version(source), open_recordings(source)
+        channels, notes = [], list[str]()
+        for channel in map(recordings.channel, dict.fromkeys(names)):
+            census = Series(channel, self.settings.tz, span.start_date, span.end_date, span.label).census()
+            files = [part.table.path.name for part in channel.parts]
+            channels.append(
+                ChannelHistory(
+                    name=channel.name, unit=channel.unit, samples=census.samples, missing=census.missing, files=files
+                )
+            )
+            notes += [note for note in census.notes if note not in notes]
+        return ArchiverData(channels=channels, time_range=span, notes=notes, source=str(source), version=version)
