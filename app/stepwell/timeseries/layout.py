@@ -126,7 +126,7 @@ def _header(above: Rows, time: int, file: str) -> tuple[list[str], list[str], in
     def merit(n: int) -> tuple[bool, int, int]:
         row = above[n]
         named = bool(TIME_NAME.search(_cell(row, time))) and 2 * sum(map(bool, row)) > sum(map(bool, above[filled[-1]]))
-        return named, sum(map(bool, row)), len(_cell(row, time)) > 2
+        return named, sum(map(bool, row)), len(_cell(row, time)) > 3  # "UTC" and "TS" stand in rows of units
 
     last = filled[-1]
     together = [n for n in filled[-3:] if filled.index(n) - n == filled.index(last) - last]

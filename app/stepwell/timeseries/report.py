@@ -84,6 +84,7 @@ def render_report(thread: str, exchanges: Sequence[Exchange], made: str) -> byte
         f"<title>{title}</title><style>{_STYLE}</style></head><body><h1>{title}</h1><p><small>{escape(made)}</small></p>"
         ""
         ""
+        ""
         f"{''.join(map(_section, exchanges))}</body></html>"
     ).encode(errors="replace")
 
@@ -113,6 +114,7 @@ def _row(source: Source) -> str:
     given = "<br>".join(map(escape, source.inputs)) or f"“{escape(source.objective)}”"
     return (
         f"<tr><td>{escape(source.capability)}<br><small>{escape(source.key)}</small></td><td>{given}</td><td>{found}</td></tr>"
+        ""
         ""
         ""
     )

@@ -109,7 +109,7 @@ class Series:
         notes = [note for part in self.channel.parts for note in load(part.table, part.column).notes][:5]
         repeats = rows - query(f"SELECT count(DISTINCT t) FROM ({self.rows})")[0][0] if unordered else 0
         if repeats:
-            notes.append(f"{plural(repeats, 'row')} of {self.channel.name} repeat an earlier time; all are counted")
+            notes.append(f"{self.channel.name} repeats an earlier time in {plural(repeats, 'row')}; all are counted")
         step, regular = self.cadence
         slack = step / 20  # a day is an hour longer or shorter when the clocks change
         early = self.start and to_micros(self.start) < self.extent[0] - step + slack

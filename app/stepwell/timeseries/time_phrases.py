@@ -81,7 +81,7 @@ def _is_a_level(phrase: Phrase, text: str, start: int, end: int) -> bool:
     before = text[:start]
     if _BEFORE_A_LEVEL.search(before) or re.search(r"between [-\d.,]+ ?\S* and $", before, re.I):
         return True
-    if re.match(rf" ?(?:{UNIT})(?!\w)", text[end:], re.I):
+    if re.match(rf"(?: and [\d.,]+)? ?(?:{UNIT})(?!\w)", text[end:], re.I):
         return True
     other_level = re.search(r"above|below|under|than|exceed|[<>]", text, re.I)
     return bool(re.search(r"\bover $", before, re.I) and _ASKS_ABOUT_A_LEVEL.search(before) and not other_level)

@@ -218,7 +218,8 @@ def _with_some_year(phrase: Phrase, around: Surroundings) -> Interval:
     covered = around.coverage()
     first, last = (covered.start, covered.end) if covered else (None, None)
     # "Before May" overlaps the data in many years; May itself does not.
-    probe = phrase if phrase.kind == "between" else replace(phrase, kind="point")
+    ends = [point and replace(point, weekday=None) for point in (phrase.first, phrase.second)]
+    probe = replace(phrase, kind="point", first=ends[0], second=ends[1])
     in_data = [
         year
         for year in (range(first.year - 1, last.year + 1) if first and last else ())
@@ -237,7 +238,7 @@ def _with_some_year(phrase: Phrase, around: Surroundings) -> Interval:
     elif not in_data and last:
         year = last.year  # whichever it is, the answer is what the data covers
     else:
-        readings = (_read(phrase, Point(year), around.zone) for year in in_data[-12:])
+        readings = (_read(replace(probe, kind=phrase.kind), Point(year), around.zone) for year in in_data[-12:])
         raise Unclear(f"“{phrase.text}” of which year?", [reading.label for reading in readings if reading])
     if found := _read(phrase, Point(year), around.zone):
         return found

@@ -99,7 +99,7 @@ class TimeFormat:
 
     def _parse(self, text: str, form: str) -> str:
         parsed = f"try_strptime({text}, {literal(form)})"
-        return _utc(parsed) if self.absolute else f"{parsed}::TIMESTAMP"
+        return _utc(f"{parsed}::TIMESTAMPTZ") if self.absolute else f"{parsed}::TIMESTAMP"
 
     def _dates(self, cell: str, source: str, file: str) -> list[str]:
         if self.kind == "month":

@@ -36,7 +36,7 @@ class Wording:
         return [match for match in self.matches if not match.file_only] or list(self.matches)
 
     def pointer(self) -> list[str]:
-        """The word that brings the last turn into a comparison with one new thing: "that" in "compare that with June"."""
+        """The word that brings the last turn into a comparison: "that" in "compare that with June"."""
         named = {match.channels for match in self.matches if not match.file_only}
         if not self.has("compare", "difference", "correlation") or 1 not in (len(self.phrases), len(named)):
             return []

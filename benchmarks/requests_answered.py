@@ -1,0 +1,130 @@
+"""Put requests.txt to the bundled application with no model, and check each first line against plain Python.
+
+python benchmarks/requests_answered.py TABLES [--part development|held-aside|all] [--show]
+"""
+
+import argparse
+import asyncio
+import csv
+import operator
+import re
+import statistics
+import tempfile
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+from stepwell import Assistant
+
+HERE = Path(__file__).parent
+FILES = {"turbine": "wind_turbine_scada.csv", "seattle": "seattle-weather.csv", "machine": "machine_temperature.csv"}
+PLAIN = {
+    "mean": statistics.fmean,
+    "median": statistics.median,
+    "min": min,
+    "max": max,
+    "sum": sum,
+    "count": len,
+    "std": statistics.stdev,
+    "variance": statistics.variance,
+    "last": operator.itemgetter(-1),
+}
+GROUPED = {"maxdaily": ("%F", statistics.fmean), "maxmonthly": ("%Y-%m", sum), "maxyearly": ("%Y", sum)}
+
+
+def conversations(path: Path) -> list[tuple[str, list[tuple[str, str]]]]:
+    found: list[tuple[str, list[tuple[str, str]]]] = []
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if match := re.fullmatch(r"(?:(\w+):|\+) (.*) => (.*)", line):
+            if match[1]:
+                found.append((match[1], []))
+            found[-1][1].append((match[2], match[3]))
+    return found
+
+
+@cache
+def rows_of(path: Path) -> list[tuple[datetime, dict[str, str]]]:
+    with path.open() as file:
+        return [(datetime.fromisoformat(next(iter(row.values()))), row) for row in csv.DictReader(file)]
+
+
+def moment(text: str, default: datetime) -> datetime:
+    return default if text == "-" else datetime.fromisoformat(text + "0000-01-01"[len(text) :])
+
+
+def expected(label: str, table: str, folder: Path) -> float:
+    """The value of one `measure column start end`, with none of Stepwell's code."""
+    measure, column, start, end = label.split()
+    table, _, column = column.partition(".") if "." in column else (table, "", column)
+    every = rows_of(folder / FILES[table])
+    step = every[1][0] - every[0][0]
+    rows = [(time, row) for time, row in every if moment(start, datetime.min) <= time < moment(end, datetime.max)]
+    values = [float(row[column]) for _, row in rows]
+    if measure in PLAIN:
+        return PLAIN[measure](values)
+    if measure in GROUPED:
+        form, reduce = GROUPED[measure]
+        groups = defaultdict(list)
+        for (time, _), value in zip(rows, values, strict=True):
+            groups[time.strftime(form)].append(value)
+        return max(map(reduce, groups.values()))
+    if measure == "gaps":
+        return sum(b - a > step for (a, _), (b, _) in pairwise(rows))
+    if measure.startswith("corr:"):
+        return statistics.correlation(values, [float(row[measure[5:]]) for _, row in rows])
+    if measure[1:].isdigit():
+        return statistics.quantiles(values, n=100, method="inclusive")[int(measure[1:]) - 1]
+    kind, sign, level = re.split("([<>])", measure)
+    tested = kind.removeprefix("when:") if ":" in kind else column
+    beyond = operator.gt if sign == ">" else operator.lt
+    hits = [float(row[column]) for _, row in rows if beyond(float(row[tested]), float(level))]
+    if ":" in kind:
+        return statistics.fmean(hits)
+    return len(hits) * {"count": 1, "hours": step / timedelta(hours=1), "share": 100 / len(values)}[kind]
+
+
+def verdict(status: str, answer: str, wanted: list[float]) -> str:
+    """Right means exactly the wanted numbers, in order, with nothing else beside them but a date."""
+    if status != "answered":
+        return "asked" if wanted else "right"
+    line = re.sub(r"\d{4}-\d\d-\d\d( \d\d:\d\d)?|(?<= in )(\w+ )?\d{4}\b", "", answer.partition("\n")[0])
+    given = [float(number) for number in re.findall(r"(?<![\w.])-?\d+(?:\.\d+)?", line)]
+    same = len(given) == len(wanted) and all(abs(a - b) < 0.00051 for a, b in zip(given, wanted, strict=True))
+    return "right" if wanted and same else "wrong"
+
+
+async def score(folder: Path, cases: Path, part: str, show: bool) -> Counter[str]:
+    chosen = [c for n, c in enumerate(conversations(cases)) if part == "all" or (n % 3 == 2) == (part == "held-aside")]
+    tally: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        for table in dict.fromkeys(table for table, _ in chosen):
+            data = folder / FILES.get(table, "")
+            async with Assistant.open(
+                HERE.parent, db=Path(scratch, "db"), data=data, tz="UTC", model="none"
+            ) as assistant:
+                for number, (_, turns) in (pair for pair in enumerate(chosen) if pair[1][0] == table):
+                    for request, labels in turns:
+                        turn = await assistant.ask(request, thread=f"t{number}")
+                        wanted = [expected(label, table, folder) for label in labels.split(";") if label != "ask"]
+                        tally[outcome := verdict(turn.status, turn.answer, wanted)] += 1
+                        if show and outcome != "right":
+                            print(f"{outcome}: {request}\n  wanted {wanted}\n  {turn.status}: {turn.answer[:300]!r}")
+    return tally
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", type=Path, help=f"the folder with {', '.join(FILES.values())}")
+    parser.add_argument("--cases", type=Path, default=HERE / "requests.txt")
+    parser.add_argument("--part", choices=["development", "held-aside", "all"], default="all")
+    parser.add_argument("--show", action="store_true", help="print each request that was not answered rightly")
+    arguments = parser.parse_args()
+    tally = asyncio.run(score(arguments.tables.resolve(), arguments.cases, arguments.part, arguments.show))
+    total = tally.total()
+    print(
+        f"{total} requests: {tally['right']} right ({tally['right'] / total:.1%}), {tally['asked']} asked, "
+        f"{tally['wrong']} wrong"
+    )
+    raise SystemExit(bool(tally["wrong"]) or tally["right"] < 0.9 * total)
