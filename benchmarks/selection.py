@@ -8,6 +8,7 @@ import argparse
 import hashlib
 import json
 import math
+import multiprocessing
 import sys
 import time
 from pathlib import Path
@@ -49,10 +50,18 @@ def report_quality(label: str, index: CapabilityIndex, requests: list[dict[str, 
     return met
 
 
-def report_speed(cards: list[CapabilityCard], queries: list[str], embedder: Embedder) -> bool:
+def seconds_to_open(cards: list[CapabilityCard]) -> float:
+    embedder = default_embeddings()
     start = time.process_time()
+    CapabilityIndex(cards, embeddings=embedder)
+    return time.process_time() - start
+
+
+def report_speed(cards: list[CapabilityCard], queries: list[str], embedder: Embedder) -> bool:
+    with multiprocessing.get_context("spawn").Pool(1) as new_process:
+        seconds = new_process.apply(seconds_to_open, [cards])
+    print(f"\nOpening a warm index of {len(cards):,} cards in a new process: {seconds:.2f} s of CPU")
     index = CapabilityIndex(cards, embeddings=embedder)
-    print(f"\nOpening a warm index of {len(cards):,} cards: {time.process_time() - start:.2f} s of CPU")
     embedding, ranking = [], []
     for query in queries:
         start = time.process_time()

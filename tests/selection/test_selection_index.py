@@ -2,8 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from stepwell.errors import ConfigurationError
 from stepwell.selection import CapabilityCard, CapabilityIndex
@@ -50,6 +49,12 @@ def test_near_copies_do_not_crowd_out_another_part(embeddings, joint):
     ranked = index.rank(f"Get the weather forecast for the city of Oslo{joint}call me a cab", 2)
     assert "book_taxi" in ranked
     assert any("weather" in name for name in ranked)
+
+
+def test_each_of_many_parts_gets_its_card(embeddings):
+    text = "Busy day. Get the forecast for Oslo, order a cab, send Ann a message and tell whether this remark is gloomy"
+    ranked = CapabilityIndex(CARDS[::-1], embeddings=embeddings).rank(text, 4)
+    assert set(ranked) == {"get_weather", "book_taxi", "send_email", "read_mood"}
 
 
 def test_similarity_is_the_best_raw_cosine_in_any_index(minilm):

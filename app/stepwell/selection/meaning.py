@@ -14,6 +14,8 @@ from stepwell.selection.words import spell_out
 _OUTLINE_WEIGHT = 2.3
 _DESCRIPTION_WEIGHT = 1.0
 
+_MANY_PARTS = 5  # from here on, the parts' mean stands in for the whole, which would cost as much again to embed
+
 
 class Meanings:
     """One vector per card, blended from its outline, description and examples. Needs at least one card."""
@@ -32,7 +34,13 @@ class Meanings:
         self._cards = blends * (_allowance(np.cumsum(weights)[counts - 1] / lengths, counts - 2) / lengths)[:, None]
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        return embed_queries(self._embedder, texts)
+        """A unit row for each of a request and its parts, in that order."""
+        _, *parts = texts
+        if len(parts) < _MANY_PARTS:
+            return embed_queries(self._embedder, texts)
+        rows = embed_queries(self._embedder, parts)
+        whole = np.sqrt([len(part) for part in parts], dtype=np.float32) @ rows
+        return np.vstack([whole / (float(np.linalg.norm(whole)) or 1), rows])
 
     def scores(self, queries: Floats) -> Floats:
         """A row per query and a column per card."""

@@ -39,6 +39,7 @@ def terms(text: str) -> list[str]:
     return [term for chunk in text.split() for term in _chunk_terms(chunk)]
 
 
+@lru_cache(maxsize=10_000)
 def spell_out(identifier: str) -> str:
     """`getWind_speed` as `get Wind speed`."""
     return " ".join(re.sub(r"[_.\-]", " ", _CAMEL_HUMP.sub(" ", identifier)).split())
