@@ -1,6 +1,6 @@
 """What the surroundings give a running capability."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,18 +31,21 @@ class Host:
     """The surroundings outside a Stepwell turn: a unit test, or another graph. The executor has a subclass."""
 
     thread = ""
-    model: "BaseChatModel | None" = None
 
     def __init__(self, state: Mapping[str, Any], step: Mapping[str, Any] | None = None) -> None:
         self.state = state
         self.step = step
-        self.replies: Mapping[str, str] = {}
+        self.replies: Iterator[str] = iter(())
         self.variables_seen: Mapping[str, Any] | None = None
-        self._artifacts: dict[str, bytes] = {}
+        self.artifacts: dict[str, bytes] = {}
 
     @cached_property
     def settings(self) -> Settings:
         return load_settings(Path.cwd())
+
+    @property
+    def model(self) -> "BaseChatModel | None":
+        return None
 
     @property
     def embeddings(self) -> Any:
@@ -73,14 +76,14 @@ class Host:
         return dialog
 
     def reply_to(self, question: str, choices: Sequence[str]) -> str:
-        if question not in self.replies:
+        if (reply := next(self.replies, None)) is None:
             raise InputNeeded(question, choices)
-        return self.replies[question]
+        return reply
 
     async def save_artifact(self, artifact: Artifact, data: bytes) -> None:
-        self._artifacts[digest_of(data)] = data
+        self.artifacts[digest_of(data)] = data
 
     async def load_artifact(self, artifact: Artifact) -> bytes:
-        if artifact.digest not in self._artifacts:
+        if artifact.digest not in self.artifacts:
             raise ContextError(f"The artifact `{artifact.name}` is not at hand outside the thread that saved it.")
-        return self._artifacts[artifact.digest]
+        return self.artifacts[artifact.digest]

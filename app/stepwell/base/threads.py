@@ -19,6 +19,8 @@ async def call_anywhere(function: Callable[..., Any], /, *args: Any, **kwargs: A
         if outcome.set_running_or_notify_cancel():
             try:
                 outcome.set_result(function(*args, **kwargs))
+            except StopIteration as error:  # a future cannot carry one
+                outcome.set_exception(RuntimeError(f"the function raised {error!r}"))
             except BaseException as error:  # noqa: BLE001 - handed to the caller
                 outcome.set_exception(error)
 

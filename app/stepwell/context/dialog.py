@@ -1,7 +1,7 @@
 """A thread seen as a dialog: requests, responses and labels under one index."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel, Field, PrivateAttr, TypeAdapter, ValidationInfo, field_serializer, field_validator
@@ -85,9 +85,7 @@ class Context(BaseModel):
         return (_uuid_in(value) or value) if info.mode == "json" else value
 
     @classmethod
-    def cast(
-        cls, ctx: "Context | Mapping[str, Any] | str | None" = None, *args: Any, **kwargs: Any
-    ) -> "Self | Context":
+    def cast(cls, ctx: "Context | Mapping[str, Any] | str | None" = None, *args: Any, **kwargs: Any) -> "Context":
         """A Context from a Context, a dict or JSON. From nothing, a new one built with the other arguments."""
         if isinstance(ctx, Context):
             return ctx

@@ -1,6 +1,7 @@
 """Python values as plain JSON and back. What JSON lacks is written as `{"$type": ..., "value": ...}`."""
 
 import base64
+import json
 import math
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
@@ -131,3 +132,11 @@ def for_display(value: Any) -> Any:
     if value is None or isinstance(value, int | float):
         return value
     return for_display(to_jsonable_python(value, fallback=str, bytes_mode="hex"))
+
+
+def json_or_text(text: str) -> Any:
+    """What a person or a model typed as a value: JSON where it is JSON, and else the text itself."""
+    try:
+        return json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        return text

@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field
 
 from stepwell.context.dialog import Context, Message
 from stepwell.context.origin import now
-from stepwell.context.store import THREAD, TURNS, Store
-from stepwell.context.variables import stored_variables
+from stepwell.context.store import THREAD, TURNS, VARIABLES, Changes, Store
+from stepwell.context.variables import as_stored, stored_variables
 
 TurnStatus = Literal["answered", "needs_input", "needs_approval", "failed", "cancelled"]
 StepStatus = Literal["done", "failed", "skipped", "rejected", "waiting"]
 HEAD = "head"
+_INITIALISED = "initialised"
 
 
 class Record(BaseModel):
@@ -53,6 +54,8 @@ class Approval(Record):
     objective: str | None = None
     inputs: dict[str, Any] = {}
     parameters: dict[str, Any] = {}
+    replies: list[str] = []
+    """What the user answered to the step's own questions."""
     note: str | None = None
 
 
@@ -72,8 +75,8 @@ class Goal(Record):
     parameters: dict[str, Any] = {}
     uses: list[dict[str, str]] = []
     """Stored context to prefer, at any depth below the goal."""
-    source: str | None = None
-    """The text in which to look for mentions, if not the objective."""
+    spans: dict[str, list[str]] = {}
+    """The parts of the request that each reader takes, by the reader's name."""
 
 
 class Question(Record):
@@ -87,8 +90,9 @@ class Question(Record):
     request: str = ""
     """The request that led to the question."""
     goals: list[Goal] = []
-    replies: dict[str, dict[str, str]] = {}
-    """Replies so far, by step and question."""
+    goal_keys: list[str] = []
+    replies: dict[str, list[str]] = {}
+    """Each step's replies so far, in the order that it asked."""
 
 
 class TurnRecord(Record):
@@ -102,7 +106,6 @@ class TurnRecord(Record):
     steps: list[dict[str, Any]] = []
     results: list[StepResult] = []
     made: list[dict[str, str]] = []
-    goals: list[Goal] = []
     question: Question | None = None
     agent: str | None = None
     """The agent that gets the next request."""
@@ -115,6 +118,14 @@ class ThreadHead(Record):
     usage: Usage = Usage()
     goals: list[Goal] = []
     """Those of the last turn that had any."""
+
+
+def initial_variables(store: Store, initial: Mapping[str, Any]) -> Changes:
+    """The changes that give a thread each initial value once, so that a deleted variable does not come back."""
+    given = list(store.get(THREAD, {}).get(_INITIALISED, {}).get("names", ()))
+    new = {name: value for name, value in initial.items() if name not in given}
+    unset = {name: value for name, value in new.items() if name not in store.get(VARIABLES, ())}
+    return {VARIABLES: as_stored(unset), THREAD: {_INITIALISED: {"names": [*given, *new]}}} if new else {}
 
 
 def thread_head(store: Store) -> ThreadHead:

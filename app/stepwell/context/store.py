@@ -1,9 +1,9 @@
 """The mapping `{TYPE: {key: fields}}`: read-only, and copied on write, so that a change is found by identity."""
 
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, Final, NoReturn
 
-FIELD = "capability_context_data"
+FIELD: Final = "capability_context_data"
 
 # Reserved types. Their names are part of the stored format.
 ORIGINS = "_ORIGINS"

@@ -35,7 +35,7 @@ class ContextVariables(BaseModel):
         return dict(self.data)
 
     def get(self, key: str, default: Any = None) -> Any:
-        self._read.add(key)
+        self.__pydantic_private__["_read"].add(key)  # type: ignore[index]  # `self._read` is ten times slower
         return self.data.get(key, default)
 
     def set(self, key: str, value: Any) -> None:
