@@ -1,0 +1,1 @@
+"""Threads on disk: checkpoints, context, the step journal, artifacts and locks."""

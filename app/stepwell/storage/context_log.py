@@ -1,0 +1,138 @@
+"""A thread's context as a log of changes. A checkpoint holds only a position in that log."""
+
+import json
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from stepwell.context.artifact import digest_of
+from stepwell.context.store import EMPTY, ContextData, FrozenDict, Store, freeze, merge_context
+from stepwell.storage.contents import damaged, encode, get_contents, put_contents
+from stepwell.storage.database import Transaction
+
+Change = tuple[str, str, str | None]
+"""Type, key, and the digest of the fields or None for a deletion."""
+
+_CACHED_THREADS = 128
+
+
+class Position(NamedTuple):
+    """The store after the first `seq` entries. The random token tells it from a deleted thread's of the same id."""
+
+    seq: int
+    token: str
+    store: ContextData
+
+
+_START = Position(0, "", EMPTY)
+
+
+class ContextLog:
+    """Keeps the newest position of recent threads in memory, so that a turn's cost is that of its changes."""
+
+    def __init__(self) -> None:
+        self._newest: OrderedDict[str, Position] = OrderedDict()
+        self._guard = threading.Lock()
+
+    def read(self, transaction: Transaction, thread: str, seq: int | None = None) -> Position:
+        """The store at `seq`, or at the end of the log."""
+        with self._guard:
+            cached = self._newest.get(thread, _START)
+        base = cached if seq is None or cached.seq <= seq else _START
+        rows = self._rows(transaction, thread, base.seq, seq)
+        if base.seq and (not rows or rows[0][:2] != (base.seq, base.token)):
+            cached = base = _START
+            rows = self._rows(transaction, thread, 0, seq)
+        rows = rows[1:] if base.seq else rows
+        last = base.seq + len(rows)
+        if (rows and rows[-1][0] != last) or seq not in (None, last):
+            raise damaged(f"the context log of the thread `{thread}` has a gap")
+        position = Position(last, rows[-1][1], _replay(transaction, base.store, rows)) if rows else base
+        if position.seq >= cached.seq:
+            self._remember(thread, position)
+        return position
+
+    def append(self, transaction: Transaction, thread: str, store: Store) -> tuple[Position, Position]:
+        """Log what `store` changes. Gives the positions before and after, which are level if nothing did."""
+        before = self.read(transaction, thread)
+        data = merge_context(store, None)
+        bodies: dict[str, bytes] = {}
+        changes = list(_differences(before.store, data, bodies))
+        after = before._replace(store=data)
+        if changes:
+            put_contents(transaction, thread, bodies)
+            after = Position(before.seq + 1, write_entry(transaction, thread, before.seq + 1, changes), data)
+        self._remember(thread, after)  # safe before the commit: `read` checks the token against the database
+        return before, after
+
+    def forget(self, thread: str) -> None:
+        with self._guard:
+            self._newest.pop(thread, None)
+
+    def _remember(self, thread: str, position: Position) -> None:
+        with self._guard:
+            self._newest[thread] = position
+            self._newest.move_to_end(thread)
+            if len(self._newest) > _CACHED_THREADS:
+                self._newest.popitem(last=False)
+
+    @staticmethod
+    def _rows(transaction: Transaction, thread: str, first: int, last: int | None) -> list[tuple[Any, ...]]:
+        return transaction.query(
+            "SELECT seq, token, changes FROM context_log WHERE thread = ? AND seq BETWEEN ? AND ? ORDER BY seq",
+            thread,
+            first,
+            2**31 - 1 if last is None else last,
+        )
+
+
+def write_entry(transaction: Transaction, thread: str, seq: int, changes: list[Change], turn: int | None = None) -> str:
+    token = secrets.token_hex(6)
+    text = json.dumps(changes, separators=(",", ":"))
+    transaction.query("INSERT INTO context_log VALUES (?, ?, ?, ?, ?)", thread, seq, token, turn, text)
+    return token
+
+
+def parse_changes(text: str) -> list[Change]:
+    try:
+        return [(context_type, key, digest) for context_type, key, digest in json.loads(text)]
+    except (ValueError, TypeError):
+        raise damaged("an entry of the context log cannot be read") from None
+
+
+def _differences(old: ContextData, new: ContextData, bodies: dict[str, bytes]) -> Iterator[Change]:
+    for context_type in {**old, **new} if old is not new else ():
+        before, after = old.get(context_type, EMPTY), new.get(context_type, EMPTY)
+        if before is after:
+            continue
+        if list(after)[: len(before)] != list(before):  # keys were deleted or moved, and their order is kept
+            kept = [key for key in before if key in after]
+            staying = set(kept) if list(after)[: len(kept)] == kept else set()
+            yield from ((context_type, key, None) for key in before if key not in staying)
+            before = {key: before[key] for key in staying}
+        for key in [key for key, fields in after.items() if before.get(key) is not fields]:
+            body = encode(after[key])
+            if key not in before or encode(before[key]) != body:  # bytes, since `==` takes 1 for True
+                digest = digest_of(body)
+                bodies[digest] = body
+                yield context_type, key, digest
+
+
+def _replay(transaction: Transaction, base: ContextData, rows: Iterable[tuple[Any, ...]]) -> ContextData:
+    buckets: dict[str, dict[str, Any]] = {}
+    for _, _, text in rows:
+        for context_type, key, digest in parse_changes(text):
+            if context_type not in buckets:
+                buckets[context_type] = dict(base.get(context_type, ()))
+            if digest is None:
+                buckets[context_type].pop(key, None)
+            else:
+                buckets[context_type][key] = digest
+    digests = {entry for bucket in buckets.values() for entry in bucket.values() if isinstance(entry, str)}
+    fields = {digest: freeze(json.loads(body)) for digest, body in get_contents(transaction, digests)}
+    store = dict(base)
+    for context_type, bucket in buckets.items():
+        store[context_type] = FrozenDict({k: fields[v] if isinstance(v, str) else v for k, v in bucket.items()})
+    return ContextData({context_type: bucket for context_type, bucket in store.items() if bucket})

@@ -1,0 +1,167 @@
+"""A thread's whole past as one value, from which forks, exports, imports and cleared threads are made."""
+
+import base64
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from stepwell.context.artifact import digest_of
+from stepwell.context.codec import explain
+from stepwell.context.records import recent_turns, thread_head
+from stepwell.context.store import TURNS, Changes
+from stepwell.errors import ConfigurationError, ThreadError
+from stepwell.storage.contents import encode, get_contents, put_contents, refer_to, release
+from stepwell.storage.context_log import Change, parse_changes, write_entry
+from stepwell.storage.database import Transaction
+from stepwell.storage.saver import Saver
+from stepwell.storage.thread_list import note_turn, thread_info
+
+EXPORT_FORMAT = "stepwell-thread"
+EXPORT_VERSION = 1
+
+
+class Entry(BaseModel):
+    turn: int | None = None
+    """The turn that ends here."""
+    changes: list[Change]
+
+
+@dataclass
+class History:
+    log: list[Entry]
+    artifacts: dict[str, int]
+    """The turn that saved each, by digest."""
+
+    def context_digests(self) -> set[str]:
+        return {digest for entry in self.log for _, _, digest in entry.changes if digest}
+
+    def digests(self) -> set[str]:
+        return self.context_digests() | self.artifacts.keys()
+
+    def turns(self) -> list[int]:
+        return [entry.turn for entry in self.log if entry.turn is not None]
+
+    def up_to(self, turn: int) -> "History":
+        turns = self.turns()
+        if turn not in turns:
+            have = f"Its finished turns are {turns[0]} to {turns[-1]}" if turns else "It has no finished turn"
+            raise ThreadError(f"The thread has no finished turn {turn}. {have}.")
+        end = next(index for index, entry in enumerate(self.log) if entry.turn == turn)
+        return History(self.log[: end + 1], {d: saved for d, saved in self.artifacts.items() if saved <= turn})
+
+    def keeping_turns(self, count: int) -> "History":
+        """Without the records of all but the last `count` turns. Context and variables stay."""
+        cleared = set(sorted(self.turns(), reverse=True)[count:])
+        keys = set(map(str, cleared))
+        log = [
+            Entry(
+                turn=None if entry.turn in cleared else entry.turn,
+                changes=[change for change in entry.changes if change[0] != TURNS or change[1] not in keys],
+            )
+            for entry in self.log
+        ]
+        return History(log, self.artifacts)
+
+
+def read_history(transaction: Transaction, thread: str) -> History:
+    rows = transaction.query("SELECT turn, changes FROM context_log WHERE thread = ? ORDER BY seq", thread)
+    artifacts = dict(transaction.query("SELECT digest, turn FROM artifacts WHERE thread = ?", thread))
+    return History([Entry(turn=turn, changes=parse_changes(changes)) for turn, changes in rows], artifacts)
+
+
+def create_thread(transaction: Transaction, saver: Saver, thread: str, history: History) -> None:
+    """Make a thread from a history whose contents are in the database already."""
+    if thread_info(transaction, thread):
+        raise ThreadError(f"The thread `{thread}` exists already. Choose another id.")
+    refer_to(transaction, thread, history.digests())
+    rows = [(thread, digest, turn) for digest, turn in history.artifacts.items()]
+    transaction.many("INSERT INTO artifacts VALUES (?, ?, ?)", rows)
+    _write_log(transaction, saver, thread, history)
+
+
+def replace_history(transaction: Transaction, saver: Saver, thread: str, history: History) -> None:
+    transaction.query("DELETE FROM context_log WHERE thread = ?", thread)
+    transaction.query("UPDATE threads SET title = '' WHERE id = ?", thread)
+    transaction.drop_checkpoints(thread)
+    release(transaction, thread, keep=history.digests())
+    _write_log(transaction, saver, thread, history)
+
+
+def _write_log(transaction: Transaction, saver: Saver, thread: str, history: History) -> None:
+    for seq, entry in enumerate(history.log, start=1):
+        write_entry(transaction, thread, seq, entry.changes, entry.turn)
+    saver.point_at(transaction, thread, len(history.log))
+    store = saver.log.read(transaction, thread).store
+    records = recent_turns(store, len(store.get(TURNS, ())))
+    for record in records[:1] + records[-1:]:  # the first gives the title, and the last the status
+        note_turn(transaction, thread, record)
+    transaction.query("UPDATE threads SET turns = ? WHERE id = ?", thread_head(store).turns, thread)
+
+
+class _Artifact(BaseModel):
+    turn: int
+    base64: str
+
+
+class Export(BaseModel):
+    """The file that `threads export` writes. Contents are JSON in strings, so no reformatting can alter a value."""
+
+    format: str = EXPORT_FORMAT
+    version: int = EXPORT_VERSION
+    thread: str
+    log: list[Entry]
+    contents: dict[str, str]
+    artifacts: dict[str, _Artifact]
+
+
+def export_thread(transaction: Transaction, thread: str, closing: tuple[int, Changes] | None) -> dict[str, Any]:
+    """`closing` is the number and the changes that would end the thread's unfinished turn."""
+    history = read_history(transaction, thread)
+    bodies = dict(get_contents(transaction, history.context_digests()))
+    if closing:
+        history.log.append(Entry(turn=closing[0], changes=[]))
+        for context_type, entries in closing[1].items():
+            for key, fields in entries.items():
+                digest = None if fields is None else digest_of(body := encode(fields))
+                bodies |= {digest: body} if digest else {}
+                history.log[-1].changes.append((context_type, key, digest))
+    artifacts = {
+        digest: _Artifact(turn=history.artifacts[digest], base64=base64.b64encode(data).decode())
+        for digest, data in get_contents(transaction, sorted(history.artifacts))
+    }
+    contents = {digest: bodies[digest].decode(errors="surrogatepass") for digest in sorted(bodies)}
+    return Export.model_construct(thread=thread, log=history.log, contents=contents, artifacts=artifacts).model_dump()
+
+
+def parse_export(document: object) -> Export:
+    if not isinstance(document, dict) or document.get("format") != EXPORT_FORMAT:
+        raise ConfigurationError("This is not a thread export. Make one with `stepwell threads export`.")
+    if isinstance(version := document.get("version"), int) and version > EXPORT_VERSION:
+        raise ConfigurationError(f"The export has format version {version}, newer than this Stepwell reads. Upgrade.")
+    try:
+        return Export.model_validate(document)
+    except ValidationError as error:
+        raise _broken(explain(error)) from None
+
+
+def import_thread(transaction: Transaction, saver: Saver, thread: str, export: Export) -> None:
+    history = History(export.log, {digest: artifact.turn for digest, artifact in export.artifacts.items()})
+    try:
+        bodies = {digest: text.encode(errors="surrogatepass") for digest, text in export.contents.items()}
+        if not all(isinstance(json.loads(body), dict) for body in bodies.values()):
+            raise ValueError("a context is not a JSON object")
+        if missing := history.context_digests() - bodies.keys():
+            raise ValueError(f"the content {min(missing)} is missing")
+        bodies |= {digest: base64.b64decode(artifact.base64) for digest, artifact in export.artifacts.items()}
+        if altered := [digest for digest, body in bodies.items() if digest_of(body) != digest]:
+            raise ValueError(f"the content {altered[0]} was altered")
+        put_contents(transaction, thread, bodies)
+        create_thread(transaction, saver, thread, history)
+    except ValueError as error:
+        raise _broken(explain(error) if isinstance(error, ValidationError) else str(error)) from None
+
+
+def _broken(problem: str) -> ConfigurationError:
+    return ConfigurationError(f"The export is damaged: {problem}. Nothing was imported.")

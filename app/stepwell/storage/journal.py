@@ -1,0 +1,97 @@
+"""What a turn writes as it goes, between checkpoints: finished steps, approvals and artifacts."""
+
+import base64
+import json
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from langgraph.store.base import BaseStore
+
+from stepwell.context.artifact import digest_of
+from stepwell.storage.contents import damaged, encode, get_contents, put_contents
+from stepwell.storage.database import Database, Transaction
+
+_MOST_ENTRIES = 100_000
+
+
+class Journal(Protocol):
+    """One thread's. An entry is on disk when `write` returns."""
+
+    async def read(self, turn_id: str) -> dict[str, Any]: ...
+
+    async def write(self, turn_id: str, entries: Mapping[str, Any]) -> None: ...
+
+    async def discard(self, turn_id: str) -> None: ...
+
+    async def put_artifact(self, turn: int, data: bytes) -> None: ...
+
+    async def get_artifact(self, digest: str) -> bytes | None: ...
+
+
+class SqlJournal:
+    def __init__(self, database: Database, thread: str) -> None:
+        self._database = database
+        self._thread = thread
+
+    async def read(self, turn_id: str) -> dict[str, Any]:
+        sql = "SELECT name, body FROM journal WHERE thread = ? AND turn_id = ?"
+        rows = await self._database.run(lambda transaction: transaction.query(sql, self._thread, turn_id))
+        try:
+            return {name: json.loads(body) for name, body in rows}
+        except ValueError:
+            raise damaged(f"the journal of the thread `{self._thread}` cannot be read") from None
+
+    async def write(self, turn_id: str, entries: Mapping[str, Any]) -> None:
+        rows = [(self._thread, turn_id, name, encode(entry)) for name, entry in entries.items()]
+        sql = (
+            "INSERT INTO journal VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (thread, turn_id, name) DO UPDATE SET body = excluded.body"
+        )
+        await self._database.run(lambda transaction: transaction.many(sql, rows), "durable", self._thread)
+
+    async def discard(self, turn_id: str) -> None:
+        """The saver does this, in the transaction that records the turn."""
+
+    async def put_artifact(self, turn: int, data: bytes) -> None:
+        def work(transaction: Transaction) -> None:
+            digest = digest_of(data)
+            put_contents(transaction, self._thread, {digest: data})
+            sql = "INSERT INTO artifacts VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+            transaction.query(sql, self._thread, digest, turn)
+
+        await self._database.run(work, "write", self._thread)
+
+    async def get_artifact(self, digest: str) -> bytes | None:
+        def work(transaction: Transaction) -> bytes | None:
+            held = transaction.query("SELECT 1 FROM artifacts WHERE thread = ? AND digest = ?", self._thread, digest)
+            return dict(get_contents(transaction, [digest]))[digest] if held else None
+
+        return await self._database.run(work)
+
+
+class StoreJournal:
+    """The same on LangGraph's Store, for a graph that runs on another checkpointer."""
+
+    def __init__(self, store: BaseStore, thread: str) -> None:
+        self._store = store
+        self._place = ("stepwell", digest_of(thread.encode()))  # a namespace may not hold a dot
+
+    async def read(self, turn_id: str) -> dict[str, Any]:
+        items = await self._store.asearch((*self._place, turn_id), limit=_MOST_ENTRIES)
+        return {item.key: json.loads(item.value["json"]) for item in items}
+
+    async def write(self, turn_id: str, entries: Mapping[str, Any]) -> None:
+        for name, entry in entries.items():
+            await self._store.aput((*self._place, turn_id), name, {"json": json.dumps(entry)}, index=False)
+
+    async def discard(self, turn_id: str) -> None:
+        for name in await self.read(turn_id):
+            await self._store.adelete((*self._place, turn_id), name)
+
+    async def put_artifact(self, turn: int, data: bytes) -> None:
+        value = {"base64": base64.b64encode(data).decode()}
+        await self._store.aput((*self._place, "artifacts"), digest_of(data), value, index=False)
+
+    async def get_artifact(self, digest: str) -> bytes | None:
+        item = await self._store.aget((*self._place, "artifacts"), digest)
+        return None if item is None else base64.b64decode(item.value["base64"])

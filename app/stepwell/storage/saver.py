@@ -1,0 +1,179 @@
+"""Stepwell's checkpointer: a stock saver with the context kept out of its checkpoints."""
+
+import secrets
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from typing import Any, cast
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    empty_checkpoint,
+)
+from langgraph.checkpoint.serde.types import INTERRUPT
+
+from stepwell.context.records import thread_head, turn_record
+from stepwell.context.store import FIELD, THREAD, Changes, merge_context
+from stepwell.storage.contents import damaged, release
+from stepwell.storage.context_log import ContextLog, Position
+from stepwell.storage.database import Database, Mode, Transaction
+from stepwell.storage.thread_list import UNFINISHED, note_turn, note_waiting, set_status, thread_info
+
+# Whoever opens the database with a stock saver finds this sentence in place of the context.
+_POINTER = "Only Stepwell's saver can read this context. It is in the table context_log, up to seq "
+_Listed = list[CheckpointTuple]
+
+
+class Saver(BaseCheckpointSaver[str]):
+    """Each context is stored once, and each checkpoint costs what it changed.
+
+    The checkpoint that records a turn takes the place of all earlier ones, in the same transaction. A turn's end
+    stays as a mark in the context log, which is all that a fork needs, since nothing else crosses a turn.
+    """
+
+    def __init__(self, database: Database) -> None:
+        super().__init__()
+        self.database = database
+        self.log = ContextLog()
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        return f"{int(str(current or 0).partition('.')[0]) + 1:010}.{secrets.token_hex(4)}"
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return self.database.transact(lambda transaction: self._get(transaction, config))
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await self.database.run(lambda transaction: self._get(transaction, config))
+
+    def list(self, config: RunnableConfig | None, **limits: Any) -> Iterator[CheckpointTuple]:
+        return iter(self.database.transact(lambda transaction: self._list(transaction, config, limits)))
+
+    async def alist(self, config: RunnableConfig | None, **limits: Any) -> AsyncIterator[CheckpointTuple]:
+        for saved in await self.database.run(lambda transaction: self._list(transaction, config, limits)):
+            yield saved
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return self.database.transact(*self._putting(config, checkpoint, metadata, new_versions))
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return await self.database.run(*self._putting(config, checkpoint, metadata, new_versions))
+
+    def put_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        self.database.transact(*self._putting_writes(config, writes, task_id, task_path))
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        await self.database.run(*self._putting_writes(config, writes, task_id, task_path))
+
+    def delete_thread(self, thread_id: str) -> None:
+        self.database.transact(lambda transaction: self._delete(transaction, thread_id), "durable", thread_id)
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await self.database.run(lambda transaction: self._delete(transaction, thread_id), "durable", thread_id)
+
+    def amend(self, transaction: Transaction, thread: str, changes: Changes) -> None:
+        """Change a thread's context between runs, and leave a turn that waits or was interrupted as it is."""
+        store = merge_context(self.log.read(transaction, thread).store, changes)
+        self.point_at(transaction, thread, self.log.append(transaction, thread, store)[1].seq)
+
+    def point_at(self, transaction: Transaction, thread: str, seq: int) -> None:
+        """Make the thread's newest checkpoint, or a first one, refer to this position of its log."""
+        config: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
+        saved = transaction.checkpoints.get_tuple(config)
+        if saved is None:
+            saved = CheckpointTuple(config, empty_checkpoint(), {"source": "update", "step": -1, "parents": {}})
+            saved.checkpoint["v"] = 4
+            saved.checkpoint["channel_versions"][FIELD] = self.get_next_version(None, None)
+        if thread_info(transaction, thread) is None:
+            set_status(transaction, thread, "new")
+        saved.checkpoint["channel_values"][FIELD] = f"{_POINTER}{seq}"
+        transaction.checkpoints.put(saved.parent_config or config, saved.checkpoint, saved.metadata, {})
+
+    def _get(self, transaction: Transaction, config: RunnableConfig) -> CheckpointTuple | None:
+        try:
+            saved = transaction.checkpoints.get_tuple(config)
+        except (ValueError, TypeError, NotImplementedError) as error:
+            raise damaged(f"a checkpoint of the thread `{_thread(config)}` cannot be read") from error
+        return None if saved is None else self._with_context(transaction, saved)
+
+    def _list(self, transaction: Transaction, config: RunnableConfig | None, limits: dict[str, Any]) -> _Listed:
+        found = [*transaction.checkpoints.list(config, **limits)]
+        return [self._with_context(transaction, saved) for saved in found]
+
+    def _with_context(self, transaction: Transaction, saved: CheckpointTuple) -> CheckpointTuple:
+        values = saved.checkpoint["channel_values"]
+        if isinstance(pointer := values.get(FIELD), str):
+            values[FIELD] = self.log.read(transaction, _thread(saved.config), int(pointer.split()[-1])).store
+        return saved
+
+    def _putting(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> tuple[Callable[[Transaction], RunnableConfig], Mode, str]:
+        thread, values = _thread(config), checkpoint["channel_values"]
+        ours = FIELD in values and not config["configurable"].get("checkpoint_ns")
+
+        def work(transaction: Transaction) -> RunnableConfig:
+            if metadata.get("source") == "input" and not config["configurable"].get("checkpoint_ns"):
+                set_status(transaction, thread, UNFINISHED)
+            if not ours:
+                return transaction.checkpoints.put(config, checkpoint, metadata, new_versions)
+            before, after = self.log.append(transaction, thread, values[FIELD])
+            light = cast(Checkpoint, {**checkpoint, "channel_values": {**values, FIELD: f"{_POINTER}{after.seq}"}})
+            saved = transaction.checkpoints.put(config, light, metadata, new_versions)
+            if before.store.get(THREAD) is not after.store.get(THREAD):
+                _close_turn(transaction, thread, checkpoint["id"], before, after)
+            return saved
+
+        return work, "durable" if FIELD in new_versions else "write", thread
+
+    def _putting_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str
+    ) -> tuple[Callable[[Transaction], None], Mode, str]:
+        def work(transaction: Transaction) -> None:
+            transaction.checkpoints.put_writes(config, writes, task_id, task_path)
+            note_waiting(transaction, _thread(config), any(channel == INTERRUPT for channel, _ in writes))
+
+        return work, "write", _thread(config)
+
+    def _delete(self, transaction: Transaction, thread: str) -> None:
+        transaction.drop_checkpoints(thread)
+        for table in ("context_log", "artifacts", "journal"):
+            transaction.query(f"DELETE FROM {table} WHERE thread = ?", thread)
+        transaction.query("DELETE FROM threads WHERE id = ?", thread)
+        release(transaction, thread)
+        self.log.forget(thread)
+
+
+def _close_turn(transaction: Transaction, thread: str, checkpoint_id: str, before: Position, after: Position) -> None:
+    number = thread_head(after.store).turns
+    if number > thread_head(before.store).turns and (record := turn_record(after.store, number)):
+        transaction.query("UPDATE context_log SET turn = ? WHERE thread = ? AND seq = ?", number, thread, after.seq)
+        transaction.query("DELETE FROM journal WHERE thread = ?", thread)
+        transaction.drop_checkpoints(thread, keep=checkpoint_id)
+        note_turn(transaction, thread, record)
+
+
+def _thread(config: RunnableConfig) -> str:
+    return str(config["configurable"]["thread_id"])
