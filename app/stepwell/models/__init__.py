@@ -1,0 +1,1 @@
+"""Calls to a language model: counted, bounded in time, and failing with a message that names the cause."""

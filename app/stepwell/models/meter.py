@@ -1,0 +1,48 @@
+"""Counts every model call of a turn, a capability's own included."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import LLMResult
+
+from stepwell.context.records import Usage
+from stepwell.errors import BudgetError
+from stepwell.events import Event, ModelRequestEvent
+
+
+class Meter(BaseCallbackHandler):
+    run_inline = True
+    raise_error = True
+    ignore_chain = True
+
+    def __init__(self, usage: Usage, max_calls: int, emit: Callable[[Event], None] | None) -> None:
+        self.usage = usage
+        self._max_calls = max_calls
+        self._emit = emit
+
+    def check_budget(self) -> None:
+        if self.usage.model_calls >= self._max_calls:
+            raise BudgetError(
+                f"The turn reached its budget of {self._max_calls} model calls (STEPWELL_MAX_MODEL_CALLS)."
+            )
+
+    def catch_up(self, usage: Usage) -> None:
+        """Take in a total that was journalled before a crash."""
+        self.usage = Usage(**{name: max(self.usage[name], usage[name]) for name in Usage.model_fields})
+
+    def add_tokens(self, input_tokens: int, output_tokens: int) -> None:
+        self.usage += Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+
+    def on_chat_model_start(self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **_: Any) -> None:
+        self.check_budget()
+        self.usage += Usage(model_calls=1)
+        if self._emit:
+            self._emit(ModelRequestEvent(messages=[{"role": m.type, "content": str(m.text)} for m in messages[0]]))
+
+    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+        for generations in response.generations:
+            for generation in generations[:1]:
+                if counted := getattr(getattr(generation, "message", None), "usage_metadata", None):
+                    self.add_tokens(counted["input_tokens"], counted["output_tokens"])

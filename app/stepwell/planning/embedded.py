@@ -1,0 +1,248 @@
+"""The planner that needs no model. It knows capabilities only by their descriptions, examples, types and mentions."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from stepwell.context.records import Goal, Question, thread_head
+from stepwell.errors import PlanError
+from stepwell.planning.catalog import Catalog, Mentions, Span, by_reader
+from stepwell.planning.parameters import missing_parameters, parameter_names, read_parameters
+from stepwell.planning.proposal import Proposal, asking
+from stepwell.planning.reading import ASSIGNMENT, SURE, Clause, Reading
+from stepwell.planning.shelf import Shelf
+from stepwell.planning.wording import NEGATIONS, meaningful, quoted
+
+_WORD = re.compile(r"[-+]?\d[\d.,:]*\d\w*|\w+(?:['’]\w+)?")
+_SYNONYM = 0.5
+_LISTED = 8
+
+
+class EmbeddedPlanner:
+    def __init__(self, catalog: Catalog, shelf: Shelf, mentions: Mentions) -> None:
+        self._catalog = catalog
+        self._capabilities = catalog.registry.capabilities
+        self._types = catalog.registry.types
+        self._shelf = shelf
+        self._mentions = mentions
+
+    def sure_goals(self, text: str) -> list[str]:
+        """The capabilities that a text plainly asks for."""
+        return [name for piece in Reading(text, self._catalog, self._mentions).pieces for name in piece.goals]
+
+    def propose(self, request: str, chosen: Sequence[str] = ()) -> Proposal:
+        reading = Reading(request, self._catalog, self._mentions, chosen)
+        pieces = reading.pieces
+        if len(pieces) > 1 and not any(piece.goals for piece in pieces):
+            whole = reading.as_one()
+            pieces = [whole] if whole.goals or whole.maybe else pieces
+        if not any(piece.goals for piece in pieces):
+            return self._without_goal(reading, pieces, chosen)
+        clauses = self._join(reading, pieces)
+        goals, doubts, notices = [], [], []
+        for clause in clauses:
+            objective = request[clause.start : clause.end].strip()
+            spans = self._spans_for(reading, clause, clauses)
+            own = [Goal(capability=name, objective=objective, spans=spans) for name in clause.goals]
+            goals += [self._with_parameters(goal) for goal in own]
+            unclaimed = self._unclaimed(reading, clause, own)
+            if unclaimed and self._could_mislead(own, unclaimed):
+                doubts += unclaimed
+            elif unclaimed:
+                notices.append(f"No capability took these words: {quoted(unclaimed)}.")
+            notices += self._passed_over(reading, clause, pieces) if not unclaimed else []
+        return self._checked(request, goals, doubts, notices)
+
+    def in_place_of(self, goal: Goal, failed: Collection[str]) -> Goal:
+        """The goal, or if its capability failed, the same goal for another that provides the same and plainly fits."""
+        if goal.capability not in failed:
+            return goal
+        provides = set(self._capabilities[goal.capability].provides)
+        confidences = Reading(goal.objective, self._catalog, self._mentions).confidences()
+        for name, confidence in confidences.items():
+            if (
+                name not in failed
+                and confidence >= SURE
+                and provides
+                and provides <= set(self._capabilities[name].provides)
+            ):
+                return goal.model_copy(update={"capability": name})
+        raise PlanError(f"Nothing else does what `{goal.capability}` does.")
+
+    def _checked(self, request: str, goals: list[Goal], doubts: list[str], notices: list[str]) -> Proposal:
+        if not doubts:
+            return self.complete(request, goals, notices)
+        names = " and ".join(dict.fromkeys(f"`{goal.capability}`" for goal in goals))
+        text = f"I do not know what to do with {quoted(doubts)}. Rephrase, or say yes to run {names} regardless."
+        return asking(Question(text=text, kind="confirm", request=request, goals=goals))
+
+    def complete(self, request: str, goals: list[Goal], notices: Iterable[str] = ()) -> Proposal:
+        """The goals, or a question for the first parameter that one of them lacks."""
+        for goal in goals:
+            for name in missing_parameters(self._capabilities[goal.capability], goal.parameters):
+                field = self._capabilities[goal.capability].Parameters.model_fields.get(name)
+                about = f" ({field.description})" if field and field.description else ""
+                text = f"`{goal.capability}` needs `{name}`{about}. What should it be?"
+                return asking(Question(text=text, kind="parameter", subject=name, request=request, goals=goals))
+        return Proposal(request, goals, notices=list(notices))
+
+    def _with_parameters(self, goal: Goal) -> Goal:
+        capability = self._capabilities[goal.capability]
+        given = {
+            name: value for name, value in ASSIGNMENT.findall(goal.objective) if name in parameter_names(capability)
+        }
+        return goal.model_copy(update={"parameters": read_parameters(capability, given)})
+
+    # Clauses
+
+    def _join(self, reading: Reading, pieces: list[Clause]) -> list[Clause]:
+        """Pieces put back together into one clause for each thing that is asked."""
+        clauses: list[Clause] = []
+        for piece in pieces:
+            last = clauses[-1] if clauses else None
+            if last and (not piece.goals or not last.goals or self._is_one_request(reading, last, piece)):
+                last.end, last.goals = piece.end, last.goals or piece.goals
+            else:
+                clauses.append(Clause(piece.start, piece.end, piece.goals))
+        return clauses
+
+    def _is_one_request(self, reading: Reading, first: Clause, second: Clause) -> bool:
+        """Whether two neighbours ask one capability for one thing, as in "the least and the most of it"."""
+        if first.goals != second.goals:
+            return False
+        name = first.goals[0]
+        if self._readers_of(name):
+            return not (reading.within(first, reading.values) and reading.within(second, reading.values))
+        if name in self._types.with_mentions:
+            return bool(self._types.demands(name))
+        one, other = reading.words(first), reading.words(second)
+        known = self._catalog.index.vocabulary(name)
+        return one[:1] != other[:1] and not (set(one) - known and set(other) - known)
+
+    def _spans_for(self, reading: Reading, clause: Clause, clauses: list[Clause]) -> dict[str, list[str]]:
+        """The clause's own values. A kind that it lacks is shared from the nearest clause before it, else after."""
+        at = clauses.index(clause)
+        spans: dict[str, list[str]] = {}
+        for other in [*clauses[at::-1], *clauses[at + 1 :]]:
+            spans = by_reader(reading.within(other, reading.values)) | spans
+        return spans
+
+    def _readers_of(self, name: str) -> list[str]:
+        return [other for other in self._types.upstream([name])[1:] if other in self._types.readers]
+
+    # Words that nothing takes
+
+    def _unclaimed(self, reading: Reading, clause: Clause, goals: list[Goal], *, rereads: bool = True) -> list[str]:
+        """The meaningful words of a clause that no planned capability takes. `rereads`: the goals see the clause."""
+        planned = self._types.upstream(goal.capability for goal in goals)
+        taken = [span for span in reading.values + reading.cues if span.capability in planned]
+        carried = self._carried_over(goals)
+        free = rereads and not any(name in self._types.with_mentions for name in planned)
+        if rereads and not self._is_closed(goals):
+            taken += reading.payload
+        taken += [s for s in reading.payload if any(s.text.startswith(name) for g in goals for name in g.parameters)]
+        known: set[str] = set()
+        for name in planned:
+            # An example's word may be a value that this request means, but that no reader found.
+            capability = self._capabilities[name]
+            plain = meaningful(f"{name} {capability.description}")
+            known.update(plain if carried and not free else self._catalog.index.vocabulary(name))
+        words = dict.fromkeys(_WORD.findall(reading.without(clause, taken)))
+        left = [word for word in words if not known.issuperset(meaningful(word))]
+        if free and not carried:  # it reads its whole objective, but is not to be run against a "don't"
+            return [word for word in left if self._negates(reading, clause, word)]
+        return left if self._is_closed(goals) or not rereads else self._unrelated(left, planned)
+
+    def _negates(self, reading: Reading, clause: Clause, word: str) -> bool:
+        """Whether a negation comes before the words that name the goal, as in "do not open it"."""
+        known = self._catalog.index.vocabulary(clause.goals[0])
+        words = reading.words(clause)
+        last_known = max((at for at, term in enumerate(words) if term in known), default=len(words))
+        return bool(NEGATIONS.intersection(meaningful(word), words[:last_known]))
+
+    def _unrelated(self, words: list[str], planned: list[str]) -> list[str]:
+        """Those of `words` that are no synonym of any word that describes the planned capabilities."""
+        embeddings = self._catalog.embeddings
+        described = " ".join(f"{name} {self._capabilities[name].description}" for name in planned)
+        known = [word for word in dict.fromkeys(re.findall(r"[^\W_]+", described)) if meaningful(word)][:64]
+        if embeddings is None or not words or not known or len(words) > _LISTED:
+            return words
+        vectors = np.array(embeddings.embed_documents([*words, *known]))
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        nearness = (vectors[: len(words)] @ vectors[len(words) :].T).max(axis=1)
+        alike = {word for word, near in zip(words, nearness, strict=True) if near >= _SYNONYM and word.islower()}
+        return [word for word in words if word not in alike or NEGATIONS.intersection(meaningful(word))]
+
+    def _is_closed(self, goals: list[Goal]) -> bool:
+        """Whether a goal has said, through `mentions`, which words it reads."""
+        return any(g.capability in self._types.with_mentions and g.capability not in self._types.readers for g in goals)
+
+    def _carried_over(self, goals: list[Goal]) -> list[str]:
+        """The producers, at the bottom of the goals' plans, whose results would come from an earlier turn."""
+        return [
+            name
+            for goal in goals
+            for name in self._types.upstream([goal.capability])[1:]
+            if not self._types.demands(name) and name not in goal.spans
+            if any(map(self._shelf.latest, self._capabilities[name].provides))
+        ]
+
+    def _could_mislead(self, goals: list[Goal], unclaimed: list[str]) -> bool:
+        """Whether going on without some words risks an answer to another question."""
+        negated = any(NEGATIONS.intersection(meaningful(word)) for word in unclaimed)
+        return negated or self._is_closed(goals) or any(n in self._types.readers for n in self._carried_over(goals))
+
+    def _passed_over(self, reading: Reading, clause: Clause, pieces: list[Clause]) -> list[str]:
+        """A notice for each part of a clause that looks like a request of its own, for nothing that is here."""
+        known = set().union(*map(self._catalog.index.vocabulary, self._types.upstream(clause.goals)))
+        strays = [
+            reading.text[piece.start : piece.end].strip()
+            for piece in pieces
+            if not piece.goals and clause.holds(Span(piece.start, piece.end, "", ""))
+            if len(words := reading.words(piece)) > 1 and known.isdisjoint(words)
+        ]
+        return [f"No capability matched {quoted(strays)}; it was only passed to `{clause.goals[0]}`."] if strays else []
+
+    # Requests that name no goal
+
+    def _without_goal(self, reading: Reading, pieces: list[Clause], chosen: Sequence[str]) -> Proposal:
+        request, whole = reading.text, Clause(0, len(reading.text))
+        spans = by_reader(reading.values)
+        maybe = list(dict.fromkeys(name for piece in pieces for name in piece.maybe))
+        if chosen:
+            return self.complete(request, [Goal(capability=chosen[0], objective=request, spans=spans)])
+        if spans and not (maybe and reading.words(whole)) and (again := self._last_goals(spans)):
+            return self._checked(request, again, self._unclaimed(reading, whole, again, rereads=False), [])
+        if spans and not maybe and not reading.words(whole):
+            takers = [n for n in self._capabilities if self._types.demands(n) and spans.keys() & self._readers_of(n)]
+            maybe = takers[:_LISTED]
+        if not maybe:
+            return Proposal(request, status="needs_input", text=self._declining(request))
+        lines = [f"{number}. {self._line(name)}" for number, name in enumerate(maybe, start=1)]
+        if len(maybe) == 1:
+            text = f"I am not sure what you mean. Shall I run {self._line(maybe[0])}?"
+        else:
+            text = "\n".join(["I am not sure what you mean. Which of these is it?", *lines])
+        return asking(Question(text=text, kind="goal", choices=maybe, request=request))
+
+    def _last_goals(self, spans: dict[str, list[str]]) -> list[Goal]:
+        """Those of the last goals that take the new values, with their objectives."""
+        goals = []
+        for goal in thread_head(self._shelf.store).goals:
+            if goal.capability in spans:
+                goals += [Goal(capability=goal.capability, objective=span) for span in spans[goal.capability]]
+            elif goal.capability in self._capabilities and spans.keys() & self._readers_of(goal.capability):
+                goals.append(goal.model_copy(update={"spans": spans}))
+        return goals
+
+    def _declining(self, request: str) -> str:
+        if not self._capabilities:
+            return "This project has no capabilities yet. Add one with `stepwell new capability NAME`."
+        few = len(self._capabilities) <= _LISTED
+        names = list(self._capabilities) if few else self._catalog.index.rank(request, _LISTED // 2)
+        heading = "I can do these:" if few else "The nearest are these (`stepwell capabilities` lists all):"
+        return "\n".join([f"No capability here covers that. {heading}", *(f"- {self._line(n)}" for n in names)])
+
+    def _line(self, name: str) -> str:
+        return f"`{name}`: {self._capabilities[name].description.strip().splitlines()[0].rstrip('.')}"

@@ -1,0 +1,51 @@
+"""A step's parameters, checked against its capability's `Parameters`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from stepwell.base.node import Capability
+from stepwell.context.codec import explain
+from stepwell.context.plain import from_plain, json_or_text, to_plain
+from stepwell.errors import PlanError, did_you_mean
+
+
+def _names(capability: Capability) -> dict[str, bool]:
+    """Whether each parameter is required."""
+    fields = capability.Parameters.model_fields if hasattr(capability, "Parameters") else {}
+    return {field.alias or name: field.is_required() for name, field in fields.items()}
+
+
+def parameter_names(capability: Capability) -> list[str]:
+    return list(_names(capability))
+
+
+def missing_parameters(capability: Capability, given: Mapping[str, Any]) -> list[str]:
+    return [name for name, required in _names(capability).items() if required and name not in given]
+
+
+def check_parameters(capability: Capability, given: Mapping[str, Any]) -> None:
+    if not hasattr(capability, "Parameters"):
+        return
+    if capability.Parameters.model_config.get("extra") != "allow":
+        # Pydantic would drop a misspelt name, and the step would run on the default.
+        for name in given.keys() - _names(capability).keys():
+            hint = did_you_mean(name, _names(capability))
+            raise PlanError(f"`{capability.name}` has no parameter `{name}`.{hint}")
+    try:
+        capability.Parameters.model_validate(from_plain(given))
+    except ValidationError as error:
+        raise PlanError(f"The parameters of `{capability.name}` are not valid: {explain(error)}.") from None
+
+
+def read_parameters(capability: Capability, texts: Mapping[str, Any]) -> dict[str, Any]:
+    """Values that came as text: each is read as JSON where it is JSON, unless its field only takes the text."""
+    values = {name: json_or_text(text) if isinstance(text, str) else text for name, text in texts.items()}
+    if hasattr(capability, "Parameters"):
+        try:
+            capability.Parameters.model_validate(values)
+        except ValidationError as error:
+            refused = {problem["loc"][0] for problem in error.errors() if problem["loc"]}
+            values |= {name: text for name, text in texts.items() if name in refused}
+    return {name: to_plain(value, name) for name, value in values.items()}

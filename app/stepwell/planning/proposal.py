@@ -1,0 +1,24 @@
+"""What a planner comes back with."""
+
+from dataclasses import dataclass, field
+
+from stepwell.context.records import Goal, Question, TurnStatus
+from stepwell.planning.compiler import Compiled
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Goals to compile; or, in their place, something to say."""
+
+    task: str
+    goals: list[Goal] = field(default_factory=list)
+    compiled: Compiled | None = None
+    notices: list[str] = field(default_factory=list)
+    status: TurnStatus | None = None
+    text: str = ""
+    question: Question | None = None
+    replies: dict[str, list[str]] = field(default_factory=dict)
+
+
+def asking(question: Question) -> Proposal:
+    return Proposal(question.request, status="needs_input", text=question.text, question=question)

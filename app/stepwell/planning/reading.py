@@ -1,0 +1,147 @@
+"""Reads a request with no model: its clauses, and which capability each of them asks for."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from stepwell.planning.catalog import Catalog, Mentions, Span
+from stepwell.planning.wording import QUOTED, meaningful
+
+_BREAK = re.compile(
+    r"(?:(?:[.;?!,]+(?=\s)|\n|\b(?:and|then|also|but|plus|after that|as well as)\b(?=[\s,]))\s*)+", re.IGNORECASE
+)
+_PAYLOAD = re.compile(r":\s.*", re.DOTALL)
+ASSIGNMENT = re.compile(r"""(\w+)\s*=\s*("[^"]*"|\[[^\]]*\]|\S*[^\s,.;?!])""")
+_MOST_CLAUSES = 12
+
+# Confidence is a cosine of all-MiniLM-L6-v2, with credit for shared words. docs/planning.md has the measurements.
+SURE = 0.50
+POSSIBLE = 0.33
+_MARGIN = 0.04
+_WORD_CREDIT = 0.30
+
+
+@dataclass
+class Clause:
+    start: int
+    end: int
+    goals: list[str] = field(default_factory=list)
+    """The capabilities that it asks for beyond doubt."""
+    maybe: list[str] = field(default_factory=list)
+    """Failing that, those that it might mean."""
+
+    def holds(self, span: Span) -> bool:
+        return self.start <= span.start < self.end
+
+
+class Reading:
+    def __init__(self, text: str, catalog: Catalog, mentions: Mentions, chosen: Iterable[str] = ()) -> None:
+        """`chosen` are capabilities that the user has picked in reply to a doubt."""
+        self.text = text
+        self._catalog = catalog
+        self._types = catalog.registry.types
+        self._chosen = set(chosen)
+        self.values = mentions.of_readers(text)
+        self.cues = [
+            span
+            for name in self._types.with_mentions
+            if name not in self._types.readers
+            for span in mentions.of(name, text)
+            if not any(value.start <= span.start < span.end <= value.end for value in self.values)
+        ]
+        patterns = (QUOTED, _PAYLOAD, ASSIGNMENT)
+        self.payload = [Span(*match.span(), match[0], "") for p in patterns for match in p.finditer(text)]
+        """Text that is handed to a capability, and says nothing about which one."""
+        self.pieces = [self._judge(clause) for clause in self._split()]
+
+    def within(self, clause: Clause, spans: Iterable[Span]) -> list[Span]:
+        return [span for span in spans if clause.holds(span)]
+
+    def without(self, clause: Clause, spans: Iterable[Span]) -> str:
+        """The clause's text, with blanks in place of the spans."""
+        letters = list(self.text[clause.start : clause.end])
+        for span in spans:
+            for at in range(max(span.start, clause.start), min(span.end, clause.end)):
+                letters[at - clause.start] = " "
+        return "".join(letters)
+
+    def words(self, clause: Clause) -> list[str]:
+        """The terms that can tell which capability is meant."""
+        return meaningful(self.without(clause, self.values + self.payload))
+
+    def _split(self) -> list[Clause]:
+        whole = self.values + self.cues + self.payload
+        clauses, start = [], 0
+        for gap in _BREAK.finditer(self.text):
+            inside = any(span.overlaps(Span(*gap.span(), "", "")) for span in whole)
+            if not inside and self.text[start : gap.start()].strip():
+                clauses.append(Clause(start, gap.start()))
+                start = gap.end()
+        if self.text[start:].strip() or not clauses:
+            clauses.append(Clause(start, len(self.text)))
+        return clauses if len(clauses) <= _MOST_CLAUSES else [Clause(0, len(self.text))]
+
+    def as_one(self) -> Clause:
+        return self._judge(Clause(0, len(self.text)))
+
+    def confidences(self) -> dict[str, float]:
+        """How sure it is that the whole text asks for each of the nearest capabilities, best first."""
+        whole = Clause(0, len(self.text))
+        return self._confidences(whole, set(self.words(whole)))
+
+    def _judge(self, clause: Clause) -> Clause:
+        words = set(self.words(clause))
+        cues = self.within(clause, self.cues)
+        values = self.within(clause, self.values)
+        if not words and not cues and values:
+            return clause
+        ranked = self._confidences(clause, words)
+        if cued := self._cued(cues, ranked):
+            explained = {term for span in cues for term in meaningful(span.text)} | self._shared(words, *cued)
+            rival = next((name for name in ranked if name not in self._types.with_mentions), None)
+            # A cue can be a chance word in a request for something else.
+            if not (rival and ranked[rival] >= SURE and len(self._shared(words, rival)) > len(explained)):
+                clause.goals = cued
+                return clause
+        possible = [name for name, confidence in ranked.items() if confidence >= POSSIBLE]
+        if picked := [name for name in possible if name in self._chosen]:
+            clause.goals = picked[:1]
+        elif possible:
+            close = [name for name in possible if ranked[possible[0]] - ranked[name] < _MARGIN]
+            close = [name for name in close if not self._outworded(name, close, words)]
+            sure = ranked[close[0]] >= SURE and len(close) == 1
+            clause.goals, clause.maybe = (close, []) if sure else ([], close[:3])
+        return clause
+
+    def _shared(self, words: set[str], *names: str) -> set[str]:
+        return {word for name in names for word in words & self._catalog.index.vocabulary(name)}
+
+    def _outworded(self, name: str, rivals: list[str], words: set[str]) -> bool:
+        return any(self._shared(words, name) < self._shared(words, rival) for rival in rivals)
+
+    def _confidences(self, clause: Clause, words: set[str]) -> dict[str, float]:
+        """Of the nearest capabilities, best first."""
+        index = self._catalog.index
+        text = self.without(clause, self.payload) if words else self.text[clause.start : clause.end]
+        words = words or set(meaningful(text))
+        found = {}
+        for match in index.match(text, 6):
+            shared = len(self._shared(words, match.name))
+            share = shared / max(len(words), 1)
+            if match.similarity is None:
+                found[match.name] = 0.45 * share + 0.15 * min(shared, 2) + 0.01 * shared
+            else:
+                found[match.name] = match.similarity + _WORD_CREDIT * share
+        return dict(sorted(found.items(), key=lambda item: -item[1]))
+
+    def _cued(self, cues: list[Span], ranked: dict[str, float]) -> list[str]:
+        """The fewest capabilities whose spans cover all the cues, in the order of their first cue."""
+        covers: dict[str, set[int]] = {}
+        for span in sorted(cues):
+            covers.setdefault(span.capability, set()).update(range(span.start, max(span.end, span.start + 1)))
+        left, picked = set().union(*covers.values()), set()
+        while left:
+            best = max(covers, key=lambda name: (len(covers[name] & left), ranked.get(name, 0)))
+            picked.add(best)
+            left -= covers[best]
+        return [name for name in covers if name in picked]

@@ -1,0 +1,23 @@
+"""Which capabilities a planner gets to see."""
+
+from collections.abc import Sequence
+
+from stepwell.context.records import thread_head
+from stepwell.context.store import Store
+from stepwell.planning.catalog import Catalog
+
+_BEST = 10
+_LONGEST = 18
+
+
+def shortlist(catalog: Catalog, text: str, store: Store, earlier: Sequence[str] = ()) -> list[str]:
+    """The best matches, the always-active ones, the last turn's goals and their producers, most needed first."""
+    registry = catalog.registry
+    best = catalog.index.rank(text, _BEST)
+    last = [goal.capability for goal in thread_head(store).goals if goal.capability in registry.capabilities]
+    first = [*registry.types.always_active, *best[:3], *last[:3], *earlier[:3]]
+    producers = registry.types.upstream([*best[:3], *last[:3]])[:_BEST]
+    names = list(dict.fromkeys([*first, *best[:6], *producers, *best, *last, *earlier]))
+    if len(registry.capabilities) <= _LONGEST:
+        names = list(dict.fromkeys([*names, *registry.capabilities]))
+    return names[: _LONGEST + len(registry.types.always_active)]

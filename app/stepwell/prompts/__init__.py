@@ -1,0 +1,1 @@
+"""One builder and one budget for all that Stepwell sends to a model."""
