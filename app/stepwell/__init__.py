@@ -7,12 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from stepwell.assistant import Assistant as Assistant
     from stepwell.base import (
         BaseCapability as BaseCapability,
         ErrorClassification as ErrorClassification,
         ErrorSeverity as ErrorSeverity,
         RequiredContexts as RequiredContexts,
         capability_node as capability_node,
+    )
+    from stepwell.conditions import (
+        ContextExpression as ContextExpression,
+        ContextStr as ContextStr,
+        MissingVariableError as MissingVariableError,
     )
     from stepwell.context import (
         CapabilityContext as CapabilityContext,
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
     )
     from stepwell.context.artifact import Artifact as Artifact
     from stepwell.context.dialog import Context as Context, Message as Message, get_last_index as get_last_index
+    from stepwell.context.records import Approval as Approval, StepResult as StepResult, Usage as Usage
     from stepwell.context.variables import ContextVariables as ContextVariables
     from stepwell.errors import (
         ApprovalError as ApprovalError,
@@ -34,6 +41,38 @@ if TYPE_CHECKING:
         StepwellError as StepwellError,
         StorageError as StorageError,
         ThreadError as ThreadError,
+    )
+    from stepwell.events import (
+        Event as Event,
+        HandoffEvent as HandoffEvent,
+        InputRequestEvent as InputRequestEvent,
+        ModelRequestEvent as ModelRequestEvent,
+        NoticeEvent as NoticeEvent,
+        PlanEvent as PlanEvent,
+        SpeakerEvent as SpeakerEvent,
+        StartEvent as StartEvent,
+        StepEvent as StepEvent,
+        TextEvent as TextEvent,
+        ToolCallEvent as ToolCallEvent,
+        ToolResultEvent as ToolResultEvent,
+        Turn as Turn,
+        TurnEvent as TurnEvent,
+    )
+    from stepwell.graph import build_graph as build_graph
+    from stepwell.providers import (
+        ContextInteraction as ContextInteraction,
+        ContextProvider as ContextProvider,
+        ContextRegistries as ContextRegistries,
+        ContextRegistryBuilder as ContextRegistryBuilder,
+        ContextRequest as ContextRequest,
+        LLMSafe as LLMSafe,
+        Signal as Signal,
+        TemporalScope as TemporalScope,
+    )
+    from stepwell.registry import (
+        CapabilityRegistration as CapabilityRegistration,
+        ContextClassRegistration as ContextClassRegistration,
+        Registry as Registry,
     )
     from stepwell.selection import CapabilityCard as CapabilityCard, CapabilityIndex as CapabilityIndex
     from stepwell.state import (
@@ -54,6 +93,17 @@ _MODULES = {
     "state": "AgentState ExecutionPlan ExecutionResult PlannedStep StateManager",
     "base": "BaseCapability ErrorClassification ErrorSeverity RequiredContexts capability_node",
     "selection": "CapabilityCard CapabilityIndex",
+    "assistant": "Assistant",
+    "registry": "CapabilityRegistration ContextClassRegistration Registry",
+    "graph": "build_graph",
+    "context.records": "Approval StepResult Usage",
+    "events": "Event HandoffEvent InputRequestEvent ModelRequestEvent"
+    " NoticeEvent PlanEvent SpeakerEvent StartEvent"
+    " StepEvent TextEvent ToolCallEvent ToolResultEvent"
+    " Turn TurnEvent",
+    "conditions": "ContextExpression ContextStr MissingVariableError",
+    "providers": "ContextInteraction ContextProvider ContextRegistries ContextRegistryBuilder"
+    " ContextRequest LLMSafe Signal TemporalScope",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

@@ -1,0 +1,248 @@
+"""The product's front door: ask, stream, resume and decide, on threads that are kept in a database."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from pathlib import Path
+from typing import Any, cast
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import HumanMessage
+from langchain_core.runnables import RunnableConfig
+
+from stepwell.context.context_manager import ContextManager
+from stepwell.context.dialog import Context
+from stepwell.context.plain import checked_text, to_plain
+from stepwell.context.records import Approval, dialog_of, recent_turns
+from stepwell.context.store import FIELD
+from stepwell.context.variables import ContextVariables
+from stepwell.errors import ConfigurationError, ContextError
+from stepwell.events import Event, NoticeEvent, Turn, TurnEvent
+from stepwell.execution.gates import Digests
+from stepwell.execution.turn import Services, ThreadView, current_view
+from stepwell.graph import build_graph
+from stepwell.graph.driver import Driver
+from stepwell.graph.nodes import OPTIONS
+from stepwell.providers import ContextRequest
+from stepwell.registry import Registry
+from stepwell.registry.project import load_project
+from stepwell.selection import Embedder, default_embeddings
+from stepwell.settings import find_project, load_settings
+from stepwell.state import AgentState
+from stepwell.storage.opening import open_database
+from stepwell.storage.saver import Saver
+from stepwell.storage.thread_list import checked_id, open_threads
+from stepwell.threads import Threads
+
+LONGEST_REQUEST = 100_000
+Listener = Callable[[Event], None]
+
+
+def new_thread_id() -> str:
+    return secrets.token_hex(4)
+
+
+class Assistant:
+    """Make one with `async with Assistant.open(...)`. Turns on one thread queue; other threads run beside them."""
+
+    def __init__(self, services: Services, graph: Any, saver: Saver) -> None:
+        self.registry = services.registry
+        self.settings = services.settings
+        self._services = services
+        self._driver = Driver(services, graph, saver)
+        self.threads = Threads(self._driver)
+        services.open_threads = lambda: saver.database.run(open_threads)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls,
+        project: Registry | Path | str | None = None,
+        *,
+        db: Path | str | None = None,
+        model: BaseChatModel | str | None = None,
+        embeddings: Embedder | str | None = None,
+        **settings: Any,
+    ) -> AsyncIterator["Assistant"]:
+        """Open a project folder or a Registry. Other keywords are settings, such as `data`, `tz` or `max_steps`."""
+        if isinstance(project, Registry):
+            project.validate()
+            registry, graph, folder = project, None, project.root or Path.cwd()
+        else:
+            folder = find_project(project)
+            registry, graph = load_project(folder)
+        chosen = load_settings(
+            folder,
+            db=db,
+            model=model if isinstance(model, str) else None,
+            embeddings=embeddings if isinstance(embeddings, str) else None,
+            **settings,
+        )
+        if chosen.embeddings and (embeddings is None or isinstance(embeddings, str)):
+            default_embeddings(chosen.embeddings)  # a wrong folder is a fault of the set-up, not of the first turn
+        services = Services(
+            registry,
+            chosen,
+            None if isinstance(model, str) else model,
+            None if isinstance(embeddings, str) else embeddings,
+        )
+        database = await asyncio.to_thread(open_database, chosen.db)
+        try:
+            yield cls(services, graph.builder if graph else build_graph(registry), Saver(database))
+        finally:
+            await asyncio.to_thread(database.close)
+
+    # Turns
+
+    async def ask(
+        self,
+        text: str,
+        thread: str | None = None,
+        plan: Mapping[str, Any] | None = None,
+        *,
+        review: bool = False,
+        config: RunnableConfig | None = None,
+        on_event: Listener | None = None,
+    ) -> Turn:
+        """One turn, on `thread` or a new one. A failed turn is returned, not raised.
+
+        A written `plan` skips planning. With `review`, the plan waits for approval. `config` goes to LangGraph.
+        """
+        request = _request(text, plan, review)
+        thread = new_thread_id() if thread is None else checked_id(thread)
+        async with self._holding(thread, on_event):
+            return await self._driver.ask(thread, request, config, on_event)
+
+    def stream(
+        self,
+        text: str,
+        thread: str | None = None,
+        plan: Mapping[str, Any] | None = None,
+        *,
+        review: bool = False,
+        config: RunnableConfig | None = None,
+    ) -> AsyncGenerator[Event, None]:
+        """`ask`, as events. The last carries the Turn. Closing the stream early interrupts the turn."""
+        return _as_events(lambda emit: self.ask(text, thread, plan, review=review, config=config, on_event=emit))
+
+    async def resume(self, thread: str, *, on_event: Listener | None = None) -> Turn | None:
+        """Finish an interrupted turn; None if there is none. A turn that waits for approval goes on waiting."""
+        await self.threads.info(thread)
+        async with self._holding(thread, on_event):
+            return await self._driver.resume(thread, on_event)
+
+    async def cancel(self, thread: str) -> Turn | None:
+        """Close an interrupted or waiting turn, and keep its finished steps; None if there is none."""
+        await self.threads.info(thread)
+        async with self._holding(thread, None):
+            return await self._driver.cancel(thread, "The turn was cancelled.")
+
+    async def approve(
+        self, thread: str, step: str | None = None, *, expect: Digests = None, on_event: Listener | None = None
+    ) -> Turn:
+        """Approve all that waits, or one `step`, or only what has the digest `expect`. Else raises ApprovalError."""
+        return await self._decide(thread, True, step, expect, on_event)
+
+    async def reject(
+        self, thread: str, step: str | None = None, *, expect: Digests = None, on_event: Listener | None = None
+    ) -> Turn:
+        return await self._decide(thread, False, step, expect, on_event)
+
+    async def _decide(
+        self, thread: str, approved: bool, step: str | None, expect: Digests, on_event: Listener | None
+    ) -> Turn:
+        # Read before queueing: an action that only comes up meanwhile is one that this caller has never seen.
+        seen = [action.digest for action in await self.pending(thread)]
+        async with self._holding(thread, on_event):
+            return await self._driver.decide(thread, approved, step, expect, seen, on_event)
+
+    def _holding(self, thread: str, on_event: Listener | None) -> AbstractAsyncContextManager[None]:
+        def on_wait() -> None:
+            if on_event:
+                on_event(NoticeEvent(text=f"Waiting for another process's turn on the thread `{thread}`."))
+
+        return self._driver.database.lock(thread, on_wait)
+
+    # Looking at a thread. Each raises ThreadError for an unknown one.
+
+    async def pending(self, thread: str) -> list[Approval]:
+        """What waits for a decision."""
+        await self.threads.info(thread)
+        return await self._driver.pending(thread)
+
+    async def last_turn(self, thread: str) -> Turn | None:
+        """The last turn that finished."""
+        store = await self.threads.store(thread)
+        return next((self._driver.describe(thread, store, record) for record in recent_turns(store, 1)), None)
+
+    async def state(self, thread: str) -> AgentState:
+        """The state as last checkpointed."""
+        await self.threads.info(thread)
+        return cast(AgentState, await self._driver.state(thread))
+
+    async def context(self, thread: str) -> ContextManager:
+        return ContextManager({FIELD: await self.threads.store(thread)}, self.registry.context_classes)
+
+    async def dialog(self, thread: str) -> Context:
+        return dialog_of(await self.threads.store(thread), thread)
+
+    async def variables(self, thread: str) -> ContextVariables:
+        """A copy of the thread's variables."""
+        return ContextVariables((await self.dialog(thread)).misc)
+
+    async def set_variables(self, thread: str, values: Mapping[str, Any], unset: Iterable[str] = ()) -> None:
+        """Set and delete variables between turns. A thread that does not exist is started."""
+        await self.threads.set_variables(checked_id(thread), values, unset)
+
+    async def artifact(self, thread: str, digest: str) -> bytes:
+        """The data that an `Artifact` of this thread refers to."""
+        await self.threads.info(thread)
+        if (data := await self._driver.journal(thread).get_artifact(digest)) is None:
+            raise ContextError(f"The thread `{thread}` has no artifact `{digest}`.")
+        return data
+
+    async def watch(self, thread: str | None = None) -> AsyncGenerator[dict[str, Any], None]:
+        """The providers' values now, and after each change. No model is called."""
+        store = {} if thread is None else await self.threads.store(thread)
+        current_view.set(ThreadView(self._services, thread or "", store))
+        try:
+            watching = self.registry.providers.watch(ContextRequest(thread=thread), self.settings.provider_timeout)
+            async with aclosing(watching):
+                async for values in watching:
+                    yield values
+        finally:
+            current_view.set(None)
+
+
+def _request(text: str, plan: Mapping[str, Any] | None, review: bool) -> HumanMessage:
+    if not isinstance(text, str) or (not text.strip() and plan is None):
+        raise ConfigurationError("The request is empty. Say what you want done.")
+    if len(text) > LONGEST_REQUEST:
+        raise ConfigurationError(f"The request has {len(text):,} characters; the limit is {LONGEST_REQUEST:,}.")
+    try:
+        options: dict[str, Any] = {"review": True} if review else {}
+        if plan is not None:
+            options["plan"] = json.dumps(plan, default=lambda value: to_plain(value, "the plan"))
+        return HumanMessage(checked_text(text, "the request"), additional_kwargs={OPTIONS: options})
+    except (ValueError, TypeError) as error:
+        raise ConfigurationError(str(error)) from None
+
+
+async def _as_events(start: Callable[[Listener], Awaitable[Turn]]) -> AsyncGenerator[Event, None]:
+    queue: asyncio.Queue[Event | None] = asyncio.Queue()
+    loop = asyncio.get_running_loop()
+
+    def emit(event: Event | None) -> None:
+        loop.call_soon_threadsafe(queue.put_nowait, event)  # a plain `execute` runs, and reports, in a thread
+
+    turn = asyncio.ensure_future(start(emit))
+    turn.add_done_callback(lambda _: emit(None))
+    try:
+        while (event := await queue.get()) is not None:
+            yield event
+        yield TurnEvent(turn=turn.result())
+    finally:
+        turn.cancel()
+        await asyncio.gather(turn, return_exceptions=True)

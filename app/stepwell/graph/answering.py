@@ -1,0 +1,137 @@
+"""How a turn ends: its status, and what is said to the user."""
+
+import re
+from dataclasses import dataclass
+
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from stepwell.context.context_manager import ContextManager
+from stepwell.context.plain import for_display
+from stepwell.context.records import Question, TurnStatus
+from stepwell.context.store import FIELD
+from stepwell.errors import BudgetError, ModelError
+from stepwell.execution.executor import Executor
+from stepwell.execution.ledger import Ledger
+from stepwell.execution.turn import LiveTurn
+from stepwell.graph.rendering import Findings, shortfalls
+from stepwell.prompts.budget import instructions, render
+from stepwell.prompts.sections import listing, provider_sections
+
+_SHARE_OF_BUDGET = 0.6
+_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_MEASUREMENT = re.compile(r"(?<![\w.])\d[\d,]*\.(\d+)(?![\d.]\d)")
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    status: TurnStatus
+    text: str
+    question: Question | None = None
+    agent: str | None = None
+
+
+def findings_of(turn: LiveTurn, ledger: Ledger) -> Findings:
+    return Findings.of(ledger, ContextManager({FIELD: ledger.store}, turn.registry.context_classes))
+
+
+def paragraphs(*parts: str) -> str:
+    return str(for_display("\n\n".join(part for part in parts if part)))
+
+
+def cancelled(turn: LiveTurn, executor: Executor, reason: str) -> Conclusion:
+    ledger = executor.ledger
+    waiting = {action.step for action in turn.progress.waiting()}
+    for step in ledger.open_steps():
+        if executor.gates.cut_off(step["context_key"]):
+            ledger.skip(step, "An approved run of it was cut off, so its outcome is unknown.")
+        else:
+            ledger.skip(
+                step, "It was waiting for approval." if step["context_key"] in waiting else "It had not finished."
+            )
+    findings = findings_of(turn, ledger)
+    kept = f"Finished steps are kept:\n{text}" if (text := findings.rendered()) else ""
+    return Conclusion("cancelled", paragraphs(*findings.said, "\n".join([reason, *shortfalls(ledger)]), kept))
+
+
+async def conclude(turn: LiveTurn, executor: Executor) -> Conclusion:
+    if turn.run.cancelling:
+        return cancelled(turn, executor, turn.run.cancelling)
+    progress, ledger = turn.progress, executor.ledger
+    outcomes = ledger.current_outcomes()
+    notices = "\n".join([*progress.notices, *(notice for outcome in outcomes for notice in outcome.notices)])
+    findings = findings_of(turn, ledger)
+    missing = "\n".join(shortfalls(ledger))
+    if ending := progress.ending:
+        for step in ledger.open_steps():
+            ledger.skip(step, "The turn ended before it.")
+        text = paragraphs(*findings.said, ending.text, missing, findings.rendered(), notices)
+        return Conclusion(ending.status, text, ending.question)
+    if asked := next((outcome for outcome in outcomes if outcome.question), None):
+        assert asked.question is not None
+        task = turn.state["task_current_task"] or progress.request
+        resume = {"subject": asked.key, "request": task, "goal_keys": progress.goal_keys, "replies": progress.replies}
+        question = asked.question.model_copy(update=resume)
+        reached = Findings([], findings.goals, {}, findings.silent).rendered()
+        return Conclusion(
+            "needs_input", paragraphs(*findings.said, reached, _asking(question), missing, notices), question
+        )
+    status = _status(ledger)
+    agent = next((outcome.capability for outcome in reversed(outcomes) if outcome.awaits_reply), None)
+    body = findings.rendered()
+    if turn.services.has_model and (findings.goals or findings.silent):
+        try:
+            body = await _by_model(turn, findings, missing)
+        except (ModelError, BudgetError) as error:
+            status, body = "failed", f"{error} The answer could not be written. These are the results:\n{body}"
+    # With no goal reached, what went wrong is the news, and the by-products come after it.
+    parts = (body, missing) if findings.goals or findings.silent else (missing, body and f"Finished so far:\n{body}")
+    text = paragraphs(*findings.said, *parts, notices) or "Done."
+    return Conclusion("needs_input" if agent and status == "answered" else status, text, agent=agent)
+
+
+def _status(ledger: Ledger) -> TurnStatus:
+    statuses = {outcome.status for outcome in ledger.current_outcomes()}
+    if "failed" in statuses or ("skipped" in statuses and "rejected" not in statuses):
+        return "failed"
+    return "cancelled" if "rejected" in statuses else "answered"
+
+
+def _asking(question: Question) -> str:
+    if all(choice in question.text for choice in question.choices) and len(question.choices) < 3:
+        return question.text
+    return "\n".join([question.text, *(f"{n}. {choice}" for n, choice in enumerate(question.choices, start=1))])
+
+
+async def _by_model(turn: LiveTurn, findings: Findings, missing: str) -> str:
+    model = turn.services.model
+    assert model is not None
+    results = [{str(ref): summary} for ref, summary in findings.goals.items()]
+    sections = [
+        listing("results", [*results, *({name: "done"} for name in findings.silent)], weight=8),
+        listing("what they were made from", [{str(ref): summary} for ref, summary in findings.others.items()], 2),
+        listing("what is missing", missing.splitlines(), 2),
+        *provider_sections(await turn.providers()),
+    ]
+    task = turn.state["task_current_task"]
+    meaning = f"\nIn full: {task}" if task and task != turn.progress.request else ""
+    data = render(sections, int(turn.settings.prompt_budget * _SHARE_OF_BUDGET))
+    prompt = f"{data}\nRequest: {turn.progress.request}{meaning}"
+    turn.run.begin_paragraph()
+    messages = [SystemMessage(instructions("responder")), HumanMessage(prompt)]
+    text = await turn.client(model).write(messages, turn.run.speak if turn.run.listener else None)
+    if strange := _not_in(prompt, text):
+        return paragraphs(
+            text, f"Note: {', '.join(strange)} is not among the results, which are:\n{findings.rendered()}"
+        )
+    return text
+
+
+def _not_in(source: str, answer: str) -> list[str]:
+    """The decimal numbers in an answer that are no number of the source, rounded or not."""
+    given = [float(number.replace(",", "")) for number in _NUMBER.findall(source)]
+    given += [float(part) for part in re.findall(r"\d+(?:\.\d+)?", source)]  # a list has commas too
+    return [
+        match[0]
+        for match in _MEASUREMENT.finditer(answer)
+        if not any(abs(float(match[0].replace(",", "")) - value) < 10 ** -len(match[1]) for value in given)
+    ]

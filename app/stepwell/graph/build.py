@@ -1,0 +1,111 @@
+"""Wires the nodes into a LangGraph graph."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.config import get_store
+from langgraph.errors import GraphBubbleUp
+from langgraph.graph import END, START, StateGraph
+from langgraph.store.memory import InMemoryStore
+
+from stepwell.base.threads import call_anywhere
+from stepwell.context.base import using_classes
+from stepwell.context.plain import for_display
+from stepwell.errors import ConfigurationError, StorageError, describe, did_you_mean
+from stepwell.execution.progress import Ending
+from stepwell.execution.turn import LiveTurn, Run, Services
+from stepwell.graph import nodes
+from stepwell.registry import Registry
+from stepwell.settings import find_project, load_settings
+from stepwell.state import AgentState
+from stepwell.storage.journal import StoreJournal
+
+RUN = "__stepwell_run"
+"""The key under `configurable` by which an Assistant hands its Run to the nodes."""
+
+Update = dict[str, Any]
+Node = Callable[[AgentState], Awaitable[Update]]
+Wrapper = Callable[[AgentState, Node], Awaitable[Update]]
+
+_NODES: dict[str, Callable[[LiveTurn], Awaitable[Update]]] = {
+    "begin_turn": nodes.begin_turn,
+    "classifier": nodes.classifier,
+    "orchestrator": nodes.orchestrator,
+    "executor": nodes.executor,
+    "approval": nodes.approval,
+    "respond": nodes.respond,
+}
+_ANSWERED_FOR = ("classifier", "orchestrator", "executor")
+logger = logging.getLogger("stepwell")
+
+
+def build_graph(registry: Registry, **wrappers: Wrapper) -> StateGraph[AgentState]:
+    """The graph, ready to be added to and compiled.
+
+    To change a node, pass `its_name=wrapper`, where `async def wrapper(state, node)` gives the update and may call
+    `await node(state)`.
+    """
+    for name in wrappers.keys() - _NODES.keys():
+        raise ConfigurationError(f"The graph has no node `{name}`.{did_you_mean(name, _NODES)}")
+    on_its_own = _standalone_runs(registry)
+    graph = StateGraph(AgentState)
+    for name in _NODES:
+        graph.add_node(name, _as_node(name, wrappers.get(name), on_its_own))
+    graph.add_edge(START, "begin_turn")
+    graph.add_edge("begin_turn", "classifier")
+    graph.add_edge("classifier", "orchestrator")
+    graph.add_conditional_edges("orchestrator", _next, ["executor", "respond"])
+    graph.add_conditional_edges("executor", _next, ["approval", "classifier", "orchestrator", "respond"])
+    graph.add_edge("approval", "executor")
+    graph.add_edge("respond", END)
+    return graph
+
+
+async def _next(state: AgentState) -> str:
+    return str(state["turn_progress"].get("next", "respond"))
+
+
+def _as_node(name: str, wrapper: Wrapper | None, on_its_own: Callable[[RunnableConfig], Awaitable[Run]]) -> Any:
+    async def node(state: AgentState, config: RunnableConfig) -> Update:
+        run: Run = config.get("configurable", {}).get(RUN) or await on_its_own(config)
+        turn = LiveTurn(run, state, config)
+
+        async def default(given: AgentState) -> Update:
+            nonlocal turn
+            turn = turn if given is state else LiveTurn(run, given, config)
+            return await _NODES[name](turn)
+
+        with using_classes(run.services.registry.context_classes):
+            try:
+                update = await (default(state) if wrapper is None or run.cancelling else wrapper(state, default))
+            except Exception as error:
+                if name not in _ANSWERED_FOR or isinstance(error, StorageError | GraphBubbleUp):
+                    raise
+                logger.debug("The node %s failed", name, exc_info=error)
+                turn.progress.ending = Ending(status="failed", text=for_display(describe(error)))
+                turn.progress.next = "respond"
+                update = {"control_has_error": True}
+        return {**update, "turn_progress": turn.stored_progress()}
+
+    return node
+
+
+def _standalone_runs(registry: Registry) -> Callable[[RunnableConfig], Awaitable[Run]]:
+    """For a graph with no Assistant, as in LangGraph Studio: the project's settings, and the graph's Store."""
+    memory = InMemoryStore()
+
+    @cache
+    def services() -> Services:
+        registry.validate()
+        made = Services(registry, load_settings(registry.root or find_project()))
+        _ = made.model  # its import is slow, and here it is off the event loop
+        return made
+
+    async def run(config: RunnableConfig) -> Run:
+        thread = str(config.get("configurable", {}).get("thread_id", ""))
+        return Run(await call_anywhere(services), thread, StoreJournal(get_store() or memory, thread))
+
+    return run

@@ -1,0 +1,117 @@
+"""`assistant.threads`: list, copy, move and remove threads."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from stepwell.context.records import TurnRecord, initial_variables
+from stepwell.context.store import TURNS, VARIABLES, Store, combine
+from stepwell.context.variables import as_stored
+from stepwell.errors import ConfigurationError, ThreadError
+from stepwell.graph.driver import Driver
+from stepwell.storage import history
+from stepwell.storage.database import Transaction
+from stepwell.storage.thread_list import ThreadInfo, checked_id, demand_thread, find_by_prefix, list_threads
+
+_Infos = list[ThreadInfo]
+_Records = list[TurnRecord]
+
+
+class Threads:
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+        self._saver = driver.saver
+        self._database = driver.database
+
+    async def list(self) -> _Infos:
+        """Most recently used first."""
+        return await self._database.run(list_threads)
+
+    async def info(self, thread: str) -> ThreadInfo:
+        return await self._database.run(lambda transaction: demand_thread(transaction, thread))
+
+    async def find(self, prefix: str) -> ThreadInfo:
+        """The thread with this id, or the only one whose id starts with it."""
+        return await self._database.run(lambda transaction: find_by_prefix(transaction, prefix))
+
+    async def turns(self, thread: str) -> _Records:
+        """The record of each finished turn: request, response, status, steps, decisions and usage."""
+        return [TurnRecord.model_validate(fields) for fields in (await self.store(thread)).get(TURNS, {}).values()]
+
+    async def store(self, thread: str) -> Store:
+        def work(transaction: Transaction) -> Store:
+            demand_thread(transaction, thread)
+            return self._saver.log.read(transaction, thread).store
+
+        return await self._database.run(work)
+
+    async def fork(self, thread: str, new: str, turn: int | None = None) -> ThreadInfo:
+        """A new thread that starts where `turn` ended; by default where the last finished one did."""
+
+        def work(transaction: Transaction) -> None:
+            transaction.guard_contents(deleting=False)
+            info = demand_thread(transaction, thread)
+            past = history.read_history(transaction, thread)
+            if turn is not None or info.status in ("unfinished", "needs_approval"):
+                past = past.up_to(info.turns if turn is None else turn)
+            history.create_thread(transaction, self._saver, new, past)
+
+        return await self._change(checked_id(new), work)
+
+    async def export(self, thread: str) -> dict[str, Any]:
+        """The whole thread as JSON, artifacts included. An unfinished turn is in it as cancelled."""
+        await self.info(thread)
+        async with self._database.lock(thread):
+            closing = await self._driver.closing_changes(
+                thread, "The thread was exported before this turn had finished."
+            )
+            return await self._database.run(lambda transaction: history.export_thread(transaction, thread, closing))
+
+    async def import_(self, document: Mapping[str, Any], thread: str | None = None) -> ThreadInfo:
+        """Make a thread from what `export` gave, under its own id or under `thread`."""
+        export = history.parse_export(document)
+        name = checked_id(export.thread if thread is None else thread)
+        return await self._change(
+            name, lambda transaction: history.import_thread(transaction, self._saver, name, export)
+        )
+
+    async def clear(self, thread: str, keep: int = 0) -> ThreadInfo:
+        """Forget all but the last `keep` turns' requests and responses. Context and variables stay."""
+        if keep < 0:
+            raise ConfigurationError(f"Cannot keep {keep} turns. Give 0 or more.")
+
+        def work(transaction: Transaction) -> None:
+            if demand_thread(transaction, thread).status in ("unfinished", "needs_approval"):
+                raise ThreadError(f"The thread `{thread}` has an unfinished turn. Resume, decide or cancel it first.")
+            kept = history.read_history(transaction, thread).keeping_turns(keep)
+            history.replace_history(transaction, self._saver, thread, kept)
+
+        info = await self._change(checked_id(thread), work)
+        await asyncio.to_thread(self._database.reclaim_space)
+        return info
+
+    async def delete(self, thread: str) -> None:
+        """Delete a thread, and free what only it used."""
+        await self.info(thread)
+        async with self._database.lock(thread):
+            await self._saver.adelete_thread(thread)
+        await asyncio.to_thread(self._database.reclaim_space)
+
+    async def set_variables(self, thread: str, values: Mapping[str, Any], unset: Iterable[str]) -> None:
+        edits = {VARIABLES: dict.fromkeys(unset) | as_stored(values)}
+
+        def work(transaction: Transaction) -> None:
+            initial = initial_variables(
+                self._saver.log.read(transaction, thread).store, self._driver.services.registry.variables
+            )
+            self._saver.amend(transaction, thread, combine(initial, edits))
+
+        async with self._database.lock(thread):
+            if await self._driver.was_interrupted(thread):  # its finished steps would overwrite these values
+                raise ThreadError(f"The thread `{thread}` has an interrupted turn. Resume or cancel it first.")
+            await self._database.run(work, "durable", thread)
+
+    async def _change(self, thread: str, work: Callable[[Transaction], None]) -> ThreadInfo:
+        async with self._database.lock(thread):
+            await self._database.run(work, "durable", thread)
+        return await self.info(thread)

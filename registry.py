@@ -1,0 +1,7 @@
+"""What this assistant can do: all that `capabilities/` and `context_classes/` hold, and the providers listed here."""
+
+from pathlib import Path
+
+from stepwell import Registry
+
+registry = Registry.discover(Path(__file__).parent)
