@@ -1,0 +1,27 @@
+"""The `stepwell` command. Nothing that this imports may load LangGraph or pydantic: commands do that when they run."""
+
+import io
+import os
+import sys
+
+from stepwell.cli.terminal import warn
+from stepwell.errors import ApprovalError, ConfigurationError, ContextError, StepwellError, ThreadError
+
+FAILED, WRONG_USAGE, WAITING, INTERRUPTED = 1, 2, 3, 130
+
+
+def main() -> None:
+    from stepwell.cli.commands import app
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="stepwell")
+    except StepwellError as error:
+        warn(f"Error: {error}")
+        misuse = isinstance(error, ConfigurationError | ThreadError | ApprovalError | ContextError)
+        sys.exit(WRONG_USAGE if misuse else FAILED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        sys.exit(FAILED)

@@ -1,0 +1,73 @@
+"""`capabilities` and `check`. Neither opens the database."""
+
+from stepwell.base.host import Host
+from stepwell.cli.options import Options
+from stepwell.cli.terminal import only_answers_on_stdout, say, say_json, table, warn
+from stepwell.context.store import FIELD
+from stepwell.errors import CapabilityError, ConfigurationError, describe
+from stepwell.models.connecting import check_model_settings
+from stepwell.planning.catalog import Mentions
+from stepwell.prompts.sections import capabilities_section
+from stepwell.registry import Registry
+from stepwell.registry.project import load_project
+from stepwell.settings import find_project, load_settings
+
+
+def capabilities_table(registry: Registry) -> str:
+    rows = [
+        (
+            name + (" (needs approval)" if capability.requires_approval else ""),
+            ", ".join(requirement.type for requirement in registry.types.requirements[name]) or "-",
+            ", ".join(capability.provides) or "-",
+            capability.description,
+        )
+        for name, capability in registry.capabilities.items()
+    ]
+    return table([("NAME", "REQUIRES", "PROVIDES", "DESCRIPTION"), *rows])
+
+
+def list_capabilities(options: Options, as_json: bool) -> None:
+    with only_answers_on_stdout():
+        registry, _ = load_project(find_project(options.project))
+    if not as_json:
+        say(capabilities_table(registry))
+        return
+    listed = ("name", "description", "examples", "requires", "provides")
+    say_json(
+        [
+            {name: getattr(capability, name) for name in listed}
+            | {"requires_approval": bool(capability.requires_approval), "file": registry.file_of(capability)}
+            for capability in registry.capabilities.values()
+        ]
+    )
+
+
+def check(options: Options) -> None:
+    folder = find_project(options.project)
+    with only_answers_on_stdout():
+        registry, _ = load_project(folder)
+        host = Host({FIELD: {}})
+        host.settings = load_settings(folder, db=options.db, model=options.model, data=options.data, tz=options.tz)
+        check_model_settings(host.settings)
+        problems = registry.dry_run() + _faults_when_planned(registry, Mentions(registry, host))
+    if problems:
+        raise ConfigurationError("\n".join(problems))
+    if not registry.capabilities:
+        warn("The project has no capabilities yet. Add one with `stepwell new capability NAME`.")
+    counts = f"{len(registry.capabilities)} capabilities, {len(registry.context_classes)} context types"
+    say(f"{folder} is in order: {counts}, {len(list(registry.providers))} providers.")
+
+
+def _faults_when_planned(registry: Registry, mentions: Mentions) -> list[str]:
+    problems = []
+    for name, capability in registry.capabilities.items():
+        try:
+            capability()
+            capabilities_section([capability])
+            if name in registry.types.with_mentions:
+                mentions.of(name, next(iter(capability.examples), capability.description))
+        except CapabilityError as error:
+            problems.append(f"{registry.file_of(capability)}: {error}")
+        except Exception as error:  # noqa: BLE001 - reported with the others
+            problems.append(f"{registry.file_of(capability)}: `{name}` cannot be set up. {describe(error)}")
+    return problems

@@ -1,0 +1,285 @@
+"""Every command's name, flags and help. The work is in the modules beside this one."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stepwell.cli.options import AsJson, Latest, Options, Thread, ThreadId, with_options
+from stepwell.cli.terminal import say
+
+
+def _group(help_text: str) -> typer.Typer:
+    return typer.Typer(
+        help=help_text,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+app = _group("Ask in plain language. Stepwell plans typed steps over your capabilities, runs them and remembers.")
+threads = _group("List, show, copy, move and remove threads.")
+new = _group("Add to a project.")
+
+Review = Annotated[bool, typer.Option("--review", help="Show the plan, and wait for approval before any step runs.")]
+Step = Annotated[str | None, typer.Option(metavar="KEY", help="Decide only this step.")]
+Expect = Annotated[str | None, typer.Option(metavar="DIGEST", help="Decide only if this is the digest that waits.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"stepwell {version('stepwell')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+@with_options
+def chat(options: Options, thread: Thread = None, latest: Latest = False, review: Review = False) -> None:
+    """Chat, on a terminal or with one request to a line from a pipe."""
+    from stepwell.cli.chat import Chat
+
+    raise typer.Exit(Chat(options, thread, latest, review).run())
+
+
+@app.command()
+@with_options
+def ask(
+    options: Options,
+    text: Annotated[str, typer.Argument(help="The request, or - to read it from standard input.")],
+    thread: Thread = None,
+    latest: Latest = False,
+    as_json: AsJson = False,
+    plan: Annotated[Path | None, typer.Option(metavar="FILE", help="Run this written plan.")] = None,
+    review: Review = False,
+) -> None:
+    """Run one turn."""
+    from stepwell.cli import files, turns
+
+    request = files.read_request(text)
+    written = None if plan is None else files.read_json(plan, "plan")
+    options.run(lambda assistant: turns.ask(assistant, options, request, thread, latest, as_json, written, review))
+
+
+@app.command()
+@with_options
+def resume(options: Options, thread: ThreadId, as_json: AsJson = False) -> None:
+    """Finish an interrupted turn, then chat if on a terminal. A unique start of the id is enough."""
+    from stepwell.cli import turns
+    from stepwell.cli.chat import Chat
+
+    if not as_json and sys.stdin.isatty() and sys.stdout.isatty():
+        raise typer.Exit(Chat(options, thread, resuming=True).run())
+    options.run(lambda assistant: turns.resume(assistant, options, thread, as_json))
+
+
+@app.command()
+@with_options
+def approve(
+    options: Options, thread: ThreadId, step: Step = None, expect: Expect = None, as_json: AsJson = False
+) -> None:
+    """Approve what waits in a thread, and go on with its turn."""
+    from stepwell.cli import turns
+
+    options.run(lambda assistant: turns.decide(assistant, options, thread, True, step, expect, as_json))
+
+
+@app.command()
+@with_options
+def reject(
+    options: Options, thread: ThreadId, step: Step = None, expect: Expect = None, as_json: AsJson = False
+) -> None:
+    """Reject what waits in a thread, and go on with the rest of its turn."""
+    from stepwell.cli import turns
+
+    options.run(lambda assistant: turns.decide(assistant, options, thread, False, step, expect, as_json))
+
+
+@app.command()
+@with_options
+def context(
+    options: Options,
+    thread: ThreadId,
+    as_json: AsJson = False,
+    why: Annotated[str | None, typer.Option(metavar="KEY", help="Trace this context back to its requests.")] = None,
+) -> None:
+    """Show a thread's stored context."""
+    from stepwell.cli import inspecting
+
+    options.run(lambda assistant: inspecting.context(assistant, thread, as_json, why))
+
+
+@app.command("vars")
+@with_options
+def variables(
+    options: Options,
+    thread: ThreadId,
+    values: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="JSON, or else text.")] = None,
+    unset: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Delete this variable.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show and set a thread's variables."""
+    from stepwell.cli import inspecting
+
+    options.run(lambda assistant: inspecting.variables(assistant, thread, values or [], unset or [], as_json))
+
+
+@app.command()
+@with_options
+def watch(
+    options: Options,
+    thread: Annotated[
+        str | None, typer.Option("--thread", "-t", metavar="ID", help="As this thread sees them.")
+    ] = None,
+    as_json: AsJson = False,
+    once: Annotated[bool, typer.Option("--once", help="Print the present values, and stop.")] = False,
+) -> None:
+    """Show the providers' values, and each change as it happens."""
+    from stepwell.cli import inspecting
+
+    options.run(lambda assistant: inspecting.watch(assistant, thread, as_json, once))
+
+
+app.add_typer(threads, name="threads")
+
+
+@threads.command("list")
+@with_options
+def list_threads(options: Options, as_json: AsJson = False) -> None:
+    """List the threads, the most recent first."""
+    from stepwell.cli import threads
+
+    options.run(lambda assistant: threads.list_threads(assistant, as_json))
+
+
+@threads.command()
+@with_options
+def show(options: Options, thread: ThreadId, as_json: AsJson = False) -> None:
+    """Show a thread's turns, decisions and usage, and what waits in it."""
+    from stepwell.cli import threads
+
+    options.run(lambda assistant: threads.show(assistant, thread, as_json))
+
+
+@threads.command()
+@with_options
+def fork(
+    options: Options,
+    thread: ThreadId,
+    new_id: Annotated[str | None, typer.Argument(metavar="[NEW_ID]", help="By default a random one.")] = None,
+    turn: Annotated[int | None, typer.Option(metavar="N", help="Start from the end of this turn.")] = None,
+) -> None:
+    """Copy a thread, as it was after a finished turn, and print the copy's id."""
+    from stepwell.cli import threads
+
+    options.run(lambda assistant: threads.fork(assistant, thread, new_id, turn))
+
+
+@threads.command()
+@with_options
+def export(
+    options: Options,
+    thread: ThreadId,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="By default standard output.")] = None,
+) -> None:
+    """Write a whole thread, artifacts included, as JSON."""
+    from stepwell.cli import threads
+
+    options.run(lambda assistant: threads.export(assistant, thread, file))
+
+
+@threads.command("import")
+@with_options
+def import_thread(
+    options: Options,
+    file: Annotated[Path, typer.Argument(help="An export, or - for standard input.")],
+    new_id: Annotated[str | None, typer.Argument(metavar="[NEW_ID]", help="By default the id that it had.")] = None,
+) -> None:
+    """Make a thread from an export, and print its id."""
+    from stepwell.cli import files, threads
+
+    document = files.read_json(file, "export")
+    options.run(lambda assistant: threads.import_thread(assistant, document, new_id))
+
+
+@threads.command()
+@with_options
+def clear(
+    options: Options,
+    thread: ThreadId,
+    keep: Annotated[int, typer.Option(min=0, metavar="N", help="Keep the last N turns.")] = 0,
+) -> None:
+    """Forget a thread's requests and responses. Its context and variables stay."""
+    from stepwell.cli import threads
+
+    options.run(lambda assistant: threads.clear(assistant, thread, keep))
+
+
+@threads.command()
+@with_options
+def delete(
+    options: Options,
+    thread: ThreadId,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, on a terminal.")] = False,
+) -> None:
+    """Delete a thread, and free what only it used."""
+    from stepwell.cli import threads
+
+    if not yes and sys.stdin.isatty():
+        typer.confirm(f"Delete the thread {thread!r} for good?", abort=True, err=True)
+    options.run(lambda assistant: threads.delete(assistant, thread))
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the project.")],
+    empty: Annotated[bool, typer.Option("--empty", help="Leave out the bundled capabilities and data.")] = False,
+) -> None:
+    """Start a project, as a copy of the bundled application."""
+    from stepwell.cli import scaffolding
+
+    scaffolding.init(folder, empty)
+
+
+app.add_typer(new, name="new")
+
+
+@new.command()
+@with_options
+def capability(options: Options, name: Annotated[str, typer.Argument(help="Such as read_gauge.")]) -> None:
+    """Write a capability module to fill in."""
+    from stepwell.cli import scaffolding
+
+    scaffolding.new_capability(options.project, name)
+
+
+@app.command()
+@with_options
+def capabilities(options: Options, as_json: AsJson = False) -> None:
+    """List what the project can do."""
+    from stepwell.cli import checking
+
+    checking.list_capabilities(options, as_json)
+
+
+@app.command()
+@with_options
+def check(options: Options) -> None:
+    """Validate the project and its settings, and run nothing."""
+    from stepwell.cli import checking
+
+    checking.check(options)

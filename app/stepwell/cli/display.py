@@ -1,0 +1,125 @@
+"""Shows a turn as it happens: the plan with each step's status, then the answer."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+from stepwell import events
+from stepwell.cli.terminal import one_line, say, say_json, warn
+from stepwell.state import PlannedStep
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+_MARKS = {
+    "pending": ("·", "dim"),
+    "running": ("▸", "cyan"),
+    "retrying": ("↻", "yellow"),
+    "waiting": ("?", "yellow"),
+    "done": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "skipped": ("-", "dim"),
+    "rejected": ("✗", "yellow"),
+}
+_EXIT_STATUS = {"failed": 1, "needs_approval": 3}
+
+
+class Display:
+    """A listener for a turn's events. On a terminal the plan is redrawn in place; elsewhere each change is a line."""
+
+    def __init__(self, *, as_json: bool = False, verbose: bool = False) -> None:
+        self._as_json = as_json
+        self._verbose = verbose
+        self._redraws = sys.stderr.isatty() and not verbose
+        self._steps: list[PlannedStep] = []
+        self._statuses: dict[str, str] = {}
+        self._live: Live | None = None
+        self._mid_line = False
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.TextEvent() if not self._as_json:
+                self._stop_redrawing()
+                say(event.text, end="")
+                self._mid_line = not event.text.endswith("\n")
+            case events.PlanEvent():
+                known = {step["context_key"] for step in self._steps}
+                self._steps = list(event.plan["steps"])
+                new = [step for step in self._steps if step["context_key"] not in known]
+                self._progress("\n".join(f"plan: {_describe(step)}" for step in new))
+            case events.StepEvent():
+                self._statuses[event.step] = event.status
+                if all(step["context_key"] != event.step for step in self._steps):
+                    self._steps.append({"context_key": event.step, "capability": event.capability})
+                detail = f" ({one_line(event.detail)})" if event.status == "retrying" and event.detail else ""
+                self._progress(f"{event.status}: {event.step}{detail}")
+            case events.NoticeEvent():
+                self._note(event.text)
+            case events.ToolCallEvent():
+                self._note(f"{event.speaker} calls {event.tool}")
+            case events.HandoffEvent():
+                self._note(f"{event.source} hands off to {event.target}")
+            case events.ModelRequestEvent() if self._verbose:
+                self._note("\n".join(f"--- sent as {m['role']} ---\n{m['content']}" for m in event.messages))
+
+    def close(self) -> None:
+        self._stop_redrawing()
+        if self._mid_line:
+            say("")
+            self._mid_line = False
+
+    def finish(self, turn: events.Turn, *, hints: bool = True) -> int:
+        """End the output, and give the exit status."""
+        self.close()
+        if self._as_json:
+            say_json(turn.model_dump(mode="json"))
+        if hints and turn.status == "needs_approval":
+            thread = shlex.quote(turn.thread)
+            expect = f" --expect {turn.approvals[0].digest}" if len(turn.approvals) == 1 else ""
+            warn(f"Decide with `stepwell approve {thread}{expect}` or `stepwell reject {thread}`.")
+        usage = turn.usage
+        cost = f", {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage.model_calls else ""
+        warn(f"thread {turn.thread}, turn {turn.turn}: {turn.status}, {usage.model_calls} model calls{cost}")
+        return _EXIT_STATUS.get(turn.status, 0)
+
+    def _progress(self, line: str) -> None:
+        if not self._redraws:
+            if line:
+                self._note(line)
+            return
+        from rich.console import Console
+        from rich.live import Live
+        from rich.text import Text
+
+        shown = Text(no_wrap=True, overflow="ellipsis")
+        for step in self._steps:
+            mark, style = _MARKS[self._statuses.get(step["context_key"], "pending")]
+            shown.append(f"{mark} ", style).append(f"{_describe(step)}\n", "dim")
+        shown.rstrip()
+        if self._live is None:
+            self._break_line()
+            self._live = Live(console=Console(stderr=True), auto_refresh=False, redirect_stdout=False)
+            self._live.start()
+        self._live.update(shown, refresh=True)
+
+    def _stop_redrawing(self) -> None:
+        if self._live is not None:
+            self._live.stop()
+            self._live = None
+            ended = ("done", "failed", "skipped", "rejected")
+            self._steps = [step for step in self._steps if self._statuses.get(step["context_key"]) not in ended]
+
+    def _note(self, text: str) -> None:
+        self._break_line()
+        warn(text)
+
+    def _break_line(self) -> None:
+        if self._mid_line and sys.stderr.isatty():
+            warn("")
+
+
+def _describe(step: PlannedStep) -> str:
+    name = step["context_key"] if step["context_key"].startswith(step["capability"]) else None
+    label = name or f"{step['context_key']} = {step['capability']}"
+    inputs = ", ".join(key for entry in step.get("inputs", ()) for key in entry.values())
+    return one_line(f"{label}({inputs})" if inputs else f"{label}: {step.get('task_objective', '')}".rstrip(": "))

@@ -1,0 +1,75 @@
+"""The flags that every command on a project takes."""
+
+import inspect
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, fields
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stepwell.cli.terminal import only_answers_on_stdout
+
+if TYPE_CHECKING:
+    from contextlib import AbstractAsyncContextManager
+
+    from stepwell.assistant import Assistant
+
+
+def _setting(help_text: str, metavar: str) -> Any:
+    return typer.Option(help=help_text, metavar=metavar, show_default=False)
+
+
+@dataclass(frozen=True)
+class Options:
+    project: Annotated[str | None, _setting("The project folder (STEPWELL_PROJECT).", "DIR")] = None
+    db: Annotated[str | None, _setting("A SQLite file or a postgresql:// URL (STEPWELL_DB).", "PATH")] = None
+    model: Annotated[str | None, _setting("A model's name, or none (STEPWELL_MODEL).", "NAME")] = None
+    data: Annotated[str | None, _setting("A file or folder of recordings (STEPWELL_DATA).", "PATH")] = None
+    tz: Annotated[str | None, _setting("The time zone (STEPWELL_TZ).", "ZONE")] = None
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show prompts and tracebacks.")] = False
+
+    def open(self) -> "AbstractAsyncContextManager[Assistant]":
+        import logging
+
+        from stepwell.assistant import Assistant
+
+        if self.verbose:
+            logging.basicConfig(format="%(message)s")
+            logging.getLogger("stepwell").setLevel(logging.DEBUG)
+        return Assistant.open(self.project, db=self.db, model=self.model, data=self.data, tz=self.tz)
+
+    def run(self, work: Callable[["Assistant"], Coroutine[Any, Any, int | None]]) -> None:
+        """Do `work` with an open assistant, and exit with the status that it gives."""
+        import asyncio
+
+        async def opened() -> int | None:
+            async with self.open() as assistant:
+                return await work(assistant)
+
+        with only_answers_on_stdout():
+            if status := asyncio.run(opened()):
+                raise typer.Exit(status)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared flags, which reach it as its first argument."""
+    own = list(inspect.signature(command).parameters.values())[1:]
+    shared = [
+        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=field.type)
+        for field in fields(Options)
+    ]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(Options(**{flag.name: given.pop(flag.name) for flag in shared}), **given)
+
+    run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *shared]}
+    return run
+
+
+ThreadId = Annotated[str, typer.Argument(metavar="ID", help="A thread's id.", show_default=False)]
+Thread = Annotated[str | None, typer.Option("--thread", "-t", metavar="ID", help="Continue or start this thread.")]
+Latest = Annotated[bool, typer.Option("--continue", "-c", help="Continue the latest thread.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

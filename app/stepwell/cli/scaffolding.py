@@ -1,0 +1,64 @@
+"""`init` and `new capability`. Neither overwrites a file."""
+
+import keyword
+import re
+import shlex
+import shutil
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from stepwell.cli.terminal import only_answers_on_stdout, say, warn
+from stepwell.errors import ConfigurationError
+from stepwell.starter_files import starter_folder
+
+_FILES = ("registry.py", "graph.py", "langgraph.json", ".env.example")
+_FOLDERS = ("capabilities", "context_classes", "data")
+_IGNORED = ".env\n.stepwell/\n.langgraph_api/\n__pycache__/\n"
+
+
+def init(folder: Path, empty: bool) -> None:
+    starter = starter_folder()
+    sources = [starter / name for name in _FILES]
+    if not empty:
+        sources += [file for name in _FOLDERS for file in (starter / name).rglob("*") if file.is_file()]
+    copies = {folder / source.relative_to(starter): source for source in sources if "__pycache__" not in source.parts}
+    if taken := [target for target in copies if target.exists()]:
+        raise ConfigurationError(f"{taken[0]} exists already, so nothing was written. Choose another folder.")
+    try:
+        for name in _FOLDERS:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        for target, source in copies.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+        if not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text(_IGNORED, encoding="utf-8")
+    except OSError as error:
+        raise ConfigurationError(f"The project cannot be written to {folder}: {error.strerror}.") from None
+    say(f"Started a project in {folder}")
+    warn(f"Next: cd {shlex.quote(str(folder))}, then `stepwell chat` or `stepwell new capability NAME`.")
+
+
+def new_capability(project: str | None, given: str) -> None:
+    from stepwell.registry.project import load_project
+    from stepwell.settings import find_project
+
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[-\s]+", "_", given.strip()).lower()
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or keyword.iskeyword(name):
+        raise ConfigurationError(f"`{given}` cannot name a capability. Use letters, digits and `_`, as in read_gauge.")
+    folder = find_project(project)
+    if folder == starter_folder() and folder != Path.cwd() and not project:
+        raise ConfigurationError("This folder is not a project. Start one with `stepwell init DIR`, and work in it.")
+    file = folder / "capabilities" / f"{name}.py"
+    with only_answers_on_stdout():
+        registry, _ = load_project(folder)
+    context_type = f"{name.upper()}_RESULT"
+    if file.exists() or name in registry.capabilities or context_type in registry.context_classes:
+        raise ConfigurationError(f"The project has `{name}` already, so nothing was written. Choose another name.")
+    template = Template((files("stepwell.cli") / "capability.py.txt").read_text(encoding="utf-8"))
+    words = name.replace("_", " ")
+    names = {"name": name, "Class": words.title().replace(" ", ""), "TYPE": context_type, "words": words}
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(template.substitute(names, Words=words.capitalize()), encoding="utf-8")
+    say(f"Wrote {file}")
+    warn(f'Try it with `stepwell ask "{words}"`, then fill in its description, examples and `execute`.')

@@ -1,0 +1,91 @@
+"""`ask`, `resume`, `approve` and `reject`."""
+
+import asyncio
+import shlex
+from collections.abc import Awaitable
+from typing import Any, TypeVar
+
+from stepwell.assistant import Assistant, new_thread_id
+from stepwell.cli.display import Display
+from stepwell.cli.options import Options
+from stepwell.cli.terminal import say, say_json, warn
+from stepwell.errors import ConfigurationError, ThreadError
+from stepwell.events import Turn
+
+Outcome = TypeVar("Outcome", bound=Turn | None)
+
+
+def planner_line(assistant: Assistant) -> str:
+    settings = assistant.settings
+    if settings.model:
+        return f"planner: the model {settings.model}"
+    hint = (
+        " OPENAI_API_KEY is set but unused: set STEPWELL_MODEL to plan with a model." if settings.openai_api_key else ""
+    )
+    return f"planner: embedded, with no model.{hint}"
+
+
+async def choose_thread(assistant: Assistant, thread: str | None, latest: bool) -> str:
+    if latest and thread is not None:
+        raise ConfigurationError("Give either --thread or --continue, not both.")
+    if not latest:
+        return new_thread_id() if thread is None else thread
+    if not (threads := await assistant.threads.list()):
+        raise ThreadError("There is no thread to continue yet. Leave out --continue to start one.")
+    return threads[0].id
+
+
+async def ask(
+    assistant: Assistant,
+    options: Options,
+    text: str,
+    thread: str | None,
+    latest: bool,
+    as_json: bool,
+    plan: Any,
+    review: bool,
+) -> int:
+    thread = await choose_thread(assistant, thread, latest)
+    warn(planner_line(assistant))
+    display = Display(as_json=as_json, verbose=options.verbose)
+    turn = assistant.ask(text, thread, plan, review=review, on_event=display)
+    return display.finish(await _interruptible(turn, display, thread))
+
+
+async def resume(assistant: Assistant, options: Options, prefix: str, as_json: bool) -> int:
+    thread = (await assistant.threads.find(prefix)).id
+    display = Display(as_json=as_json, verbose=options.verbose)
+    if turn := await _interruptible(assistant.resume(thread, on_event=display), display, thread):
+        return display.finish(turn)
+    last = await assistant.last_turn(thread)
+    warn(f"The thread {thread} has nothing to resume." + (f" Its last turn, {last.turn}, ended so:" if last else ""))
+    if as_json:
+        say_json(last and last.model_dump(mode="json"))
+    elif last:
+        say(last.answer)
+    return 0
+
+
+async def decide(
+    assistant: Assistant,
+    options: Options,
+    thread: str,
+    approved: bool,
+    step: str | None,
+    expect: str | None,
+    as_json: bool,
+) -> int:
+    display = Display(as_json=as_json, verbose=options.verbose)
+    turn = (assistant.approve if approved else assistant.reject)(thread, step, expect=expect, on_event=display)
+    return display.finish(await _interruptible(turn, display, thread))
+
+
+async def _interruptible(turn: Awaitable[Outcome], display: Display, thread: str) -> Outcome:
+    try:
+        return await turn
+    except asyncio.CancelledError:
+        display.close()
+        warn(f"Interrupted. `stepwell resume {shlex.quote(thread)}` finishes the turn.")
+        raise
+    finally:
+        display.close()
