@@ -3,7 +3,7 @@ from typing import Any
 from context_classes.analysis_results import AnalysisResults
 from context_classes.archiver_data import series_of
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import clarified, compute, read_question, read_wording
+from stepwell.timeseries import clarified, compute, evidence_for, read_question, read_wording
 
 
 @capability_node
@@ -23,7 +23,8 @@ class ComputeStatistics(BaseCapability):
     provides = ["ANALYSIS_RESULTS"]
 
     def mentions(self, text: str) -> list[str]:
-        return read_wording(text, self.settings.data).spans("statistics")
+        follow_up = bool(self.context.latest("ANALYSIS_RESULTS"))
+        return evidence_for("statistics", text, self.settings.data, follow_up=follow_up)
 
     async def execute(self) -> dict[str, Any]:
         return self.store_output_context(await clarified(self, self.answer))
@@ -31,4 +32,5 @@ class ComputeStatistics(BaseCapability):
     def answer(self, words: str, reply: str) -> AnalysisResults:
         data = self.get_required_contexts()["ARCHIVER_DATA"]
         question = read_question(read_wording(reply or words, self.settings.data))
-        return AnalysisResults.of(compute(question, series_of(data, self.settings)))
+        earlier = [figure for results in self.context.latest("ANALYSIS_RESULTS") for figure in results.figures]
+        return AnalysisResults.of(compute(question, series_of(data, self.settings), earlier))

@@ -3,7 +3,7 @@ from typing import Any
 from context_classes.analysis_results import AnalysisResults
 from context_classes.archiver_data import series_of
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import clarified, correlate, curves_of, read_question, read_wording
+from stepwell.timeseries import clarified, correlate, curves_of, evidence_for, read_question, read_wording
 
 
 @capability_node
@@ -15,7 +15,7 @@ class CorrelateChannels(BaseCapability):
     provides = ["ANALYSIS_RESULTS"]
 
     def mentions(self, text: str) -> list[str]:
-        return read_wording(text, self.settings.data).spans("correlation")
+        return evidence_for("correlation", text, self.settings.data)
 
     async def execute(self) -> dict[str, Any]:
         return self.store_output_context(await clarified(self, self.answer))

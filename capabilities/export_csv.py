@@ -3,7 +3,7 @@ from typing import Any
 from context_classes.archiver_data import series_of
 from context_classes.saved_file import SavedFile
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import clarified, curves_of, file_name, read_question, read_wording, save_csv
+from stepwell.timeseries import clarified, curves_of, evidence_for, file_name, read_question, read_wording, save_csv
 
 
 @capability_node
@@ -15,7 +15,7 @@ class ExportCsv(BaseCapability):
     provides = ["SAVED_FILE"]
 
     def mentions(self, text: str) -> list[str]:
-        return read_wording(text, self.settings.data).spans("export")
+        return evidence_for("export", text, self.settings.data)
 
     async def execute(self) -> dict[str, Any]:
         return self.store_output_context(await clarified(self, self.export))

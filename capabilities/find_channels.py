@@ -16,12 +16,14 @@ class FindChannels(BaseCapability):
         return read_wording(text, self.settings.data).channel_spans(lambda: self.embeddings)
 
     async def execute(self) -> dict[str, Any]:
-        return self.store_output_context(await clarified(self, self.find))
+        return self.store_output_context(await clarified(self, self.find, "channel"))
 
     def find(self, words: str, reply: str) -> PVAddresses:
         earlier = self.context.latest("PV_ADDRESSES")
         if earlier and words in read_wording(self.request, self.settings.data).pointer():
             return PVAddresses(pvs=[name for found in earlier for name in found.pvs])
+        if reply and not read_wording(reply, self.settings.data).matches:  # "temperature", then "max"
+            reply = f"{reply} {words}"
         channels = choose_channels(reply or words, reply or self.request, self.settings.data, lambda: self.embeddings)
         description = channels[0].description if len(channels) == 1 else ""
         return PVAddresses(pvs=[channel.name for channel in channels], description=description)

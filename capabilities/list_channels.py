@@ -3,7 +3,7 @@ from typing import Any
 
 from context_classes.analysis_results import AnalysisResults
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import inventory, open_recordings, read_wording
+from stepwell.timeseries import evidence_for, inventory, open_recordings
 
 
 @capability_node
@@ -14,7 +14,7 @@ class ListChannels(BaseCapability):
     provides = ["ANALYSIS_RESULTS"]
 
     def mentions(self, text: str) -> list[str]:
-        return read_wording(text, self.settings.data).spans("list")
+        return evidence_for("list", text, self.settings.data)
 
     async def execute(self) -> dict[str, Any]:
         findings = await asyncio.to_thread(lambda: inventory(open_recordings(self.settings.data), self.settings.tz))

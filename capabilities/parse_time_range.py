@@ -17,7 +17,7 @@ class ParseTimeRange(BaseCapability):
         return read_wording(text, self.settings.data).range_spans()
 
     async def execute(self) -> dict[str, Any]:
-        return self.store_output_context(await clarified(self, self.parse))
+        return self.store_output_context(await clarified(self, self.parse, "range"))
 
     def parse(self, words: str, reply: str) -> TimeRange:
         wording, zone = read_wording(self.request, self.settings.data), self.settings.tz

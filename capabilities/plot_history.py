@@ -3,7 +3,16 @@ from typing import Any
 from context_classes.archiver_data import series_of
 from context_classes.saved_file import SavedFile
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import clarified, curves_of, draw, file_name, read_question, read_wording, save_bytes
+from stepwell.timeseries import (
+    clarified,
+    curves_of,
+    draw,
+    evidence_for,
+    file_name,
+    read_question,
+    read_wording,
+    save_bytes,
+)
 
 
 @capability_node
@@ -15,7 +24,7 @@ class PlotHistory(BaseCapability):
     provides = ["SAVED_FILE"]
 
     def mentions(self, text: str) -> list[str]:
-        return read_wording(text, self.settings.data).spans("plot")
+        return evidence_for("plot", text, self.settings.data)
 
     async def execute(self) -> dict[str, Any]:
         plot, png = await clarified(self, self.plot)

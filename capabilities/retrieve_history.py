@@ -26,11 +26,17 @@ class RetrieveHistory(BaseCapability):
         version, recordings = data_version(source), open_recordings(source)
         channels, notes = [], list[str]()
         for channel in map(recordings.channel, dict.fromkeys(names)):
-            census = Series(channel, self.settings.tz, span.start_date, span.end_date, span.label).census()
+            series = Series(channel, self.settings.tz, span.start_date, span.end_date, span.label)
+            census = series.census()
             files = [part.table.path.name for part in channel.parts]
             channels.append(
                 ChannelHistory(
-                    name=channel.name, unit=channel.unit, samples=census.samples, missing=census.missing, files=files
+                    name=channel.name,
+                    unit=channel.unit,
+                    samples=census.samples,
+                    missing=census.missing,
+                    covers=series.coverage,
+                    files=files,
                 )
             )
             notes += [note for note in census.notes if note not in notes]

@@ -4,7 +4,7 @@ from typing import Any
 
 from context_classes.saved_file import SavedFile
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import exchanges_of, file_name, read_wording, render_report, save_bytes
+from stepwell.timeseries import evidence_for, exchanges_of, file_name, read_wording, render_report, save_bytes
 
 
 @capability_node
@@ -15,7 +15,7 @@ class WriteReport(BaseCapability):
     provides = ["SAVED_FILE"]
 
     def mentions(self, text: str) -> list[str]:
-        return read_wording(text, self.settings.data).spans("report")
+        return evidence_for("report", text, self.settings.data)
 
     async def execute(self) -> dict[str, Any]:
         exchanges = await exchanges_of(self)

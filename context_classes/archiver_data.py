@@ -17,6 +17,7 @@ class ChannelHistory(BaseModel):
     unit: str
     samples: int
     missing: int
+    covers: str
     files: list[str]
 
 
@@ -39,6 +40,8 @@ class ArchiverData(CapabilityContext):
         units = [f"{channel.unit or 'not stated'} for {channel.name}" for channel in self.channels]
         counts = [f"{channel.samples} of {channel.name}, {channel.missing} missing" for channel in self.channels]
         summary = {"unit": "; ".join(units), "samples": f"{'; '.join(counts)}, in {self.time_range.label}"}
+        if not (self.time_range.start_date and self.time_range.end_date):
+            summary["recorded"] = "; ".join(dict.fromkeys(channel.covers for channel in self.channels))
         files = list(dict.fromkeys(file for channel in self.channels for file in channel.files))
         summary["file"] = ", ".join(files[:3]) + (f" and {len(files) - 3} more" if len(files) > 3 else "")
         return summary | ({"note": "\n".join(self.notes)} if self.notes else {})

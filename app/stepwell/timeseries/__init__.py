@@ -4,6 +4,7 @@ from stepwell.timeseries.asking import clarified
 from stepwell.timeseries.channel_file import read_channel_file
 from stepwell.timeseries.choosing import choose_channels, coverage
 from stepwell.timeseries.curves import curves_of
+from stepwell.timeseries.evidence import evidence_for
 from stepwell.timeseries.findings import Figure, Findings
 from stepwell.timeseries.inventory import inventory
 from stepwell.timeseries.patterns import correlate, fit_trends, list_anomalies, list_gaps
@@ -36,6 +37,7 @@ __all__ = [
     "curves_of",
     "data_version",
     "draw",
+    "evidence_for",
     "exchanges_of",
     "file_name",
     "fit_trends",

@@ -11,7 +11,6 @@ from stepwell.timeseries.problems import RecordingError, Unclear
 from stepwell.timeseries.recordings import Channel
 from stepwell.timeseries.series import Series
 from stepwell.timeseries.time_ranges import Interval
-from stepwell.timeseries.vocabulary import FILLER, FUNCTION_WORDS
 from stepwell.timeseries.wording import Wording, read_wording
 from stepwell.timeseries.zones import from_micros
 
@@ -31,7 +30,14 @@ def choose_channels(words: str, request: str, data: Path, embeddings: LazyEmbedd
     matches = matches or wording.channel_matches
     if not matches:
         matches = match_by_meaning(wording.rest, recordings, embeddings)
-    if not matches and len(recordings.channels) == 1 and not _unexplained(wording):
+    texts = [name for name in recordings.texts if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words, re.I)]
+    if texts and all(match.file_only for match in matches):
+        names = [channel.name for channel in recordings.channels]
+        raise Unclear(
+            f"`{texts[0]}` holds text, and I can only measure numbers. Which channel do you want?",
+            names[:MOST_CHANNELS],
+        )
+    if not matches and len(recordings.channels) == 1 and not wording.unexplained:
         return list(recordings.channels)
     if not matches:
         names = [channel.name for channel in recordings.channels]
@@ -45,10 +51,6 @@ def choose_channels(words: str, request: str, data: Path, embeddings: LazyEmbedd
     if len(channels) > MOST_CHANNELS:
         raise RecordingError(f"That is {len(channels)} channels; one request can take {MOST_CHANNELS}.")
     return channels
-
-
-def _unexplained(wording: Wording) -> bool:
-    return any(word not in FILLER | FUNCTION_WORDS for word in re.findall(r"\w+", wording.rest.lower()))
 
 
 def coverage(wording: Wording, earlier: Sequence[str], zone: tzinfo) -> Interval | None:

@@ -1,5 +1,6 @@
 """What an analysis gives back: a first line with the values asked for, and the lines that go below it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -28,6 +29,18 @@ class Findings:
     @property
     def answer(self) -> str:
         return "; ".join(self.answers)
+
+    def which_range(self, series: Series, among: Sequence[Series]) -> str:
+        """Tells ranges apart in the first line, without digits that could pass for the answer."""
+        labels = list(dict.fromkeys(other.label for other in among))
+        if len(labels) < 2:
+            return ""
+        words = [re.sub(r" \d{4}", "", label) for label in labels]
+        if len(set(words)) == len(words) and not re.search(r"\d", "".join(words)):
+            return f" in {words[labels.index(series.label)]}"
+        name = f"range {chr(ord('A') + labels.index(series.label) % 26)}"
+        self.details[name] = series.label
+        return f" in {name}"
 
 
 def whose(series: Series, among: Sequence[Series]) -> str:

@@ -18,6 +18,7 @@ from stepwell.timeseries.vocabulary import (
     FUNCTION_WORDS,
     MEASURE_CONCEPTS,
     SUPERLATIVES,
+    as_superlative,
     concept,
     concepts,
 )
@@ -26,6 +27,11 @@ _WORD = re.compile(r"[^\W\d_]+|\d+(?![.,]?\d)")
 _JOINS = re.compile(r"(?:['’]s)?[ _:/.-]{0,2}(?:(?:of|in|at|for|from|on) (?:the |our |my )?|daily )?", re.I)
 _COORDINATED = re.compile(
     r"\b(min|max|low|high|mean|average|avg|median)\w* ?(,|and|&|/|, and|or|vs\.?) ?(the )?$", re.I
+)
+_BOTH_EXTREMES = re.compile(r"\b(min|max|low|high)\w* ?(and|&|/) ?(the )?(?!\1)(min|max|low|high)\w* $", re.I)
+_HIGH_OR_LOW = re.compile(
+    r"(?<!how )(high|low)s?\b(?= *(?:$|[¤?.,‡]|(?:in|on|for|of|during|and|was|per|by) (?!temp|(?:high|low) temp)))",
+    re.I,
 )
 _EVERY = re.compile(
     r"\b(?:all|every|each)(?: of)?(?: the)? (?:channels?|columns?|signals?|sensors?|variables?)\b", re.I
@@ -129,11 +135,15 @@ def find_matches(text: str, recordings: Recordings) -> list[Match]:
     for match in matches:
         rest = blank(rest, match.start, match.end)
     words = list(_WORD.finditer(rest))
-    meanings = [index.meanings(word[0]) for word in words]
+    meanings = [index.meanings(as_superlative(word[0].lower(), text)) for word in words]
     first = 0
     while first < len(words):
         run, length = _longest_run(rest, words[first : first + 12], meanings[first : first + 12], index)
-        matches += [run] if run else []
+        if run and meanings[first][0] in MEASURE_CONCEPTS and first + 1 < len(words):
+            # In "lowest temperature of the machine", the name goes further without "lowest".
+            _, without = _longest_run(rest, words[first + 1 : first + 13], meanings[first + 1 : first + 13], index)
+            run, length = (None, 1) if without >= length > 1 else (run, length)
+        matches += [_with_both_extremes(run, rest)] if run else []
         first += length
     return _narrowed(sorted(matches, key=lambda match: match.start))
 
@@ -147,6 +157,9 @@ def _longest_run(
     text: str, words: list[re.Match[str]], meanings: list[list[str]], index: _Index
 ) -> tuple[Match | None, int]:
     start = words[0].start()
+    noun = _HIGH_OR_LOW.match(text, start)
+    if noun and (pair := [e for e in index.by_word.get(meanings[0][0], ()) if "temperature" in e.own]):
+        return Match(start, noun.end(), noun[0], tuple(e.channel for e in pair), len(pair) == 1, meanings[0][0]), 1
     if meanings[0][0] in MEASURE_CONCEPTS and _COORDINATED.search(text[:start]):
         return None, 1  # in "min and max temperature", neither word is part of a name
     if words[0][0].isdecimal() or (words[0][0].casefold() in FUNCTION_WORDS and not _as_named(words[0][0], index)):
@@ -163,6 +176,18 @@ def _longest_run(
         if match := _judged(Match(start, end, text[start:end], (), sure=False), said, entries, index):
             best = match, count
     return best
+
+
+def _with_both_extremes(match: Match, text: str) -> Match:
+    """ "The highest and lowest temperature" is both `temp_max` and `temp_min`."""
+    kinds = sorted(
+        kind for channel in match.channels for kind in MEASURE_CONCEPTS.intersection(concepts(channel.label))
+    )
+    both = _BOTH_EXTREMES.search(text[: match.start])
+    if not both or len(match.channels) != 2 or kinds != ["max", "min"]:
+        return match
+    channels = sorted(match.channels, key=lambda channel: concept(both[1]) not in concepts(channel.label))
+    return Match(both.start(), match.end, text[both.start() : match.end], tuple(channels), sure=True, measure="max")
 
 
 def _as_named(word: str, index: _Index) -> bool:
@@ -215,7 +240,10 @@ def match_by_meaning(text: str, recordings: Recordings, embeddings: LazyEmbeddin
     channels = recordings.channels
     if not runs or not 0 < len(channels) <= 500 or not (model := embeddings()):
         return []
-    cards = [channel.description or " ".join(concepts(channel.label)) for channel in channels]
+    cards = [
+        channel.description or " ".join(quantity_of(word) or word for word in concepts(channel.label))
+        for channel in channels
+    ]
     vectors = model.embed_documents([*(run[0] for run in runs), *cards])
     matches = []
     for run, vector in zip(runs, vectors, strict=False):

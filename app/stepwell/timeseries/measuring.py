@@ -43,6 +43,15 @@ def measure_name(measure: Measure) -> str:
     return _NAMES.get(measure.kind, measure.kind)
 
 
+def measure_named(name: str) -> Measure | None:
+    """The measure that `measure_name` calls so."""
+    if name.startswith("p") and name[1:2].isdigit():
+        return Measure("percentile", float(name[1:]))
+    return next(
+        (Measure(kind) for kind in (*_AGGREGATES, "time", "share") if measure_name(Measure(kind)) == name), None
+    )
+
+
 @dataclass(frozen=True)
 class Group:
     label: str

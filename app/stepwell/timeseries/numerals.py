@@ -57,5 +57,17 @@ def show_number(value: float, unit: str = "") -> str:
     return f"{text} {unit}".rstrip()
 
 
+def ordinal(number: int) -> str:
+    """From 1 to 99, in words."""
+    ones = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
+    stems = ["twen", "thir", "for", "fif", "six", "seven", "eigh", "nine"]
+    if number <= 12:
+        return ones[number - 1]
+    if number < 20:
+        return f"{stems[number - 12].replace('for', 'four')}teenth"
+    tens, rest = divmod(number, 10)
+    return f"{stems[tens - 2]}ty-{ones[rest - 1]}" if rest else f"{stems[tens - 2]}tieth"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"

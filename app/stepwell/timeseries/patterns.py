@@ -36,7 +36,10 @@ def fit_trends(curves: Sequence[Curve]) -> Findings:
         per, size = ("hour", HOUR / DAY) if length < 2 else ("day", 1) if length < 730 else ("year", 365.25)
         unit, suffix = f"{curve.unit} per {per}".strip(), whose(series, among)
         direction = "rising" if slope > 0 else "falling" if slope < 0 else "level"
-        findings.answers.append(f"trend of {curve.name}: {show_number(slope * size, unit)} ({direction})")
+        findings.answers.append(
+            f"trend of {curve.name}{findings.which_range(series, among)}: {show_number(slope * size, unit)} "
+            f"({direction})"
+        )
         findings.figures.append(Figure(curve.name, series.label, "trend", slope * size, unit))
         weak = ", so the line says little" if slope and fit < 0.1 else ""
         findings.details[f"fit{suffix}"] = (
@@ -62,7 +65,10 @@ def correlate(curves: Sequence[Curve]) -> Findings:
             )
         if r is None or r != r:
             raise RecordingError(f"{names} have no correlation in {a.series.label}: one of them never changes.")
-        findings.answers.append(f"correlation of {names}: {show_number(r)}")
+        findings.answers.append(
+            f"correlation of {names}{findings.which_range(a.series, [curve.series for curve in curves])}: "
+            f"{show_number(r)}"
+        )
         findings.figures.append(Figure(names, a.series.label, "correlation", r))
         findings.details[f"{names} in {a.series.label}"] = f"Pearson's r over {count} common times"
     return findings
@@ -75,6 +81,7 @@ def list_gaps(wording: Wording, among: Sequence[Series]) -> Findings:
     missing = any(term.text.lower() == "missing" for term in wording.terms)
     for series in among:
         name, suffix, limit = series.channel.name, whose(series, among), gap_limit(series)
+        title = name + findings.which_range(series, among)
         intervals = "SELECT t, lead(t) OVER (ORDER BY t) - t AS length FROM samples"
         gaps = series.query(
             f"SELECT t, length, count(*) OVER () FROM ({intervals}) WHERE length > {limit} ORDER BY length DESC, t "
@@ -83,12 +90,12 @@ def list_gaps(wording: Wording, among: Sequence[Series]) -> Findings:
         count, lost = gaps[0][2] if gaps else 0, series.census().missing
         findings.figures.append(Figure(name, series.label, "gaps", count))
         if longest and gaps:
-            findings.answers.append(f"longest gap in {name}: {show_number(gaps[0][1] / HOUR, 'hours')}")
+            findings.answers.append(f"longest gap in {title}: {show_number(gaps[0][1] / HOUR, 'hours')}")
         elif missing:
-            findings.answers.append(f"missing samples of {name}: {lost}")
+            findings.answers.append(f"missing samples of {title}: {lost}")
         else:
             edges = " (but samples are missing at an end of the range)" if lost and not count else ""
-            findings.answers.append(f"gaps in {name}: {count}{edges}")
+            findings.answers.append(f"gaps in {title}: {count}{edges}")
         findings.details[f"gap{suffix}"] = (
             f"more than {show_duration(limit)} between samples; the usual interval is "
             f"{show_duration(series.cadence[0])}"
@@ -138,7 +145,9 @@ def list_anomalies(wording: Wording, among: Sequence[Series]) -> Findings:
     findings = Findings()
     for series in among:
         episodes = anomalous_episodes(series)
-        findings.answers.append(f"anomalous episodes in {series.channel.name}: {len(episodes)}")
+        findings.answers.append(
+            f"anomalous episodes in {series.channel.name}{findings.which_range(series, among)}: {len(episodes)}"
+        )
         findings.figures.append(Figure(series.channel.name, series.label, "anomalous episodes", len(episodes)))
         if episodes:
             rows = [

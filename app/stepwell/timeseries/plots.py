@@ -47,7 +47,9 @@ def draw(curves: Sequence[Curve]) -> tuple[str, bytes | None]:
 
 
 def _title(curve: Curve) -> str:
-    return f"{curve.name}{f' ({curve.unit})' if curve.unit else ''}, {curve.series.label}"
+    series = curve.series
+    span = series.label if series.start or series.end else series.coverage
+    return f"{curve.name}{f' ({curve.unit})' if curve.unit else ''}, {span}"
 
 
 def _text(curve: Curve, points: Points, rows: int) -> str:
@@ -97,7 +99,7 @@ def _png(panels: list[tuple[Curve, Points]]) -> bytes | None:
         axes.set_title(_title(curve), loc="left", fontsize=11, parse_math=False)
         locator = dates.AutoDateLocator(tz=zone)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=zone))  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=zone, show_offset=False))  # type: ignore[no-untyped-call]
         axes.ticklabel_format(axis="y", useOffset=False)
         axes.grid(alpha=0.3)
     figure.supxlabel(f"time ({panels[0][0].series.zone})", fontsize=9)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from stepwell.timeseries.problems import Unclear
-from stepwell.timeseries.terms import LEVELS, Term
-from stepwell.timeseries.vocabulary import SUPERLATIVES
+from stepwell.timeseries.terms import LEVELS, TASKS, Term
 from stepwell.timeseries.wording import Wording
 
 COUNTING = ("count", "time", "days", "share")
@@ -14,7 +13,7 @@ _PLAIN = ("mean", "median", "min", "max", "sum", "std", "variance", "iqr", "firs
 _SEVERAL = {"extremes": ("min", "max"), "summary": ("mean", "min", "max", "std", "count")}
 _PERIODS = {"daily": "day", "date": "day", "annual": "year", "annually": "year", "weekday": "day of week"}
 _COORDINATES = re.compile(r"[,/&+;]|\b(and|or|plus|with|vs|versus|against|to|than|well|then)\b", re.I)
-_CONDITION = re.compile(r"\b(when|whenever|while|where|with|if)\b", re.I)
+_CONDITION = re.compile(r"\b(when|whenever|while|where|with|if|for|at(?! least| most| or))\b", re.I)
 # Each of these changes what is asked in a way that no measure here can honour. To skip one would give a wrong number.
 _CANNOT_HONOUR = re.compile(
     r"\b(?:\S*\d\S*|not|no|non\w*|never|\w+n['’]t|except|exclud\w+|without|ignor\w+|unless|outside|apart|only"
@@ -23,9 +22,11 @@ _CANNOT_HONOUR = re.compile(
     r"|beginning|half"
     r"|rolling|moving|weighted|geometric|harmonic|circular|absolute|rms|squared?|ratio|second|third|next|previous"
     r"|before|after"
-    r"|since|until|ago|last|past|top|bottom|consecutive|longest|shortest|streak|row|minus|divided|twice|double"
+    r"|since|until|ago|last|past|top|bottom|consecutive|longest|shortest|streak|(?<=in a )row|combined|together"
+    r"|minus|divided|twice|double"
     r"|percent\w*"
-    r"|above|below|under|than|between(?! *[¤§])|days|weeks|months|years|hours|minutes|convert\w*|mode|common|frequent"
+    r"|above|below|under|than(?! (?:in |on |the )*[¤§])|between(?! *[¤§])|days|weeks|months|years|hours|minutes"
+    r"|convert\w*|mode|common|frequent"
     r"|distinct|unique|will|forecast|predict\w*|tomorrow|freezing|chang\w+|(?:in|de)creas\w+|why)\b|%",
     re.I,
 )
@@ -72,6 +73,7 @@ class Question:
     outer: str = ""  # the measure taken over the periods: "max" in "the highest daily mean"
     loosely: bool = False  # "the average daily ...", where the period may only describe the data
     implied: bool = False  # the only measure is a word that also picked a channel
+    follows_on: bool = False  # "and ...", "what about ..."
     threshold: Threshold | None = None
     unit: str = ""
     which: bool = False  # the period itself is asked for
@@ -86,6 +88,7 @@ def refuse_qualifiers(wording: Wording, *rules: str) -> None:
     """Raise `Unclear` if words that nothing has taken, or that one of these rules has, would change the answer."""
     found = [*_CANNOT_HONOUR.findall(wording.rest), *(term.text for term in wording.terms if term.rule in rules)]
     found += re.findall(r"during the day\b(?! of| before| after)", wording.text, re.I)
+    found += re.findall(r"\bwhat (?:does|do) .*\b(mean)\W*$", wording.text, re.I)
     if not wording.has(*LEVELS, "anomalies", "gaps"):
         found += re.findall(r"\b(when|whenever|while|where|if)\b(?=.*§)", wording.rest, re.I)
     if found:
@@ -95,8 +98,7 @@ def refuse_qualifiers(wording: Wording, *rules: str) -> None:
 def read_question(wording: Wording) -> Question:
     """Raises `Unclear` if the words ask for something that has no single reading."""
     refuse_qualifiers(wording)
-    terms = [*wording.terms, *_superlatives(wording)]
-    terms.sort(key=lambda term: term.start)
+    terms = list(wording.terms)
     named = [term for term in terms if _measures(term)]
     if any(term.rule in COUNTING for term in named):  # "how many hours in total"
         named = [term for term in named if term.rule != "sum" or not wording.has(*LEVELS) or wording.has("days")]
@@ -104,12 +106,15 @@ def read_question(wording: Wording) -> Question:
     question = Question(
         threshold=_threshold(wording),
         unit=next((term.groups["unit"] for term in terms if term.rule == "unit"), ""),
+        follows_on=bool(re.match(r"\W*(and|what about|how about|same|now)\b", wording.text, re.I)),
         when=wording.has("when"),
         compare=wording.has("compare", "difference"),
         difference=wording.has("difference"),
         amount=wording.has("how much", "most"),
-        superlative=bool(_superlatives(wording)),
+        superlative=any("superlative" in term.groups for term in terms),
     )
+    if not question.threshold and not wording.has(*TASKS):
+        _refuse_lookups(wording)
     question = _with_period(question, wording, terms, named)
     stacked = [
         (a, b)
@@ -143,13 +148,16 @@ def read_question(wording: Wording) -> Question:
     return replace(question, measures=measures, own=_paired(wording, named))
 
 
-def _superlatives(wording: Wording) -> list[Term]:
-    return [
-        Term(SUPERLATIVES[word[0].lower()][1], match.start + word.start(), match.start + word.end(), word[0], {})
-        for match in wording.matches
-        for word in re.finditer(r"\w+", match.text)
-        if word[0].lower() in SUPERLATIVES
-    ]
+def _refuse_lookups(wording: Wording) -> None:
+    """ "The wind at peak power" does not ask for the peak of each."""
+    for a, b in pairwise(wording.channel_matches):
+        between = wording.text[a.end : b.start]
+        between = between if wording.has("compare", "difference") else re.sub(r"\b(with|to)\b", "", between)
+        if a.channels != b.channels and not _COORDINATES.search(between):
+            raise Unclear(
+                f"How do “{a.text}” and “{b.text}” go together? I can measure each, or one where the other passes a "
+                "threshold."
+            )
 
 
 def _measures(term: Term) -> list[Measure]:
@@ -222,8 +230,11 @@ def _threshold(wording: Wording) -> Threshold | None:
     if len({match.channels for match in matches}) < 2:
         return threshold
     # In "mean power when the wind is above 5", the threshold belongs to the channel after "when".
-    condition = [found for found in _CONDITION.finditer(wording.text) if found.start() < term.start]
-    inside = [match for match in matches if condition and match.start > condition[-1].start()]
+    condition = [found for found in _CONDITION.finditer(wording.text) if matches[0].start < found.start() < term.start]
+    condition = condition or list(re.finditer(r"^\W*(when|while|if)\b(?=[^,]*,)", wording.text, re.I))
+    opened = condition[-1].start() if condition else len(wording.text)
+    inside = [match for match in matches if opened < match.start < term.start]
+    inside = inside or [match for match in matches if opened < term.end <= match.start <= term.end + len(" of ")]
     if len(inside) == 1 and inside[0].sure and len(inside[0].channels) == 1:
         return replace(threshold, channel=inside[0].channels[0].name)
     if all(_COORDINATES.search(wording.text[a.end : b.start]) for a, b in pairwise(matches)) and not condition:

@@ -22,7 +22,8 @@ h2 { font-size: 1.15rem } h3 { font-size: .9rem; color: #55606f; margin-bottom: 
 h1, h2, p, td { overflow-wrap: anywhere } img { max-width: 100% }
 table { border-collapse: collapse; width: 100%; font-size: .85rem; table-layout: fixed }
 th, td { text-align: left; vertical-align: top; padding: .35rem .6rem; border-bottom: 1px solid #e6e9ee }
-th:nth-child(-n+2) { width: 21% } pre { margin: .2rem 0; overflow-x: auto } small { color: #55606f }
+th:nth-child(-n+2) { width: 19% } small { color: #55606f }
+pre { margin: .2rem 0; font-size: .75rem; white-space: pre-wrap }
 """
 
 
@@ -85,6 +86,11 @@ def render_report(thread: str, exchanges: Sequence[Exchange], made: str) -> byte
         ""
         ""
         ""
+        ""
+        ""
+        ""
+        ""
+        ""
         f"{''.join(map(_section, exchanges))}</body></html>"
     ).encode(errors="replace")
 
@@ -114,6 +120,11 @@ def _row(source: Source) -> str:
     given = "<br>".join(map(escape, source.inputs)) or f"“{escape(source.objective)}”"
     return (
         f"<tr><td>{escape(source.capability)}<br><small>{escape(source.key)}</small></td><td>{given}</td><td>{found}</td></tr>"
+        ""
+        ""
+        ""
+        ""
+        ""
         ""
         ""
         ""

@@ -19,6 +19,11 @@ def adds_up(channel: Channel) -> bool:
 def settle(question: Question, series: Series, among: Sequence[Series]) -> tuple[Question, Selection]:
     """The question as it applies to one series, with its measures stated. Raises `Unclear` if they cannot be."""
     channel = series.channel
+    if question.unit and not recorded_unit(channel):
+        raise Unclear(
+            f"{channel.name} has no stated unit, so I cannot give it in {question.unit}. Can you ask without it?"
+        )
+    _check_unit(question.unit, channel)
     if question.own.keys() == {other.channel.name for other in among}:
         question = replace(question, measures=question.own[channel.name])
     elif question.implied and (own := MEASURE_CONCEPTS.intersection(concepts(channel.label))):
@@ -38,7 +43,6 @@ def settle(question: Question, series: Series, among: Sequence[Series]) -> tuple
         condition = next((s for s in among if s.channel.name == threshold.channel and s.label == series.label), None)
         if not condition:
             raise Unclear(f"Should {threshold.channel} still be {threshold}? Ask again with the whole condition.")
-    _check_unit(question.unit, channel)
     _check_unit(threshold.unit if threshold else "", (condition or series).channel)
     daily = None
     plain = [measure for measure in measures if measure.kind not in COUNTING]

@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean, median
 
 from stepwell.timeseries.findings import MOST_ROWS, Figure, Findings, table, whose
-from stepwell.timeseries.measuring import Group, Selection, measure_name
-from stepwell.timeseries.numerals import plural, show_number
+from stepwell.timeseries.measuring import Group, Selection, measure_name, measure_named
+from stepwell.timeseries.numerals import ordinal, plural, show_number
 from stepwell.timeseries.problems import RecordingError, Unclear
 from stepwell.timeseries.questions import COUNTING, Measure, Question
 from stepwell.timeseries.series import Series
@@ -17,8 +18,23 @@ from stepwell.timeseries.vocabulary import concepts
 MOST_IN_A_LINE = 12
 
 
-def compute(question: Question, series: Sequence[Series]) -> Findings:
-    """The measures of each series. Raises `Unclear` if the question has several readings for this data."""
+def compute(question: Question, series: Sequence[Series], earlier: Sequence[Figure] = ()) -> Findings:
+    """The measures of each series. Raises `Unclear` if the question has several readings for this data.
+
+    `earlier` are the figures of the last turn, whose measure a follow-up may mean to keep.
+    """
+    kept = [figure.measure for figure in earlier if figure.measure in ("mean", "median", "total", "standard deviation")]
+    if question.implied and question.follows_on and kept:
+        choices = [kept[0], measure_name(question.measures[0])]
+        raise Unclear(f"Do you want the {' or the '.join(choices)} of {series[0].channel.name}?", choices)
+    if question.follows_on and not question.measures and not question.outer:  # "and per month?", "and above 12?"
+        again = [measure for figure in earlier if (measure := measure_named(figure.measure))]
+        again = [measure for measure in again if (measure.kind in COUNTING) == bool(question.threshold)]
+        question = (
+            replace(question, measures=tuple(dict.fromkeys(again)))
+            if question.period or question.threshold
+            else question
+        )
     findings = Findings()
     condition = question.threshold.channel if question.threshold else ""
     measured = [one for one in series if one.channel.name != condition] or series
@@ -28,7 +44,7 @@ def compute(question: Question, series: Sequence[Series]) -> Findings:
         suffix = whose(one, measured)
         _describe_selection(asked, selection, findings, suffix)
         if asked.period:
-            _per_period(asked, selection, findings, suffix, _qualifier(one, measured))
+            _per_period(asked, selection, findings, suffix, findings.which_range(one, measured))
             continue
         for measure, value in zip(asked.measures, selection.measure(asked.measures), strict=True):
             figure = Figure(one.channel.name, one.label, measure_name(measure), value, selection.unit(measure))
@@ -57,21 +73,11 @@ def _title(measure: Measure, selection: Selection) -> str:
         case "share":
             return f"share of {measure.unit or 'samples'} with {name}{past}"
         case "percentile":
-            return f"percentile of {name}{past}"
+            rank = f"{ordinal(int(measure.rank))} " if measure.rank in range(1, 100) else ""
+            return f"{rank}percentile of {name}{past}"
         case "value":
             return name
     return f"{measure_name(measure)} {name}{past}"
-
-
-def _qualifier(series: Series, among: Sequence[Series]) -> str:
-    """Tells ranges apart in the first line, without digits that could pass for the answer."""
-    labels = list(dict.fromkeys(other.label for other in among))
-    if len(labels) < 2:
-        return ""
-    words = [re.sub(r" \d{4}", "", label) for label in labels]
-    if len(set(words)) == len(words) and not re.search(r"\d", "".join(words)):
-        return f" in {words[labels.index(series.label)]}"
-    return f" in range {chr(ord('A') + labels.index(series.label) % 26)}"
 
 
 def _describe_selection(asked: Question, selection: Selection, findings: Findings, suffix: str) -> None:
@@ -90,10 +96,6 @@ def _describe_selection(asked: Question, selection: Selection, findings: Finding
             raise Unclear(
                 f"No sample is {threshold}, but {subject.name} has no stated unit. Can you ask without the unit?"
             )
-    if asked.unit and not recorded_unit(series.channel):
-        raise Unclear(
-            f"{series.channel.name} has no stated unit, so I cannot give it in {asked.unit}. Can you ask without it?"
-        )
     if threshold and threshold.unit and not recorded_unit(subject):
         findings.details["caution"] = (
             f"{subject.name} has no stated unit; its values were taken to be in {threshold.unit}"
@@ -127,12 +129,11 @@ def _state(
     stated = [entry for entries in plain.values() for entry in entries]
     lines = [
         f"{title}: "
-        + ", ".join(_show(figure.value, figure.unit) + time + _qualifier(one, among) for one, figure, time in entries)
+        + ", ".join(
+            _show(figure.value, figure.unit) + time + findings.which_range(one, among) for one, figure, time in entries
+        )
         for title, entries in plain.items()
     ]
-    for one in among:
-        if (qualifier := _qualifier(one, among)).startswith(" in range"):
-            findings.details[qualifier.removeprefix(" in ")] = one.label
     if ranks := [figure.measure[1:] for _, figure, _ in stated if re.fullmatch(r"p[\d.]+", figure.measure)]:
         findings.details["percentile"] = ", ".join(dict.fromkeys(ranks)) + " (interpolated linearly)"
     if len(stated) == 2 and (question.compare or len(among) == 2):
@@ -144,7 +145,7 @@ def _state(
             and (question.compare or a.channel == b.channel)
         ):
             higher = (one, a) if a.value >= b.value else (other, b)
-            who = f"{higher[1].measure} {higher[1].channel}{_qualifier(higher[0], among)}"
+            who = f"{higher[1].measure} {higher[1].channel}{findings.which_range(higher[0], among)}"
             gap = _show(abs(a.value - b.value), a.unit) + (f" ({who} is higher)" if a.value != b.value else "")
             if question.difference:
                 findings.figures.append(

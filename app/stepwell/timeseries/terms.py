@@ -91,7 +91,7 @@ RULES = {
     ),
     "periodic": r"(?P<period>hourly|daily|weekly|monthly|quarterly|yearly|annual(?:ly)?)",
     "which": rf"(?:which|what) (?P<period>{_PERIOD}|date)|(?P<with>{_PERIOD})(?= (?:with|that had|having) the)",
-    "when": r"when(?= (?:was|were|did|is|does|it|that)\b|\W*$)|(?:at )?what time",
+    "when": r"when(?= (?:was|were|did|is|does|it|that)\b|\W*$)|(?:at )?what time|(?:first|last)(?: time)?(?= .*‡)",
     "std": r"standard deviations?|std\.? ?dev|st\.? ?dev|std|sd|sigma|variability|how variable|volatility",
     "variance": r"variance",
     "median": r"medians?|middle value",

@@ -79,6 +79,8 @@ def _is_a_level(phrase: Phrase, text: str, start: int, end: int) -> bool:
     if not re.fullmatch(r"(between |from )?\d{4}(( and | to |-)\d{4})?", text[start:end], re.I):
         return False
     before = text[:start]
+    if re.search(r"\b\d{4}\b.* than $", before) and not _ASKS_ABOUT_A_LEVEL.search(before):
+        return False  # "was 2014 wetter than 2013"
     if _BEFORE_A_LEVEL.search(before) or re.search(r"between [-\d.,]+ ?\S* and $", before, re.I):
         return True
     if re.match(rf"(?: and [\d.,]+)? ?(?:{UNIT})(?!\w)", text[end:], re.I):
@@ -127,7 +129,12 @@ def _hours_of_day(scanner: Scanner, today: date) -> Phrase | None:
     day = read_point(scanner, today)
     if not day or day.clock is not None or not scanner.take(",? "):
         return None
-    hours = _between(scanner, today) or _open(scanner, today)
+    hours: Phrase | None
+    if bare := scanner.take(r"from (1?\d|2[0-3]) (?:to|until) (1?\d|2[0-4])(?=\W*$)"):
+        opens, closes = (Point(clock=timedelta(hours=int(hour))) for hour in bare.groups())
+        hours = Phrase("between", opens, closes)
+    else:
+        hours = _between(scanner, today) or _open(scanner, today)
     if not hours or not hours.first or hours.first.dated or (hours.second and hours.second.dated):
         return None
     first = replace(day, clock=hours.first.clock, meridiem=hours.first.meridiem, zone=hours.first.zone or day.zone)
@@ -157,6 +164,8 @@ def _between(scanner: Scanner, today: date) -> Phrase | None:
         day = scanner.take(rf"{number}(?:,? (\d{{4}}))?(?! ?[ap]\.?m\b)")
         second = Point(int(day[2]) if day[2] else None, day=int(day[1])) if day else read_point(scanner, today)
     if first and second:
+        if second.clock is None:
+            scanner.take(r",? (?:inclusive|\(inclusive\))")
         return Phrase("between", first, second)
     scanner.at = start
     return None

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import pairwise
 
 from stepwell.timeseries.problems import Unclear
 from stepwell.timeseries.time_phrases import Phrase, find_phrases
@@ -77,6 +78,11 @@ def resolve_range(text: str, around: Surroundings, reply: str = "", *, points_ba
         raise Unclear("Which of these ranges do you mean?", [phrase.text for phrase in phrases])
     if not phrases:
         return Interval()
+    for earlier, later in pairwise(() if reply else around.siblings):  # "July 2012 and 2013"
+        month = earlier.first.month if earlier.kind == "point" and earlier.first and earlier.first.year else None
+        if month and later.text == text and text.isdigit() and later.start - earlier.end <= len(" versus "):
+            same = re.sub(r"\d{4}", text, earlier.text)
+            raise Unclear(f"Do you mean {same}, or all of {text}?", [same, f"all of {text}"])
     try:
         found = _resolve(phrases[0], around)
     except (ValueError, OverflowError):

@@ -6,8 +6,8 @@ _SYNONYMS = {
     "max": "max maximum maxima highest high peak greatest",
     "min": "min minimum minima lowest low",
     "mean": "mean average avg",
-    "temperature": "temperature temp tmp hot cold warm",
-    "precipitation": "precipitation precip prcp rain rainfall rained",
+    "temperature": "temperature temp tmp hot cold warm hotter colder warmer cooler",
+    "precipitation": "precipitation precip prcp rain rainfall rained wetter rainier drier",
     "humidity": "humidity hum rh humid",
     "pressure": "pressure pres",
     "speed": "speed spd velocity vel",
@@ -16,7 +16,7 @@ _SYNONYMS = {
     "voltage": "voltage volt",
     "frequency": "frequency freq",
     "vibration": "vibration vib",
-    "wind": "wind windy",
+    "wind": "wind windy windier calmer",
     "outside": "outside outdoor ambient",
     "inside": "inside indoor",
 }
@@ -34,6 +34,7 @@ SUPERLATIVES = {
     "windiest": ("wind", "max"),
     "calmest": ("wind", "min"),
 }
+COMPARATIVES = frozenset({"hotter", "colder", "warmer", "cooler", "wetter", "rainier", "drier", "windier", "calmer"})
 # Words that may stand beside a channel's name without changing what it means.
 COMPANIONS = {
     "power": {"output", "generation", "production", "active", "electrical"},
@@ -51,12 +52,20 @@ FUNCTION_WORDS = frozenset(
 )
 FILLER = frozenset(
     """value values reading readings level levels sample samples measurement measurements data point points channel
-    channels sensor signal series recorded measured observed logged seen reported reach reached hit get got go went
-    gone come came stay stayed remain remained spend spent run ran running occur occurred happen happened fall fell
-    fallen drop dropped rise rose climb climbed produce produced generate generated calculate compute work find know
-    want need see look check figure number amount period time date throughout altogether combined single blow blew
-    exactly actually instead same overall ever arithmetic statistical recording file many quick quickly""".split()  # noqa: SIM905
+    channels sensor signal series recorded measured observed logged seen reported reach reached hit get got go
+    went gone come came stay stayed remain remained spend spent run ran running occur occurred happen happened
+    fall fell fallen drop dropped rise rose climb climbed produce produced producing generate generated
+    generating calculate compute work find know want need see look check figure number amount period time date
+    throughout single blow blew blowing fast strong exactly actually instead same overall ever arithmetic
+    statistical recording file many quick quickly rows row record records entries observations between result
+    results display""".split()  # noqa: SIM905
 )
+
+
+def as_superlative(word: str, text: str) -> str:
+    """In "how cold did it get", "cold" stands for "coldest"."""
+    forms = {"hot": "hottest", "warm": "warmest", "cold": "coldest", "windy": "windiest"}
+    return forms[word] if word in forms and re.search(rf"\bhow {word}\b.*\b(get|got|become)\b", text, re.I) else word
 
 
 def concepts(name: str) -> list[str]:

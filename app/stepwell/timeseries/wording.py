@@ -7,14 +7,12 @@ from pathlib import Path
 
 from stepwell.timeseries.matching import LazyEmbeddings, Match, blank, find_matches, match_by_meaning
 from stepwell.timeseries.recordings import Recordings, open_recordings
-from stepwell.timeseries.terms import LEVELS, RULES, TASKS, Term, take_terms
+from stepwell.timeseries.terms import LEVELS, RULES, Term, take_terms
 from stepwell.timeseries.time_phrases import Phrase, find_phrases
-from stepwell.timeseries.vocabulary import FILLER, SUPERLATIVES
+from stepwell.timeseries.vocabulary import COMPARATIVES, FILLER, FUNCTION_WORDS, SUPERLATIVES, as_superlative
 
 LONGEST_REQUEST = 4000
 
-_NEEDS_A_TASK = {"file name", "unit", "when", "period", "periodic", "how much"}
-_JOINED = re.compile(r"\b(and|then)\b|[,;]")
 _COMPARING = re.compile(r"\b(compar|differ)", re.I)
 
 
@@ -56,30 +54,12 @@ class Wording:
         matches = self.channel_matches
         if not matches:
             matches = match_by_meaning(self.rest, self.recordings, embeddings)
-        distinct = {match.channels if match.sure else match.text: match for match in reversed(matches)}
-        spans = [match.text for match in matches if match in distinct.values() or not self.terms]
+        spans = [match.text for match in matches]
         return [*(self.pointer() if spans and not self._points_at_range() else ()), *spans]
 
-    def spans(self, task: str) -> list[str]:
-        """The words that are evidence for a task (one of `TASKS`, or "statistics"), and harmless ones beside them."""
-        tasks = [rule for rule in TASKS if self.has(rule)]
-        if "trend" in tasks and len(tasks) > 1 and all(t.text == "over time" for t in self.terms if t.rule == "trend"):
-            tasks.remove("trend")
-        others = [term for term in self.terms if term.rule not in TASKS]
-        measured = [term for term in others if term.rule not in {*_NEEDS_A_TASK, "compare", "count", "time", "days"}]
-        # "Plot the daily mean" is one task; "plot it and give the mean" is two.
-        if tasks:
-            wanted = bool(measured and not self.has("per", "periodic") and _JOINED.search(self.rest))
-        else:
-            implied = any(match.measure or match.text.lower() in SUPERLATIVES for match in self.matches)
-            wanted = implied or any(term.rule not in _NEEDS_A_TASK - {"how much"} for term in others)
-        if task not in tasks and not (task == "statistics" and wanted):
-            return []
-        own = [term.text for term in self.terms if term.rule == task or term.text == "over time"]
-        if task == "statistics" or not wanted:
-            own += [term.text for term in others]
-        own += [match.text for match in self.matches]
-        return own + [word for word in re.findall(r"\w+", self.rest) if word.lower() in FILLER]
+    @property
+    def unexplained(self) -> list[str]:
+        return [word for word in re.findall(r"\w+", self.rest.lower()) if word not in FILLER | FUNCTION_WORDS]
 
 
 def read_wording(text: str, data: Path) -> Wording:
@@ -107,10 +87,25 @@ def _read(text: str, recordings: Recordings) -> Wording:
         rest = blank(rest, match.start, match.end)
     if _COMPARING.search(rest) and len({match.channels for match in matches if not match.file_only}) < 2:
         phrases = find_phrases(spaced, comparing=True)
+    terms += _within_names(spaced, matches)
     for name in RULES:
         rest = take_terms(name, rest, terms, "·")
     terms.sort(key=lambda term: term.start)
     return Wording(text, recordings, tuple(phrases), tuple(matches), tuple(terms), rest)
+
+
+def _within_names(text: str, matches: list[Match]) -> list[Term]:
+    """The measures in words that also name a channel: "the hottest day", "was it windier", "how cold did it get"."""
+    terms = []
+    for match in matches:
+        for found in re.finditer(r"\w+", match.text):
+            word, start = found[0].lower(), match.start + found.start()
+            word = as_superlative(word, text)
+            if word in SUPERLATIVES:
+                terms.append(Term(SUPERLATIVES[word][1], start, start + len(found[0]), found[0], {"superlative": word}))
+            elif word in COMPARATIVES:
+                terms.append(Term("compare", start, start + len(found[0]), found[0], {}))
+    return terms
 
 
 def _in_unit(place: int, terms: list[Term]) -> bool:

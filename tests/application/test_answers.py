@@ -1,0 +1,147 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from stepwell import Assistant
+
+
+def first(turn):
+    assert turn.status == "answered", turn.answer
+    return turn.answer.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("request_", "line"),
+    [
+        ("What was the average flow in May?", "mean flow: 11.5 l/min"),
+        ("median throughput in June", "median flow: 111.5 l/min"),
+        ("min and max power on 3 May", "minimum kw: 0; maximum kw: 46"),
+        ("sum of the flwo on 3 May from 9am to 11am", "total flow: 19 l/min"),
+        ("standard deviation of flow on 3 May", "standard deviation flow: 7.071 l/min"),
+        ("25th percentile of flow on 3 May", "twenty-fifth percentile of flow: 5.75 l/min"),
+        ("How many flow readings are there in May?", "samples of flow: 742"),
+        ("What was the flow at 14:00 on 3 June?", "flow: 114 l/min"),
+        ("When was the inlet temperature highest?", "maximum inlet_temp: 70 at 2023-06-07 03:00"),
+        ("mean flow per month", "mean flow per month: 11.5, 111.5 l/min"),
+        ("highest daily total of flow in May", "maximum of the total flow per day: 276 l/min"),
+        ("How long was flow above 9.5 on 10 May?", "time with flow above the threshold: 12 hours"),
+        ("On how many days did flow exceed 110?", "days with flow above the threshold: 30"),
+        ("What share of the time was flow below 106 in June?", "share of time with flow below the threshold: 25 %"),
+        ("mean power when flow is at least 122", "mean kw with flow at or above the threshold: 245"),
+        ("When flow is at least 122, what is the mean power?", "mean kw with flow at or above the threshold: 245"),
+        ("Compare the flow in May with June", "mean flow: 11.5 l/min in May, 111.5 l/min in June"),
+        ("Compare May and June peak flow", "maximum flow: 23 l/min in May, 123 l/min in June"),
+        ("mean flow and peak power in May", "mean flow: 11.5 l/min; maximum kw: 46"),
+        ("mean flow in May and the lowest flow in June", "mean flow: 11.5 l/min; minimum flow: 100 l/min"),
+        ("Is the outlet temperature rising?", "trend of outlet_temp: 1 per day (rising)"),
+        ("How does power correlate with flow?", "correlation of kw and flow: 1"),
+        ("Are there gaps in the flow?", "gaps in flow: 1"),
+        ("What was the longest gap in the flow?", "longest gap in flow: 3 hours"),
+        ("Any anomalies in the inlet temperature?", "anomalous episodes in inlet_temp: 1"),
+        ("Any anomalies in the inlet temperature in May?", "anomalous episodes in inlet_temp: 0"),
+        ("What data do you have?", "4 channels: flow, inlet_temp, outlet_temp, kw"),
+    ],
+)
+async def test_the_first_line_gives_what_was_asked(ask, request_, line):
+    assert first(await ask(request_)) == line
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "mean temperature in May",
+        "mean humidity in May",
+        "mean flow on weekends",
+        "mean flow in May except the first week",
+        "second highest flow",
+        "What was the flow at peak power?",
+        "Was the mean flow above 5?",
+        "How long was power above 1 MW?",
+        "mean flow in gpm",
+        "mean flow on 05/06/2023",
+        "What was the flow in May?",
+        "maximum average flow",
+    ],
+)
+async def test_a_request_with_no_single_reading_gets_a_question(ask, request_):
+    assert (await ask(request_)).status == "needs_input"
+
+
+async def test_a_goal_refuses_a_qualifier_even_when_no_planner_has_checked_it(ask):
+    plan = {"steps": [{"capability": "compute_statistics", "task_objective": "mean flow in May on weekends"}]}
+    turn = await ask("go", plan=plan)
+    assert (turn.status, "weekends" in turn.answer) == ("needs_input", True)
+
+
+async def test_the_lines_below_say_where_the_number_came_from(ask):
+    lines = (await ask("mean flow in May")).answer.splitlines()
+    assert {
+        "channel: flow",
+        "range: May 2023 (Europe/Berlin)",
+        "unit: l/min for flow",
+        "samples: 742 of flow, 2 missing, in May 2023",
+    } <= set(lines)
+
+
+async def test_follow_ups_change_one_thing_and_keep_the_rest(ask):
+    await ask("What was the average flow in May 2023?")
+    assert first(await ask("And in June?")) == "mean flow: 111.5 l/min"
+    assert first(await ask("And the maximum?")) == "maximum flow: 123 l/min"
+    assert first(await ask("What about the power?")) == "maximum kw: 246"
+    assert first(await ask("And the month before?")) == "maximum kw: 46"
+    assert first(await ask("And per month?")) == "maximum kw per month: 46"
+    assert first(await ask("Compare that with June")) == "mean kw: 23 in May, 223 in June"
+    stored = (await ask.assistant.state("t"))["capability_context_data"]
+    assert len(stored["PV_ADDRESSES"]) == 2
+    assert len(json.dumps(stored["ARCHIVER_DATA"])) < 1000 * len(stored["ARCHIVER_DATA"])
+
+
+@pytest.mark.parametrize("reply", ["inlet_temp", "the inlet one", "1"])
+async def test_a_reply_completes_the_first_request(ask, reply):
+    question = await ask("lowest temperature in June")
+    assert "inlet_temp" in question.answer
+    assert first(await ask(reply)) == "minimum inlet_temp: 20"
+
+
+async def test_a_reply_that_names_another_range_is_never_answered_for_the_old_one(ask):
+    await ask("What was the flow in May?")
+    turn = await ask("maximum flow in June")
+    assert turn.status != "answered" or first(turn) == "maximum flow: 123 l/min"
+
+
+async def test_a_range_outside_the_data_says_what_is_covered(ask):
+    assert "covers 2023-05-01 00:00 to 2023-06-30 23:00" in (await ask("mean flow in May 2019")).answer
+    assert "covers only part of 2023" in (await ask("mean flow in 2023")).answer
+
+
+async def test_a_follow_up_sees_rows_added_since(ask, data):
+    assert first(await ask("max flow")) == "maximum flow: 123 l/min"
+    with (data / "plant.csv").open("a") as file:
+        file.write("\n2023-07-01 00:00:00,999,1,1,1\n")
+    turn = await ask("And the maximum again?")
+    assert first(turn) == "maximum flow: 999 l/min"
+    assert "samples: 1463 of flow" in turn.answer
+
+
+async def test_the_day_on_which_the_clocks_go_back_has_25_hours(ask, data):
+    hours = [0, 1, 2, *range(2, 24)]
+    (data / "autumn.csv").write_text("time,level\n" + "".join(f"2023-10-29 {hour:02}:00,1\n" for hour in hours))
+    assert first(await ask("How long was level above 0 on 29 October 2023?")).endswith(": 25 hours")
+    assert (await ask("level count per hour")).answer.count("2023-10-29 02:00") == 2
+
+
+async def test_with_no_data_the_answer_says_how_to_name_some(ask, data):
+    (data / "plant.csv").unlink()
+    assert "--data" in (await ask("What data do you have?")).answer
+
+
+async def test_the_simulated_recording_answers(tmp_path):
+    project = Path(__file__).parents[2]
+    rows = [line.split(",") for line in (project / "data/simulated_cooling_plant.csv").read_text().splitlines()]
+    flows = [float(row[3]) for row in rows if row[0].startswith("2025-05")]
+    async with Assistant.open(
+        project, db=tmp_path / "db", data=project / "data", model="none", embeddings="none"
+    ) as app:
+        turn = await app.ask("What was the average flow in May 2025?")
+    assert float(first(turn).split()[2]) == pytest.approx(sum(flows) / len(flows), abs=0.001)
