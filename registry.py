@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
-from stepwell import Registry
+from stepwell import ClockAndDataProvider, EarlierTurnsProvider, OpenWorkProvider, Registry
 
 registry = Registry.discover(Path(__file__).parent)
+registry.providers.register(EarlierTurnsProvider())
+registry.providers.register(ClockAndDataProvider())
+registry.providers.register(OpenWorkProvider())

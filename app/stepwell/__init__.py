@@ -7,6 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from stepwell.agents import (
+        Agent as Agent,
+        AgentNameTarget as AgentNameTarget,
+        AgentTarget as AgentTarget,
+        ContextStrLLMCondition as ContextStrLLMCondition,
+        ExpressionAvailableCondition as ExpressionAvailableCondition,
+        ExpressionContextCondition as ExpressionContextCondition,
+        OnCondition as OnCondition,
+        OnContextCondition as OnContextCondition,
+        ReplyResult as ReplyResult,
+        RevertToUserTarget as RevertToUserTarget,
+        StayTarget as StayTarget,
+        StringAvailableCondition as StringAvailableCondition,
+        StringContextCondition as StringContextCondition,
+        StringLLMCondition as StringLLMCondition,
+        TerminateTarget as TerminateTarget,
+        Tool as Tool,
+        UpdateSystemMessage as UpdateSystemMessage,
+    )
     from stepwell.assistant import Assistant as Assistant
     from stepwell.base import (
         BaseCapability as BaseCapability,
@@ -82,6 +101,11 @@ if TYPE_CHECKING:
         PlannedStep as PlannedStep,
         StateManager as StateManager,
     )
+    from stepwell.stock_providers import (
+        ClockAndDataProvider as ClockAndDataProvider,
+        EarlierTurnsProvider as EarlierTurnsProvider,
+        OpenWorkProvider as OpenWorkProvider,
+    )
 
 _MODULES = {
     "errors": "ApprovalError BudgetError CapabilityError ConfigurationError ContextError ModelError PlanError"
@@ -104,6 +128,12 @@ _MODULES = {
     "conditions": "ContextExpression ContextStr MissingVariableError",
     "providers": "ContextInteraction ContextProvider ContextRegistries ContextRegistryBuilder"
     " ContextRequest LLMSafe Signal TemporalScope",
+    "agents": "Agent AgentNameTarget AgentTarget ContextStrLLMCondition"
+    " ExpressionAvailableCondition ExpressionContextCondition OnCondition OnContextCondition"
+    " ReplyResult RevertToUserTarget StayTarget StringAvailableCondition"
+    " StringContextCondition StringLLMCondition TerminateTarget Tool"
+    " UpdateSystemMessage",
+    "stock_providers": "ClockAndDataProvider EarlierTurnsProvider OpenWorkProvider",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 LARGEST_ARTIFACT = 256 * 2**20
 
 
-class RequiredContexts(dict[str, Any]):
+class RequiredContexts(dict[Any, Any]):
     """Inputs by type. Unpacking gives the values in the order of `requires`, with None for an absent optional one."""
 
     def __init__(self, contexts: Mapping[str, Any], order: Sequence[str]) -> None:

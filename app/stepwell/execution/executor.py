@@ -79,21 +79,19 @@ class Executor:
             key = step["context_key"]
             if key in running:
                 continue
-            # A maker that is still `running` has ended but is not on disk yet.
-            if stop:
-                self._skip(step, stop)
-            elif (
-                key in held
-                or not self.ledger.is_ready(step)
-                or any(maker and maker["context_key"] in running for _, maker in self.ledger.sources(step))
-            ):
-                continue
-            elif lacking := self.ledger.lacking(step):
-                how = "failed" if lacking.status == "failed" else f"was {lacking.status}"
-                self._skip(step, f"It needs `{lacking.key}`, which {how}.")
-            elif len(running) < self._turn.settings.max_parallel:
-                return step
+            if reason := stop or self._lost_input(step):
+                self._skip(step, reason)
+            elif key not in held and len(running) < self._turn.settings.max_parallel and self.ledger.is_ready(step):
+                # A maker that has ended but is still `running` is not on disk yet.
+                makers = {maker["context_key"] for _, maker in self.ledger.sources(step) if maker}
+                if running.isdisjoint(makers):
+                    return step
         return None
+
+    def _lost_input(self, step: PlannedStep) -> str | None:
+        if (lacking := self.ledger.lacking(step)) is None:
+            return None
+        return f"It needs `{lacking.key}`, which {'failed' if lacking.status == 'failed' else f'was {lacking.status}'}."
 
     def _reason_to_stop(self) -> str | None:
         for outcome in self.ledger.current_outcomes():

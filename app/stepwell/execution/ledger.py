@@ -83,10 +83,12 @@ class Ledger:
         return all(outcome is not None and outcome.status != "asked" for outcome in ended)
 
     def lacking(self, step: PlannedStep) -> Outcome | None:
-        """The outcome that keeps a ready step from running, if one does."""
+        """The outcome that keeps a step from ever running, if one does."""
         optional = {r.type for r in self._registry.types.requirements.get(step["capability"], ()) if r.optional}
-        needed = (self.outcomes[m["context_key"]] for ref, m in self.sources(step) if m and ref.type not in optional)
-        return next((outcome for outcome in needed if outcome.status != "done"), None)
+        needed = (
+            self.outcomes.get(m["context_key"]) for ref, m in self.sources(step) if m and ref.type not in optional
+        )
+        return next((outcome for outcome in needed if outcome and outcome.status not in ("done", "asked")), None)
 
     def actual_inputs(self, step: PlannedStep) -> list[Ref]:
         """The inputs under the keys that their makers really used. What was not made is left out."""

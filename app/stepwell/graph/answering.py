@@ -12,6 +12,7 @@ from stepwell.context.store import FIELD
 from stepwell.errors import BudgetError, ModelError
 from stepwell.execution.executor import Executor
 from stepwell.execution.ledger import Ledger
+from stepwell.execution.progress import Outcome
 from stepwell.execution.turn import LiveTurn
 from stepwell.graph.rendering import Findings, shortfalls
 from stepwell.prompts.budget import instructions, render
@@ -60,13 +61,14 @@ async def conclude(turn: LiveTurn, executor: Executor) -> Conclusion:
     outcomes = ledger.current_outcomes()
     notices = "\n".join([*progress.notices, *(notice for outcome in outcomes for notice in outcome.notices)])
     findings = findings_of(turn, ledger)
+    asked = None if progress.ending else _worth_asking(ledger)
     missing = "\n".join(shortfalls(ledger))
     if ending := progress.ending:
         for step in ledger.open_steps():
             ledger.skip(step, "The turn ended before it.")
         text = paragraphs(*findings.said, ending.text, missing, findings.rendered(), notices)
         return Conclusion(ending.status, text, ending.question)
-    if asked := next((outcome for outcome in outcomes if outcome.question), None):
+    if asked:
         assert asked.question is not None
         task = turn.state["task_current_task"] or progress.request
         resume = {"subject": asked.key, "request": task, "goal_keys": progress.goal_keys, "replies": progress.replies}
@@ -87,6 +89,18 @@ async def conclude(turn: LiveTurn, executor: Executor) -> Conclusion:
     parts = (body, missing) if findings.goals or findings.silent else (missing, body and f"Finished so far:\n{body}")
     text = paragraphs(*findings.said, *parts, notices) or "Done."
     return Conclusion("needs_input" if agent and status == "answered" else status, text, agent=agent)
+
+
+def _worth_asking(ledger: Ledger) -> Outcome | None:
+    """The first step that asked a question, unless every goal is lost or reached whatever the reply."""
+    hopeful = any(r.status == "waiting" and r.context_key in ledger.progress.goal_keys for r in ledger.results())
+    asked = [outcome for outcome in ledger.current_outcomes() if outcome.question]
+    if hopeful:
+        return next(iter(asked), None)
+    for step in ledger.steps:
+        if step["context_key"] not in ledger.outcomes or ledger.outcomes[step["context_key"]].question:
+            ledger.skip(step, "What it was for cannot be reached.")
+    return None
 
 
 def _status(ledger: Ledger) -> TurnStatus:

@@ -1,0 +1,164 @@
+"""An agent's step: conditions, replies and tool calls, until it answers or hands off.
+
+Every reply and every tool result is journalled. When the step runs again, after an approval or a crash, it replays
+them and goes on from the first that is missing.
+"""
+
+from itertools import count
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, message_to_dict, messages_from_dict
+
+from stepwell.agents import prompting
+from stepwell.agents.agent import Agent, running_host
+from stepwell.agents.handoffs import first_target
+from stepwell.agents.targets import AgentNameTarget, RevertToUserTarget, StayTarget, Target, TerminateTarget
+from stepwell.agents.tool_calls import CallResult, call_tool, leading_to, refusal, replay
+from stepwell.agents.tools import BoundTool, storing_tool, tool_schema
+from stepwell.base.capability import BaseCapability
+from stepwell.context.codec import load_fields
+from stepwell.context.plain import for_display
+from stepwell.context.store import FIELD
+from stepwell.errors import CapabilityError, ModelError, did_you_mean
+from stepwell.events import SpeakerEvent, ToolCallEvent, ToolResultEvent
+from stepwell.execution.step_host import StepHost
+from stepwell.models.client import without_thinking
+from stepwell.prompts.budget import cut
+
+
+async def converse(agent: Agent, capability: BaseCapability) -> dict[str, Any]:
+    host = capability._host
+    if not isinstance(host, StepHost):
+        raise CapabilityError(f"The agent `{agent.name}` runs only in Stepwell's own graph. Use an Assistant.")
+    token = running_host.set(host)
+    try:
+        return await _Conversation(agent, capability, host).run()
+    finally:
+        running_host.reset(token)
+
+
+class _Conversation:
+    def __init__(self, agent: Agent, capability: BaseCapability, host: StepHost) -> None:
+        self._agent = agent
+        self._capability = capability
+        self._host = host
+        self._contexts = dict(capability.get_required_contexts().items())
+        self._tools = dict(agent.tools)
+        for provided in capability.provides:
+            returned = any(tool.returns == provided for tool in agent.tools.values())
+            if not returned and (cls := host.turn.registry.context_classes.get(provided)):
+                self._tools.setdefault((tool := storing_tool(cls)).name, BoundTool(tool, []))
+        self._messages: list[BaseMessage] = []
+        self._said: list[str] = []
+        self._last_words = ""
+        """What the user is told if the agent ends with no reply: a tool's result, or the text beside a call."""
+
+    async def run(self) -> dict[str, Any]:
+        self._host.turn.run.emit(SpeakerEvent(speaker=self._agent.name))
+        for number in count():
+            target = await self._round(number)
+            if target is not None and not isinstance(target, StayTarget):
+                self._leave_for(target)
+                break
+        return {FIELD: self._capability._state[FIELD], "messages": [AIMessage(text) for text in self._said]}
+
+    async def _round(self, number: int) -> Target | None:
+        host, handoffs = self._host, self._agent.handoffs
+        recalled = host.recalled(f"reply {number}")
+        if recalled is None:
+            target = first_target(handoffs.context_conditions, host.variables)
+            if target is not None and not isinstance(target, StayTarget):
+                return target
+        if not self._messages:
+            self._messages = await prompting.opening(
+                host, self._capability.context, self._capability.get_task_objective()
+            )
+        reply = await self._ask_model(number) if recalled is None else messages_from_dict([recalled])[0]
+        assert isinstance(reply, AIMessage)
+        self._messages.append(reply)
+        text = without_thinking(str(reply.text)).strip()
+        calls: list[Any] = [*reply.tool_calls, *reply.invalid_tool_calls]
+        if calls:
+            self._last_words = for_display(text)
+            targets = [await self._call(f"call {number}.{at}", call) for at, call in enumerate(calls)]
+            return next((target for target in reversed(targets) if target is not None), None)
+        self._said.append(for_display(text))
+        after = first_target(handoffs.after_works, host.variables) or handoffs.after_work
+        return after or (RevertToUserTarget() if text.rstrip("*_\"'”)").endswith(("?", "？")) else TerminateTarget())
+
+    async def _ask_model(self, number: int) -> AIMessage:
+        host, agent = self._host, self._agent
+        model = self._model()
+        tools = [tool.schema for tool in self._tools.values()] + [
+            tool_schema(name, rule.condition.get_prompt(host.variables))
+            for name, rule in agent.handoffs.as_tools().items()
+            if rule.is_available(host.variables)
+        ]
+        system = agent.current_system_message(prompting.as_dicts(self._messages))
+        messages = prompting.with_system_message(system, self._messages, bool(self._tools))
+        reply = await host.turn.client(model, in_step=True).reply(messages, tools)
+        if not (reply.tool_calls or reply.invalid_tool_calls or without_thinking(str(reply.text)).strip()):
+            raise ModelError("The model's reply was empty.")
+        # Whole, since some servers refuse a replayed call that lacks what they attached to it.
+        await host.journal(f"reply {number}", for_display(message_to_dict(reply)))
+        return reply
+
+    def _model(self) -> BaseChatModel:
+        given, services = self._agent.model, self._host.turn.services
+        model = services.model_named(given) if isinstance(given, str) else given or services.model
+        if model is None:
+            raise CapabilityError(
+                f"The agent `{self._agent.name}` has to reply, but no model is configured. "
+                "Set STEPWELL_MODEL, or give the agent a `model`."
+            )
+        return model
+
+    async def _call(self, part: str, call: dict[str, Any]) -> Target | None:
+        host, name = self._host, str(call["name"])
+        is_handoff = name in self._agent.handoffs.as_tools()
+        if (recalled := host.recalled(part)) is not None:
+            result = CallResult.model_validate(recalled)
+            replay(host, result)
+        else:
+            arguments = for_display(call["args"]) if isinstance(call["args"], dict) else {}
+            if not is_handoff:
+                host.turn.run.emit(ToolCallEvent(speaker=self._agent.name, tool=name, arguments=arguments))
+            result = await self._perform(part, name, call["args"])
+            await host.journal(part, result.stored())
+            if not is_handoff or result.failed:
+                event = ToolResultEvent(speaker=self._agent.name, tool=name, result=result.text, failed=result.failed)
+                host.turn.run.emit(event)
+        self._messages.append(prompting.tool_message(host, call["id"] or part, result.text))
+        if result.rejected:
+            host.notices.append(f"`{name}` was rejected, and was not run.")
+        if result.context:
+            context_type, fields = result.context
+            if context_type in self._capability.provides:
+                cls = host.turn.registry.context_classes[context_type]
+                self._capability.store_output_context(load_fields(cls, fields, name))
+        if not is_handoff:
+            host.told.append(cut(f"{name}: {result.text}", 600))
+            self._last_words = self._last_words if result.failed else result.text
+        return result.lead()
+
+    async def _perform(self, part: str, name: str, arguments: Any) -> CallResult:
+        if rule := self._agent.handoffs.as_tools().get(name):
+            # Checked now, and not only when the tools were listed: a model can call a tool that it was not shown.
+            if not rule.is_available(self._host.variables):
+                return refusal(f"`{name}` is not available now.")
+            return CallResult(text="Transferred.", target=leading_to(rule.target))
+        if name not in self._tools:
+            return refusal(f"There is no tool `{name}`.{did_you_mean(name, self._tools)}")
+        if not isinstance(arguments, dict):
+            return refusal("The arguments are not valid JSON.")
+        return await call_tool(self._host, part, self._tools[name], arguments, self._contexts)
+
+    def _leave_for(self, target: Target) -> None:
+        if isinstance(target, AgentNameTarget):
+            self._host.handoff = target.agent_name
+            return
+        self._host.awaits_reply = isinstance(target, RevertToUserTarget)
+        if not self._said:
+            ending = "waits for your reply" if self._host.awaits_reply else "has ended the conversation"
+            self._said.append(self._last_words or f"`{self._agent.name}` {ending}.")
