@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support.model_server import ModelServer
+from support.project import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch, tmp_path):
+    """No test sees the developer's settings or threads, or reaches a real model."""
+    for name in list(os.environ):
+        if name.startswith(("STEPWELL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")) and "_TEST_" not in name:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # it makes each subprocess several times slower
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def model_server():
+    with ModelServer() as server:
+        yield server
