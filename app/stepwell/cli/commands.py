@@ -283,3 +283,17 @@ def check(options: Options) -> None:
     from stepwell.cli import checking
 
     checking.check(options)
+
+
+@app.command("eval")
+@with_options
+def evaluate(
+    options: Options,
+    cases: Annotated[Path, typer.Argument(help="A JSON Lines file of labelled requests.")],
+    min_score: Annotated[float, typer.Option(metavar="X", help="Exit with 1 if a smaller share of cases passes.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score the project on labelled requests, on a database of its own. Nothing is approved."""
+    from stepwell.cli import evaluating
+
+    evaluating.score_project(options, cases, min_score, as_json)

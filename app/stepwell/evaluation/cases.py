@@ -1,0 +1,149 @@
+"""A file of labelled requests: JSON Lines, with one request or one conversation to a line."""
+
+import json
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, get_args
+
+from stepwell.assistant import LONGEST_REQUEST
+from stepwell.context.plain import checked_text
+from stepwell.context.records import TurnStatus
+from stepwell.errors import ConfigurationError, did_you_mean
+from stepwell.evaluation.values import Value, as_value
+
+LARGEST_FILE = 10_000_000
+_MOST_FAULTS = 20
+_FIELDS = ("request", "capabilities", "values", "tolerance", "status")
+_STATUSES = [status for status in get_args(TurnStatus) if status != "cancelled"]
+
+
+@dataclass(frozen=True)
+class Label:
+    """A request, and what its turn should give. What is None or empty is not checked, but `capabilities=[]` is."""
+
+    request: str
+    capabilities: list[str] | None
+    values: list[Value]
+    tolerance: Decimal
+    status: str | None
+
+    @property
+    def checks_anything(self) -> bool:
+        return self.capabilities is not None or bool(self.values) or self.status is not None
+
+
+@dataclass(frozen=True)
+class Case:
+    line: int
+    turns: list[Label]
+
+
+def read_cases(file: Path, capabilities: Collection[str]) -> list[Case]:
+    """Raises ConfigurationError, with each faulty line's number, unless every line can be run and scored."""
+    cases, faults = [], []
+    for number, line in enumerate(_lines(file), 1):
+        try:
+            if text := line.decode("utf-8-sig").strip():
+                cases.append(Case(number, _turns(_parsed(text), capabilities)))
+        except UnicodeDecodeError:
+            raise ConfigurationError(f"{file}, line {number}: this is not UTF-8 text. Save it as UTF-8.") from None
+        except ValueError as error:
+            faults.append(f"{file}, line {number}: {error}")
+            if len(faults) == _MOST_FAULTS:
+                faults.append("Later lines were not read.")
+                break
+    if faults:
+        raise ConfigurationError("\n".join(faults))
+    if not cases:
+        raise ConfigurationError(f"{file} has no cases.")
+    return cases
+
+
+def _lines(file: Path) -> list[bytes]:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise ConfigurationError(f"{file} cannot be read: {error.strerror}.") from None
+    if len(data) > LARGEST_FILE:
+        raise ConfigurationError(f"{file} is larger than the limit of {LARGEST_FILE:,} bytes.")
+    return data.splitlines()
+
+
+def _parsed(text: str) -> Any:
+    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for name, count in Counter(name for name, _ in pairs).items():
+            if count > 1:
+                raise ValueError(f"`{name}` is given twice.")
+        return dict(pairs)
+
+    try:
+        return json.loads(text, parse_float=Decimal, parse_int=Decimal, object_pairs_hook=fields)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not valid JSON at column {error.colno}: {error.msg}. Write each case on one line.") from None
+    except (RecursionError, ArithmeticError):
+        raise ValueError("it is nested too deeply, or has too large a number.") from None
+
+
+def _turns(case: Any, capabilities: Collection[str]) -> list[Label]:
+    if isinstance(case, dict) and "turns" in case:
+        for name in case.keys() - {"turns"}:
+            raise ValueError(f"a conversation has only `turns`, so `{name}` belongs in one of them.")
+        if not isinstance(case["turns"], list):
+            raise ValueError("`turns` must be a list.")
+        turns = []
+        for number, fields in enumerate(case["turns"], 1):
+            try:
+                turns.append(_label(fields, capabilities, _FIELDS))
+            except ValueError as error:
+                raise ValueError(f"turn {number}: {error}") from None
+    else:
+        turns = [_label(case, capabilities, (*_FIELDS, "turns"))]
+    if not any(turn.checks_anything for turn in turns):
+        raise ValueError("there is nothing to check. Give `capabilities`, `values` or `status`.")
+    return turns
+
+
+def _label(fields: Any, capabilities: Collection[str], allowed: Collection[str]) -> Label:
+    if not isinstance(fields, dict):
+        raise ValueError('expected an object such as {"request": "...", "values": [4.2]}.')
+    for name in fields:
+        _demand_known(name, allowed, "field")
+    request, status = fields.get("request"), fields.get("status")
+    if not isinstance(request, str) or not request.strip():
+        raise ValueError("`request` must be the text to ask.")
+    if len(request) > LONGEST_REQUEST:
+        raise ValueError(f"the request has {len(request):,} characters; the limit is {LONGEST_REQUEST:,}.")
+    if status is not None:
+        _demand_known(status, _STATUSES, "status")
+    names = _list(fields, "capabilities")
+    for name in names or ():
+        _demand_known(name, capabilities, "capability")
+    values = [as_value(value) for value in _list(fields, "values") or ()]
+    return Label(checked_text(request, "the request"), names, values, _tolerance(fields, values), status)
+
+
+def _list(fields: dict[str, Any], name: str) -> list[Any] | None:
+    given = fields.get(name)
+    if given is not None and not isinstance(given, list):
+        raise ValueError(f"`{name}` must be a list, in square brackets.")
+    return given
+
+
+def _tolerance(fields: dict[str, Any], values: list[Value]) -> Decimal:
+    if (tolerance := fields.get("tolerance")) is None:
+        return Decimal(0)
+    if not isinstance(tolerance, Decimal) or tolerance < 0:
+        raise ValueError("`tolerance` must be a number, 0 or more, with no quotation marks.")
+    if not any(isinstance(value, Decimal) for value in values):
+        raise ValueError("there is a `tolerance`, but no number in `values`.")
+    return tolerance
+
+
+def _demand_known(name: Any, known: Collection[str], what: str) -> None:
+    if not isinstance(name, str) or name not in known:
+        choices = f" There are: {', '.join(known)}." if 0 < len(known) <= 20 else ""
+        raise ValueError(f"there is no {what} `{name}`.{did_you_mean(str(name), known) or choices}")
