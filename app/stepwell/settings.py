@@ -47,6 +47,11 @@ class Settings(BaseSettings):
     provider_timeout: PositiveFloat = 2
     prompt_budget: int = Field(default=6000, ge=3000)
 
+    max_body_bytes: PositiveInt = 4 * 1024 * 1024
+    max_waiting_turns: int = Field(default=32, ge=0)
+    max_open_turns: PositiveInt = 256
+    shutdown_timeout: float = Field(default=25, ge=0)
+
     @field_validator("model")
     @classmethod
     def _none_means_no_model(cls, name: str | None) -> str | None:

@@ -4,14 +4,24 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from stepwell.context.records import TurnRecord, initial_variables
-from stepwell.context.store import TURNS, VARIABLES, Store, combine
+from stepwell.context.artifact import digest_of
+from stepwell.context.plain import checked_text
+from stepwell.context.records import HEAD, ThreadHead, TurnRecord, initial_variables
+from stepwell.context.store import THREAD, TURNS, VARIABLES, Store, combine
 from stepwell.context.variables import as_stored
 from stepwell.errors import ConfigurationError, ThreadError
 from stepwell.graph.driver import Driver
 from stepwell.storage import history
+from stepwell.storage.contents import encode, put_contents
 from stepwell.storage.database import Transaction
-from stepwell.storage.thread_list import ThreadInfo, checked_id, demand_thread, find_by_prefix, list_threads
+from stepwell.storage.thread_list import (
+    ThreadInfo,
+    checked_id,
+    demand_thread,
+    find_by_prefix,
+    list_threads,
+    thread_info,
+)
 
 _Infos = list[ThreadInfo]
 _Records = list[TurnRecord]
@@ -43,18 +53,36 @@ class Threads:
             demand_thread(transaction, thread)
             return self._saver.log.read(transaction, thread).store
 
-        return await self._database.run(work)
+        return await self._database.run(work, "read", checked_id(thread))
+
+    async def start(self, thread: str, earlier: Iterable[tuple[str, str]] = ()) -> bool:
+        """Start a thread whose first turns are these requests and responses. False, with no change, if it exists."""
+        changes = _as_turns(earlier)
+
+        def exists(transaction: Transaction) -> bool:
+            return thread_info(transaction, checked_id(thread)) is not None
+
+        def work(transaction: Transaction) -> bool:
+            if exists(transaction):
+                return False
+            log = []
+            for number, entries in enumerate(changes, start=1):
+                bodies = {place: encode(fields) for place, fields in entries.items()}
+                put_contents(transaction, thread, {digest_of(body): body for body in bodies.values()})
+                log.append(history.Entry(turn=number, changes=[(*at, digest_of(body)) for at, body in bodies.items()]))
+            history.create_thread(transaction, self._saver, thread, history.History(log, {}))
+            return True
+
+        if await self._database.run(exists):  # without the lock, which a running turn may hold
+            return False
+        async with self._database.lock(thread):
+            return await self._database.run(work, "durable", thread)
 
     async def fork(self, thread: str, new: str, turn: int | None = None) -> ThreadInfo:
         """A new thread that starts where `turn` ended; by default where the last finished one did."""
 
         def work(transaction: Transaction) -> None:
-            transaction.guard_contents(deleting=False)
-            info = demand_thread(transaction, thread)
-            past = history.read_history(transaction, thread)
-            if turn is not None or info.status in ("unfinished", "needs_approval"):
-                past = past.up_to(info.turns if turn is None else turn)
-            history.create_thread(transaction, self._saver, new, past)
+            history.create_thread(transaction, self._saver, new, history.finished_history(transaction, thread, turn))
 
         return await self._change(checked_id(new), work)
 
@@ -115,3 +143,13 @@ class Threads:
         async with self._database.lock(thread):
             await self._database.run(work, "durable", thread)
         return await self.info(thread)
+
+
+def _as_turns(exchanges: Iterable[tuple[str, str]]) -> list[dict[tuple[str, str], dict[str, Any]]]:
+    """For each request and response, the fields that its turn stores, by type and key."""
+    turns = []
+    for number, exchange in enumerate(exchanges, start=1):
+        request, response = (checked_text(text, "the history") for text in exchange)
+        record = TurnRecord(number=number, request=request, response=response, status="answered")
+        turns.append({(TURNS, str(number)): record.stored(), (THREAD, HEAD): ThreadHead(turns=number).stored()})
+    return turns

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from stepwell.cli.options import AsJson, Latest, Options, Thread, ThreadId, with_options
-from stepwell.cli.terminal import say
+from stepwell.cli.terminal import say, warn
 
 
 def _group(help_text: str) -> typer.Typer:
@@ -152,6 +152,27 @@ def watch(
     from stepwell.cli import inspecting
 
     options.run(lambda assistant: inspecting.watch(assistant, thread, as_json, once))
+
+
+@app.command()
+@with_options
+def serve(
+    options: Options,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs STEPWELL_API_KEY.")
+    ] = "127.0.0.1",
+) -> None:
+    """Serve the assistant over HTTP, to OpenAI's clients and others."""
+    from stepwell.extras import require_extra
+
+    require_extra("server", "`stepwell serve`", "fastapi", "uvicorn")
+    from stepwell.cli.turns import planner_line
+    from stepwell.server import running
+
+    options.run(
+        lambda assistant: running.serve(assistant, host, port, lambda line: warn(f"{planner_line(assistant)}\n{line}"))
+    )
 
 
 app.add_typer(threads, name="threads")

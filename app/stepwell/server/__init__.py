@@ -1,0 +1,1 @@
+"""`stepwell serve`: one assistant over HTTP. Its modules need the `server` extra."""

@@ -1,0 +1,56 @@
+"""The routes, put together behind the guard."""
+
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Literal
+
+from fastapi import Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from stepwell.assistant import Assistant
+from stepwell.errors import StepwellError, StorageError, ThreadError
+from stepwell.server import artifacts, chat, threads, turns
+from stepwell.server.dependencies import TheAssistant
+from stepwell.server.guard import HEALTH, Guard
+from stepwell.server.jobs import Jobs
+from stepwell.server.refusals import ErrorReply, Refusal, refuse
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+async def health(assistant: TheAssistant) -> Health:
+    """Whether the database answers. This route needs no key, so it gives no detail."""
+    try:
+        with suppress(ThreadError):
+            await assistant.threads.info("health")
+    except StorageError:
+        raise Refusal(503, "storage_failed", "The database does not answer.") from None
+    return Health()
+
+
+def build_app(assistant: Assistant, jobs: Jobs, key: str | None) -> Guard:
+    app = FastAPI(
+        title="Stepwell",
+        version=version("stepwell"),
+        docs_url=None,  # that page would run another site's scripts in this origin
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        responses={
+            "4XX": {"model": ErrorReply, "description": "The request was refused."},
+            "5XX": {"model": ErrorReply, "description": "The server is busy, stopping or failing."},
+        },
+    )
+    app.state.assistant, app.state.jobs = assistant, jobs
+    app.get(HEALTH, tags=["Health"])(health)
+    described = [Depends(HTTPBearer(auto_error=False))] if key else []  # only for the description: the guard checks it
+    for routes in (chat, threads, turns, artifacts):
+        app.include_router(routes.router, dependencies=described)
+    for kind in (StepwellError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, refuse)
+    return Guard(app, key, assistant.settings.max_body_bytes)

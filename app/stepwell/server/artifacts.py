@@ -1,0 +1,58 @@
+"""Routes for the bulk data that a thread's context refers to."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+from pydantic import ValidationError
+
+from stepwell.context.artifact import Artifact
+from stepwell.errors import ContextError
+from stepwell.server.dependencies import KnownThread, TheAssistant
+from stepwell.server.refusals import Refusal
+
+router = APIRouter(prefix="/threads/{thread}/artifacts", tags=["Artifacts"])
+_BYTES = "application/octet-stream"
+_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(; ?[\w-]+=[\w.-]+)*", re.ASCII)
+_FIELDS = Artifact.model_fields.keys()
+
+
+@router.get("")
+async def list_artifacts(thread: KnownThread, assistant: TheAssistant) -> list[Artifact]:
+    """Those that the stored context refers to."""
+    return list(dict.fromkeys(_artifacts_in((await assistant.context(thread)).get_raw_data())))
+
+
+@router.get("/{digest}", response_class=Response, responses={200: {"description": "The data.", "content": {"*/*": {}}}})
+async def download_artifact(thread: KnownThread, digest: str, assistant: TheAssistant) -> Response:
+    """Always a download, so that a page or an SVG picture never opens in the server's origin."""
+    try:
+        data = await assistant.artifact(thread, digest)
+    except ContextError as error:
+        raise Refusal(404, "no_such_artifact", str(error)) from None
+    known = {artifact.digest: artifact for artifact in await list_artifacts(thread, assistant)}
+    name, kind = (known[digest].name, known[digest].media_type) if digest in known else (digest, _BYTES)
+    headers = {
+        "Content-Disposition": _attachment(name),
+        "Content-Type": kind if _MEDIA_TYPE.fullmatch(kind) else _BYTES,
+    }
+    return Response(data, headers=headers)
+
+
+def _attachment(name: str) -> str:
+    """A plain name for clients such as curl, and the exact one for browsers. Neither names a folder."""
+    exact = re.sub(r"[/\\\x00-\x1f]", "_", name[-200:])
+    plain = re.sub(r"[^\w. -]", "_", exact, flags=re.ASCII)
+    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(exact, safe='')}"
+
+
+def _artifacts_in(value: Any) -> Iterator[Artifact]:
+    if isinstance(value, dict) and value.keys() == _FIELDS:
+        with suppress(ValidationError):
+            yield Artifact.model_validate(value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _artifacts_in(item)

@@ -1,0 +1,102 @@
+"""The server's life: where it may listen, and how it stops."""
+
+import asyncio
+import gc
+import os
+import socket
+from collections.abc import Callable
+from types import FrameType
+
+import uvicorn
+
+from stepwell.assistant import Assistant
+from stepwell.errors import ConfigurationError
+from stepwell.models.connecting import connect
+from stepwell.selection import default_embeddings
+from stepwell.server.app import build_app
+from stepwell.server.guard import is_loopback
+from stepwell.server.jobs import Jobs
+from stepwell.settings import Settings
+
+_FAREWELL_SECONDS = 3
+"""After the last turn has ended or been interrupted, for the replies to reach slow clients."""
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, jobs: Jobs, on_ready: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._jobs = jobs
+        self._on_ready = on_ready
+        self._running_loop = asyncio.get_running_loop()
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_ready()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Uvicorn's own raises the signal again at the end, which would kill the process with its database open."""
+        if self.should_exit:
+            self._running_loop.call_soon_threadsafe(self._jobs.interrupt)
+        self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for listener in self.servers:
+            listener.close()
+        await self._jobs.drain()
+        await super().shutdown(sockets)
+
+
+async def serve(assistant: Assistant, host: str, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until SIGTERM or SIGINT, then let open turns finish. A second signal interrupts them."""
+    key = _api_key(assistant.settings)
+    if key is None and not is_loopback(host):
+        raise ConfigurationError(
+            f"`{host}` is not a loopback address, so other machines could drive the assistant. "
+            "Set STEPWELL_API_KEY, or leave out --host."
+        )
+    jobs = Jobs(assistant.settings)
+    config = uvicorn.Config(
+        build_app(assistant, jobs, key),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so that none posts into a closing one
+        timeout_graceful_shutdown=_FAREWELL_SECONDS,
+    )
+    with _listen(host, port) as listener:
+        _warm_up(assistant.settings)
+        address, port = listener.getsockname()[:2]
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        line = f"Serving on {url}, {'with a key' if key else 'with no key'}. OpenAI clients take {url}/v1."
+        await _Server(config, jobs, lambda: announce(line)).serve([listener])
+
+
+def _api_key(settings: Settings) -> str | None:
+    if settings.api_key is None:
+        return None
+    key = settings.api_key.get_secret_value().strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise ConfigurationError("STEPWELL_API_KEY must be printable ASCII and not blank, since it goes in a header.")
+    return key
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "that is not an address of this machine"
+        raise ConfigurationError(f"Cannot listen on {host}, port {port}: {cause}. Change --host or --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _warm_up(settings: Settings) -> None:
+    """Pay for slow imports and the embedding model now, not in the first turns."""
+    default_embeddings(settings.embeddings or "")
+    if settings.model:
+        connect(settings)
+    gc.freeze()  # or each full collection walks every imported module, and stalls all turns at once
