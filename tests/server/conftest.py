@@ -1,0 +1,161 @@
+import os
+import re
+import time
+from contextlib import contextmanager
+from uuid import uuid4
+
+import httpx
+import openai
+import pytest
+
+from support.project import Project
+
+CAPABILITIES = """
+class Reading(CapabilityContext):
+    CONTEXT_TYPE: ClassVar[str] = "READING"
+    answer: str
+
+class Page(CapabilityContext):
+    CONTEXT_TYPE: ClassVar[str] = "PAGE"
+    files: list[Artifact]
+
+@capability_node
+class ReadGauge(BaseCapability):
+    name = "read_gauge"
+    description = "Read the pressure gauge"
+    examples = ["read the gauge"]
+    provides = ["READING"]
+
+    async def execute(self):
+        note(f"read {self.dialog.id}")
+        return self.store_output_context(Reading(answer="The gauge shows 7 bar\\u2028at 20 °C."))
+
+@capability_node
+class DrainTank(BaseCapability):
+    name = "drain_tank"
+    description = "Drain the tank slowly"
+    examples = ["drain the tank"]
+    requires = ["READING"]
+
+    async def execute(self):
+        note(f"draining {self.dialog.id}")
+        await until(f"release-{self.dialog.id}")
+        note(f"drained {self.dialog.id}")
+
+@capability_node
+class OpenValve(BaseCapability):
+    name = "open_valve"
+    description = "Open the valve"
+    examples = ["open the valve"]
+    requires_approval = True
+
+    async def execute(self):
+        note(f"opened {self.dialog.id}")
+
+@capability_node
+class WritePage(BaseCapability):
+    name = "write_page"
+    description = "Write a web page"
+    provides = ["PAGE"]
+
+    class Parameters(BaseModel):
+        name: str
+        kind: str
+
+    async def execute(self):
+        given = self.get_parameters()
+        saved = await self.save_artifact(b"<script>alert(1)</script>", given["name"], given["kind"])
+        return self.store_output_context(Page(files=[saved]))
+"""
+
+
+class Server:
+    """A `stepwell serve` process on loopback, with a plain client and OpenAI's."""
+
+    def __init__(self, project, process, log, key):
+        self.project, self.process, self.log = project, process, log
+        deadline = time.monotonic() + 90
+        while not (found := re.search(r"Serving on (\S+:(\d+)),", log.read_text())):
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.02)
+        self.url, self.port = found[1], int(found[2])
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        self.openai = openai.OpenAI(base_url=f"{self.url}/v1", api_key=key or "unused", timeout=60)
+
+    def chat(self, messages, thread=None, **options):
+        messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        headers = {"X-Stepwell-Thread": thread} if thread else {}
+        return self.openai.chat.completions.create(
+            **{"model": "stepwell", "messages": messages, "extra_headers": headers, **options}
+        )
+
+    def get(self, path):
+        return self.http.get(path).raise_for_status().json()
+
+    def post(self, path, **body):
+        return self.http.post(path, json=body).raise_for_status().json()
+
+    def requests_of(self, thread):
+        return [record["request"] for record in self.get(f"/threads/{thread}/turns")]
+
+    def release(self, thread):
+        self.project.write(f"release-{thread}", "")
+
+    def wait_for_log(self, text):
+        deadline = time.monotonic() + 60
+        while text not in self.log.read_text():
+            assert time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.02)
+
+
+@contextmanager
+def _serving(project, **env):
+    log = project.folder / f"server-{uuid4().hex}.log"
+    with pytest.MonkeyPatch.context() as patch, log.open("w") as out:
+        # A shared server starts before any test's own environment is in place.
+        for name in [name for name in os.environ if name.startswith(("STEPWELL_", "OPENAI_", "LANGSMITH_"))]:
+            patch.delenv(name)
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        process = project.start("serve", "--port", 0, env={"STEPWELL_EMBEDDINGS": "none", **env}, stderr=out)
+    with process:
+        try:
+            server = Server(project, process, log, env.get("STEPWELL_API_KEY"))
+            with server.http, server.openai:
+                yield server
+        finally:
+            process.kill()
+
+
+def _plant(folder):
+    project = Project(folder)
+    project.add("plant", CAPABILITIES)
+    return project
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """No key, no model and the default limits."""
+    with _serving(_plant(tmp_path_factory.mktemp("open"))) as running:
+        yield running
+        assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture(scope="session")
+def keyed(tmp_path_factory):
+    """A key, and small limits."""
+    limits = {"STEPWELL_MAX_BODY_BYTES": "2000", "STEPWELL_MAX_WAITING_TURNS": "1", "STEPWELL_MAX_OPEN_TURNS": "3"}
+    with _serving(_plant(tmp_path_factory.mktemp("keyed")), STEPWELL_API_KEY="s3cret-key", **limits) as running:
+        yield running
+
+
+@pytest.fixture
+def serving(tmp_path):
+    """Starts servers of a test's own, one after another on the same project."""
+    project = _plant(tmp_path / "plant")
+    return lambda **env: _serving(project, **env)
+
+
+@pytest.fixture
+def thread():
+    return uuid4().hex
