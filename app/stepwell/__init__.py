@@ -78,6 +78,7 @@ if TYPE_CHECKING:
         TurnEvent as TurnEvent,
     )
     from stepwell.graph import build_graph as build_graph
+    from stepwell.mcp import McpServer as McpServer
     from stepwell.providers import (
         ContextInteraction as ContextInteraction,
         ContextProvider as ContextProvider,
@@ -120,6 +121,7 @@ _MODULES = {
     "assistant": "Assistant",
     "registry": "CapabilityRegistration ContextClassRegistration Registry",
     "graph": "build_graph",
+    "mcp": "McpServer",
     "context.records": "Approval StepResult Usage",
     "events": "Event HandoffEvent InputRequestEvent ModelRequestEvent"
     " NoticeEvent PlanEvent SpeakerEvent StartEvent"

@@ -68,7 +68,7 @@ class Assistant:
     ) -> AsyncIterator["Assistant"]:
         """Open a project folder or a Registry. Other keywords are settings, such as `data`, `tz` or `max_steps`."""
         if isinstance(project, Registry):
-            project.validate()
+            await asyncio.to_thread(project.validate)  # it may wait for a server
             registry, graph, folder = project, None, project.root or Path.cwd()
         else:
             folder = find_project(project)
@@ -89,10 +89,11 @@ class Assistant:
             None if isinstance(embeddings, str) else embeddings,
         )
         database = await asyncio.to_thread(open_database, chosen.db)
+        registry.suppliers.hold()
         try:
             yield cls(services, graph.builder if graph else build_graph(registry), Saver(database))
         finally:
-            await asyncio.to_thread(database.close)
+            await asyncio.gather(asyncio.to_thread(database.close), asyncio.to_thread(registry.suppliers.release))
 
     # Turns
 
@@ -127,11 +128,13 @@ class Assistant:
         """`ask`, as events. The last carries the Turn. Closing the stream early interrupts the turn."""
         return _as_events(lambda emit: self.ask(text, thread, plan, review=review, config=config, on_event=emit))
 
-    async def resume(self, thread: str, *, on_event: Listener | None = None) -> Turn | None:
+    async def resume(
+        self, thread: str, *, config: RunnableConfig | None = None, on_event: Listener | None = None
+    ) -> Turn | None:
         """Finish an interrupted turn; None if there is none. A turn that waits for approval goes on waiting."""
         await self.threads.info(thread)
         async with self._holding(thread, on_event):
-            return await self._driver.resume(thread, on_event)
+            return await self._driver.resume(thread, config, on_event)
 
     async def cancel(self, thread: str) -> Turn | None:
         """Close an interrupted or waiting turn, and keep its finished steps; None if there is none."""
@@ -140,23 +143,41 @@ class Assistant:
             return await self._driver.cancel(thread, "The turn was cancelled.")
 
     async def approve(
-        self, thread: str, step: str | None = None, *, expect: Digests = None, on_event: Listener | None = None
+        self,
+        thread: str,
+        step: str | None = None,
+        *,
+        expect: Digests = None,
+        config: RunnableConfig | None = None,
+        on_event: Listener | None = None,
     ) -> Turn:
         """Approve all that waits, or one `step`, or only what has the digest `expect`. Else raises ApprovalError."""
-        return await self._decide(thread, True, step, expect, on_event)
+        return await self._decide(thread, True, step, expect, config, on_event)
 
     async def reject(
-        self, thread: str, step: str | None = None, *, expect: Digests = None, on_event: Listener | None = None
+        self,
+        thread: str,
+        step: str | None = None,
+        *,
+        expect: Digests = None,
+        config: RunnableConfig | None = None,
+        on_event: Listener | None = None,
     ) -> Turn:
-        return await self._decide(thread, False, step, expect, on_event)
+        return await self._decide(thread, False, step, expect, config, on_event)
 
     async def _decide(
-        self, thread: str, approved: bool, step: str | None, expect: Digests, on_event: Listener | None
+        self,
+        thread: str,
+        approved: bool,
+        step: str | None,
+        expect: Digests,
+        config: RunnableConfig | None,
+        on_event: Listener | None,
     ) -> Turn:
         # Read before queueing: an action that only comes up meanwhile is one that this caller has never seen.
         seen = [action.digest for action in await self.pending(thread)]
         async with self._holding(thread, on_event):
-            return await self._driver.decide(thread, approved, step, expect, seen, on_event)
+            return await self._driver.decide(thread, approved, step, expect, seen, config, on_event)
 
     def _holding(self, thread: str, on_event: Listener | None) -> AbstractAsyncContextManager[None]:
         def on_wait() -> None:

@@ -46,6 +46,7 @@ def check(options: Options) -> None:
     folder = find_project(options.project)
     with only_answers_on_stdout():
         registry, _ = load_project(folder)
+        registry.validate(refresh=True)
         host = Host({FIELD: {}})
         host.settings = load_settings(folder, db=options.db, model=options.model, data=options.data, tz=options.tz)
         check_model_settings(host.settings)

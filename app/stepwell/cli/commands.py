@@ -175,6 +175,18 @@ def serve(
     )
 
 
+@app.command("mcp")
+@with_options
+def serve_mcp(options: Options) -> None:
+    """Serve the assistant to an MCP client, over standard input and output."""
+    from stepwell.extras import require_extra
+
+    require_extra("mcp", "`stepwell mcp`", "mcp")
+    from stepwell.mcp.serving import serve
+
+    serve(options.open)
+
+
 app.add_typer(threads, name="threads")
 
 

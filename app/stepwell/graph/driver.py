@@ -54,8 +54,10 @@ class Driver:
                 run.notices.append(cancellation_notice(closed.turn, closed.results))
         return await self._invoke(run, {"messages": [request]}, config)
 
-    async def resume(self, thread: str, listener: Listener) -> Turn | None:
-        return await self._invoke(self._run(thread, listener), None) if await self.is_unfinished(thread) else None
+    async def resume(self, thread: str, config: RunnableConfig | None, listener: Listener) -> Turn | None:
+        return (
+            await self._invoke(self._run(thread, listener), None, config) if await self.is_unfinished(thread) else None
+        )
 
     async def cancel(self, thread: str, reason: str) -> Turn | None:
         """The graph itself closes the turn: each node that is left does nothing but gather what was finished."""
@@ -64,11 +66,18 @@ class Driver:
         return await self._invoke(run, None) if await self.is_unfinished(thread) else None
 
     async def decide(
-        self, thread: str, approved: bool, step: str | None, expect: Digests, seen: Collection[str], listener: Listener
+        self,
+        thread: str,
+        approved: bool,
+        step: str | None,
+        expect: Digests,
+        seen: Collection[str],
+        config: RunnableConfig | None,
+        listener: Listener,
     ) -> Turn:
         turn, executor = await self._looked_at(thread)
         await executor.gates.decide(approved, step, expect, () if turn.progress.closed else seen)
-        return await self._invoke(self._run(thread, listener), None)
+        return await self._invoke(self._run(thread, listener), None, config)
 
     async def pending(self, thread: str) -> list[Approval]:
         turn, _ = await self._looked_at(thread)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from stepwell.base.capability import BaseCapability
 from stepwell.base.node import Capability, check_declaration
@@ -13,9 +13,14 @@ from stepwell.context.variables import ContextVariables, as_stored
 from stepwell.errors import ConfigurationError, did_you_mean
 from stepwell.providers import ContextProvider, ContextRegistries
 from stepwell.registry.discovery import assigned_names, classes_beside, declared_in, module_files
+from stepwell.registry.functions import Options, function_capability, is_function
 from stepwell.registry.namespace import Namespace, ProjectError
 from stepwell.registry.registrations import CapabilityRegistration, ContextClassRegistration
+from stepwell.registry.suppliers import Supplier, Suppliers
+from stepwell.registry.tool_result import ToolResult
 from stepwell.registry.type_system import TypeSystem
+
+_DECORATED: Any = object()
 
 
 class Registry:
@@ -39,6 +44,7 @@ class Registry:
         self.variables: dict[str, Any] = dict(variables or {})
         self.initial_agent: str | None = getattr(initial_agent, "name", initial_agent)
         self._sources: dict[str, CapabilitySource] = {}
+        self.suppliers = Suppliers(self.capabilities, self.root)
         self._files: dict[object, str] = {}
         self._types: TypeSystem | None = None
         for item in (*context_classes, *capabilities):
@@ -65,14 +71,39 @@ class Registry:
             raise ProjectError("\n".join(dict.fromkeys(problems)))
         return registry
 
-    def register(self, item: Any) -> Any:
-        """Add a capability, an Agent, a context class or a registration. Gives `item` back."""
+    def register(self, item: Any = _DECORATED, **options: Unpack[Options]) -> Any:
+        """Add a capability, an Agent, a context class, a registration, an MCP server, a function or a LangChain tool.
+
+        Gives `item` back, so it is also a decorator. The options are for a function or a tool.
+        """
+        if item is _DECORATED:
+            return lambda decorated: self.register(decorated, **options)
+        if is_function(item):
+            capability = function_capability(item, options)
+            self._add_lacking(capability.context_classes)
+            self._add(capability, "registry.py")
+        elif options:
+            raise ConfigurationError(
+                f"`{next(iter(options))}=` is for a function or a tool. Set it on {item!r} itself."
+            )
+        elif isinstance(item, Supplier):
+            self._add_lacking([ToolResult])
+            self.suppliers.add(item)
+        else:
+            self._register_declared(item)
+        return item
+
+    def _add_lacking(self, classes: Iterable[type[CapabilityContext]]) -> None:
+        for cls in classes:
+            if cls.CONTEXT_TYPE not in self.context_classes:
+                self._add(cls, "registry.py")
+
+    def _register_declared(self, item: Any) -> None:
         is_registration = isinstance(item, CapabilityRegistration | ContextClassRegistration)
         loaded = item.load(self._namespace) if is_registration else item
         if isinstance(loaded, type) and issubclass(loaded, BaseCapability):
             self._adopt_context_classes(loaded)
         self._add(loaded, "registry.py")
-        return item
 
     def _adopt_context_classes(self, capability: Capability) -> None:
         """Take the classes of the types that it provides from its module or, with no project, from the process."""
@@ -97,6 +128,7 @@ class Registry:
             self._put(self.context_classes, item.CONTEXT_TYPE, item, "context type")
         else:
             check_declaration(item)
+            self.suppliers.give_way(item.name)
             self._put(self.capabilities, item.name, item, "capability name")
 
     def _put(self, table: dict[str, Any], name: str, item: type, what: str) -> None:
@@ -120,8 +152,13 @@ class Registry:
             self._types = TypeSystem(self.capabilities)
         return self._types
 
-    def validate(self) -> None:
-        """Raise ConfigurationError, with a line for each fault, unless every capability can be planned."""
+    def validate(self, *, refresh: bool = False) -> None:
+        """Raise ConfigurationError, with a line for each fault, unless every capability can be planned.
+
+        This is when servers' tools come in: as remembered if that will do, or with `refresh` as they are now.
+        """
+        if self.suppliers.ask(refresh):
+            self._types = None
         faults = list(self.types.faults())
         for name, source in self._sources.items():
             faults += [(name, problem) for problem in source.unknown_names(self.capabilities)]

@@ -1,0 +1,42 @@
+"""What a function or a tool returned, when that is no context of its own."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from stepwell.base.capability import BaseCapability
+from stepwell.context.artifact import Artifact
+from stepwell.context.base import CapabilityContext
+from stepwell.context.plain import for_display
+
+_LONGEST_SHOWN = 4000
+_LONGEST_IN_STATE = 100_000
+
+
+class ToolResult(CapabilityContext):
+    CONTEXT_TYPE: ClassVar[str] = "TOOL_RESULT"
+
+    value: Any = None
+    artifacts: list[Artifact] = []
+
+    def get_summary(self) -> dict[str, Any]:
+        text = _as_text(self.value)
+        shown = self.value if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}… (cut; more is stored)"
+        files = [f"{file.name} ({file.media_type}; {file.size} bytes)" for file in self.artifacts]
+        return ({} if self.value is None else {"answer": shown}) | ({"artifacts": files} if files else {})
+
+
+async def store_result(capability: BaseCapability, result: Any, artifacts: Sequence[Artifact] = ()) -> dict[str, Any]:
+    """Store any value as JSON. One too large for the state becomes an artifact, and only its start stays."""
+    value = for_display(result.tolist() if hasattr(result, "tolist") else result)
+    if len(text := _as_text(value)) > _LONGEST_IN_STATE:
+        name, kind = ("result.txt", "text/plain") if isinstance(value, str) else ("result.json", "application/json")
+        artifacts = [*artifacts, await capability.save_artifact(text.encode(), name, kind)]
+        value = text[: 2 * _LONGEST_SHOWN]
+    if value is None and not artifacts:
+        return {}
+    return capability.store_output_context(ToolResult(value=value, artifacts=list(artifacts)))
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
