@@ -1,6 +1,7 @@
 """`stepwell threads`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,11 @@ async def export(assistant: Assistant, thread: str, file: Path | None) -> None:
     try:
         with file.open("x", encoding="ascii") as output:
             json.dump(document, output)
+    except FileExistsError:
+        raise ConfigurationError(f"{file} exists already. Choose another name, or remove it.") from None
     except OSError as error:
+        with suppress(OSError):
+            file.unlink()  # half an export must not pass for a backup
         raise ConfigurationError(f"{file} cannot be written: {error.strerror}.") from None
 
 

@@ -4,7 +4,8 @@ import json
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from stepwell.context.artifact import digest_of
@@ -12,8 +13,8 @@ from stepwell.context.store import EMPTY, ContextData, FrozenDict, Store, freeze
 from stepwell.storage.contents import damaged, encode, get_contents, put_contents
 from stepwell.storage.database import Transaction
 
-Change = tuple[str, str, str | None]
-"""Type, key, and the digest of the fields or None for a deletion."""
+Change = tuple[str, str | None, str | None]
+"""Type, key, and the digest of the fields or None for a deletion. With no key, the type moves to the end."""
 
 _CACHED_THREADS = 128
 
@@ -103,36 +104,51 @@ def parse_changes(text: str) -> list[Change]:
 
 
 def _differences(old: ContextData, new: ContextData, bodies: dict[str, bytes]) -> Iterator[Change]:
-    for context_type in {**old, **new} if old is not new else ():
+    if old is new:
+        return
+    in_place = _in_place(old, new)
+    for context_type in {**new, **old}:
         before, after = old.get(context_type, EMPTY), new.get(context_type, EMPTY)
+        if before and after and context_type not in in_place:
+            yield context_type, None, None
         if before is after:
             continue
-        if list(after)[: len(before)] != list(before):  # keys were deleted or moved, and their order is kept
-            kept = [key for key in before if key in after]
-            staying = set(kept) if list(after)[: len(kept)] == kept else set()
-            yield from ((context_type, key, None) for key in before if key not in staying)
-            before = {key: before[key] for key in staying}
-        for key in [key for key, fields in after.items() if before.get(key) is not fields]:
+        if len(kept := _in_place(before, after)) < len(before):
+            yield from ((context_type, key, None) for key in before if key not in kept)
+        for key in [key for key, fields in after.items() if key not in kept or before[key] is not fields]:
             body = encode(after[key])
-            if key not in before or encode(before[key]) != body:  # bytes, since `==` takes 1 for True
+            if key not in kept or encode(before[key]) != body:  # bytes, since `==` takes 1 for True
                 digest = digest_of(body)
                 bodies[digest] = body
                 yield context_type, key, digest
 
 
+def _in_place(old: Mapping[str, Any], new: Mapping[str, Any]) -> Collection[str]:
+    """The keys that need not move. Deleting the others, and adding the rest of `new` at the end, gives its order."""
+    if list(new)[: len(old)] == list(old):
+        return old.keys()
+    remaining = iter(old)
+    return set(takewhile(lambda key: key in remaining, new))
+
+
 def _replay(transaction: Transaction, base: ContextData, rows: Iterable[tuple[Any, ...]]) -> ContextData:
-    buckets: dict[str, dict[str, Any]] = {}
+    """A bucket that changes holds digests until the end, so that no replaced content is ever fetched."""
+    store: dict[str, dict[str, Any]] = dict(base)
     for _, _, text in rows:
         for context_type, key, digest in parse_changes(text):
-            if context_type not in buckets:
-                buckets[context_type] = dict(base.get(context_type, ()))
-            if digest is None:
-                buckets[context_type].pop(key, None)
+            bucket = store.get(context_type, EMPTY)
+            if isinstance(bucket, FrozenDict):
+                bucket = store[context_type] = dict(bucket)
+            if key is None:
+                store[context_type] = store.pop(context_type)
+            elif digest is None:
+                bucket.pop(key, None)
             else:
-                buckets[context_type][key] = digest
-    digests = {entry for bucket in buckets.values() for entry in bucket.values() if isinstance(entry, str)}
+                bucket[key] = digest
+        store = {context_type: bucket for context_type, bucket in store.items() if bucket}
+    changed = {context_type: bucket for context_type, bucket in store.items() if not isinstance(bucket, FrozenDict)}
+    digests = {entry for bucket in changed.values() for entry in bucket.values() if isinstance(entry, str)}
     fields = {digest: freeze(json.loads(body)) for digest, body in get_contents(transaction, digests)}
-    store = dict(base)
-    for context_type, bucket in buckets.items():
+    for context_type, bucket in changed.items():
         store[context_type] = FrozenDict({k: fields[v] if isinstance(v, str) else v for k, v in bucket.items()})
-    return ContextData({context_type: bucket for context_type, bucket in store.items() if bucket})
+    return ContextData(store)

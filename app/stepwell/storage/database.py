@@ -1,10 +1,12 @@
 """What the storage layer needs of a database: transactions that include LangGraph's saver, and a lock per thread."""
 
 import asyncio
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from itertools import cycle
 from typing import Any, Literal, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
@@ -33,13 +35,15 @@ class Transaction(Protocol):
 
 
 class Database(ABC):
-    def __init__(self, workers: int) -> None:
-        self._workers = ThreadPoolExecutor(workers, thread_name_prefix="stepwell-db")
+    def __init__(self, lanes: int) -> None:
+        # A thread keeps to one lane, so that its writes commit in the order that they were asked for.
+        self._lanes = [ThreadPoolExecutor(1, thread_name_prefix="stepwell-db") for _ in range(lanes)]
+        self._any_lane = cycle(self._lanes)
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @abstractmethod
-    def transact(self, work: Callable[[Transaction], Result], mode: Mode = "read", thread: str = "") -> Result:
-        """Do `work` whole or not at all. `thread` names the thread written to. Raises StorageError."""
+    def _transact(self, work: Callable[[Transaction], Result], mode: Mode, thread: str, asked: float) -> Result:
+        """`asked` is when the caller began to wait, on the monotonic clock."""
 
     @abstractmethod
     def _lock_across_processes(self, thread: str, on_wait: Callable[[], None]) -> AbstractAsyncContextManager[None]:
@@ -51,14 +55,18 @@ class Database(ABC):
     def reclaim_space(self) -> None:  # noqa: B027 - a server does this by itself
         """Give the space of deleted rows back to the file system."""
 
+    def transact(self, work: Callable[[Transaction], Result], mode: Mode = "read", thread: str = "") -> Result:
+        """Do `work` whole or not at all. A write names its `thread`, whose lock is held. Raises StorageError."""
+        return self._submit(work, mode, thread).result()
+
     async def run(self, work: Callable[[Transaction], Result], mode: Mode = "read", thread: str = "") -> Result:
         """`transact`, off the event loop. A write that was asked for ends before a cancellation gets through."""
-        future = asyncio.wrap_future(self._workers.submit(self.transact, work, mode, thread))
-        try:
-            return await asyncio.shield(future)
-        except asyncio.CancelledError:
-            await asyncio.gather(future, return_exceptions=True)  # or it could land after the thread's lock is freed
-            raise
+        future = self._submit(work, mode, thread)
+        return await (asyncio.wrap_future(future) if mode == "read" else seen_through(future))
+
+    def _submit(self, work: Callable[[Transaction], Result], mode: Mode, thread: str) -> Future[Result]:
+        lane = self._lanes[hash(thread) % len(self._lanes)] if thread else next(self._any_lane)
+        return lane.submit(self._transact, work, mode, thread, time.monotonic())
 
     @asynccontextmanager
     async def lock(self, thread: str, on_wait: Callable[[], None] = lambda: None) -> AsyncIterator[None]:
@@ -67,5 +75,19 @@ class Database(ABC):
             yield
 
     def close(self) -> None:
-        self._workers.shutdown()
+        for lane in self._lanes:
+            lane.shutdown()
         self._disconnect()
+
+
+async def seen_through(work: Future[Result]) -> Result:
+    """The result of `work`. Cancellations wait for its end, or it could land after the thread's lock is freed."""
+    future = asyncio.wrap_future(work)
+    try:
+        return await asyncio.shield(future)
+    except asyncio.CancelledError:
+        while not future.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([future])
+        future.exception()  # the cancellation is what the caller hears of
+        raise

@@ -3,9 +3,9 @@
 import base64
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from stepwell.context.artifact import digest_of
 from stepwell.context.codec import explain
@@ -16,14 +16,15 @@ from stepwell.storage.contents import encode, get_contents, put_contents, refer_
 from stepwell.storage.context_log import Change, parse_changes, write_entry
 from stepwell.storage.database import Transaction
 from stepwell.storage.saver import Saver
-from stepwell.storage.thread_list import note_turn, thread_info
+from stepwell.storage.thread_list import UNFINISHED, WAITING, demand_thread, note_turn, thread_info
 
 EXPORT_FORMAT = "stepwell-thread"
 EXPORT_VERSION = 1
+_TurnNumber = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Entry(BaseModel):
-    turn: int | None = None
+    turn: _TurnNumber | None = None
     """The turn that ends here."""
     changes: list[Change]
 
@@ -62,13 +63,27 @@ class History:
             )
             for entry in self.log
         ]
-        return History(log, self.artifacts)
+        return History([entry for entry in log if entry.changes or entry.turn], self.artifacts)
 
 
 def read_history(transaction: Transaction, thread: str) -> History:
     rows = transaction.query("SELECT turn, changes FROM context_log WHERE thread = ? ORDER BY seq", thread)
     artifacts = dict(transaction.query("SELECT digest, turn FROM artifacts WHERE thread = ?", thread))
     return History([Entry(turn=turn, changes=parse_changes(changes)) for turn, changes in rows], artifacts)
+
+
+def finished_history(transaction: Transaction, thread: str, turn: int | None) -> History:
+    """Up to the end of `turn`, or else all but an unfinished turn. The thread's lock need not be held."""
+    transaction.guard_contents(deleting=False)
+    while True:
+        info, history = demand_thread(transaction, thread), read_history(transaction, thread)
+        if info == thread_info(transaction, thread):  # on a server, a turn may begin or end between the statements
+            break
+    if turn is None and info.status not in (UNFINISHED, WAITING):
+        return history
+    if turn is None and not history.turns():
+        raise ThreadError(f"The thread `{thread}` has no finished turn to fork from.")
+    return history.up_to(info.turns if turn is None else turn)
 
 
 def create_thread(transaction: Transaction, saver: Saver, thread: str, history: History) -> None:
@@ -101,7 +116,7 @@ def _write_log(transaction: Transaction, saver: Saver, thread: str, history: His
 
 
 class _Artifact(BaseModel):
-    turn: int
+    turn: _TurnNumber
     base64: str
 
 
@@ -109,7 +124,7 @@ class Export(BaseModel):
     """The file that `threads export` writes. Contents are JSON in strings, so no reformatting can alter a value."""
 
     format: str = EXPORT_FORMAT
-    version: int = EXPORT_VERSION
+    version: int = Field(default=EXPORT_VERSION, ge=1, le=EXPORT_VERSION)
     thread: str
     log: list[Entry]
     contents: dict[str, str]

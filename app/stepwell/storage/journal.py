@@ -35,14 +35,17 @@ class SqlJournal:
 
     async def read(self, turn_id: str) -> dict[str, Any]:
         sql = "SELECT name, body FROM journal WHERE thread = ? AND turn_id = ?"
-        rows = await self._database.run(lambda transaction: transaction.query(sql, self._thread, turn_id))
+        rows = await self._database.run(
+            lambda transaction: transaction.query(sql, self._thread, turn_id), "read", self._thread
+        )
         try:
-            return {name: json.loads(body) for name, body in rows}
-        except ValueError:
+            return {name.decode(): json.loads(body) for name, body in rows}
+        except (ValueError, TypeError, AttributeError):
             raise damaged(f"the journal of the thread `{self._thread}` cannot be read") from None
 
     async def write(self, turn_id: str, entries: Mapping[str, Any]) -> None:
-        rows = [(self._thread, turn_id, name, encode(entry)) for name, entry in entries.items()]
+        # A name is bytes, since it may hold a NUL, which PostgreSQL's text may not.
+        rows = [(self._thread, turn_id, name.encode(), encode(entry)) for name, entry in entries.items()]
         sql = (
             "INSERT INTO journal VALUES (?, ?, ?, ?)"
             " ON CONFLICT (thread, turn_id, name) DO UPDATE SET body = excluded.body"

@@ -19,7 +19,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE artifacts (
             thread TEXT NOT NULL, digest TEXT NOT NULL, turn INTEGER NOT NULL, PRIMARY KEY (thread, digest))""",
         """CREATE TABLE journal (
-            thread TEXT NOT NULL, turn_id TEXT NOT NULL, name TEXT NOT NULL, body {blob} NOT NULL,
+            thread TEXT NOT NULL, turn_id TEXT NOT NULL, name {blob} NOT NULL, body {blob} NOT NULL,
             PRIMARY KEY (thread, turn_id, name))""",
     ),
 )

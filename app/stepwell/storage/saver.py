@@ -43,10 +43,10 @@ class Saver(BaseCheckpointSaver[str]):
         return f"{int(str(current or 0).partition('.')[0]) + 1:010}.{secrets.token_hex(4)}"
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return self.database.transact(lambda transaction: self._get(transaction, config))
+        return self.database.transact(lambda transaction: self._get(transaction, config), "read", _thread(config))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await self.database.run(lambda transaction: self._get(transaction, config))
+        return await self.database.run(lambda transaction: self._get(transaction, config), "read", _thread(config))
 
     def list(self, config: RunnableConfig | None, **limits: Any) -> Iterator[CheckpointTuple]:
         return iter(self.database.transact(lambda transaction: self._list(transaction, config, limits)))
@@ -110,9 +110,9 @@ class Saver(BaseCheckpointSaver[str]):
     def _get(self, transaction: Transaction, config: RunnableConfig) -> CheckpointTuple | None:
         try:
             saved = transaction.checkpoints.get_tuple(config)
-        except (ValueError, TypeError, NotImplementedError) as error:
+            return None if saved is None else self._with_context(transaction, saved)
+        except (ValueError, TypeError, LookupError, NotImplementedError) as error:
             raise damaged(f"a checkpoint of the thread `{_thread(config)}` cannot be read") from error
-        return None if saved is None else self._with_context(transaction, saved)
 
     def _list(self, transaction: Transaction, config: RunnableConfig | None, limits: dict[str, Any]) -> _Listed:
         found = [*transaction.checkpoints.list(config, **limits)]
@@ -132,16 +132,20 @@ class Saver(BaseCheckpointSaver[str]):
         new_versions: ChannelVersions,
     ) -> tuple[Callable[[Transaction], RunnableConfig], Mode, str]:
         thread, values = _thread(config), checkpoint["channel_values"]
-        ours = FIELD in values and not config["configurable"].get("checkpoint_ns")
+        top_level = not config["configurable"].get("checkpoint_ns")
+        # Ids are times, and the greatest counts as the newest. After a clock that was ahead, an older one would win.
+        behind = checkpoint["id"] < (config["configurable"].get("checkpoint_id") or "")
 
         def work(transaction: Transaction) -> RunnableConfig:
-            if metadata.get("source") == "input" and not config["configurable"].get("checkpoint_ns"):
+            if metadata.get("source") == "input" and top_level:
                 set_status(transaction, thread, UNFINISHED)
-            if not ours:
+            if FIELD not in values or not top_level:
                 return transaction.checkpoints.put(config, checkpoint, metadata, new_versions)
             before, after = self.log.append(transaction, thread, values[FIELD])
             light = cast(Checkpoint, {**checkpoint, "channel_values": {**values, FIELD: f"{_POINTER}{after.seq}"}})
             saved = transaction.checkpoints.put(config, light, metadata, new_versions)
+            if behind:
+                transaction.drop_checkpoints(thread, keep=checkpoint["id"])
             if before.store.get(THREAD) is not after.store.get(THREAD):
                 _close_turn(transaction, thread, checkpoint["id"], before, after)
             return saved

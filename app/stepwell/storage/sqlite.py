@@ -1,11 +1,13 @@
-"""The default database: one SQLite file, with a lock file for each thread beside it."""
+"""The default database: one SQLite file, with a lock file beside it for each thread in use."""
 
 import asyncio
+import errno
+import os
 import random
 import sqlite3
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager, nullcontext
+from contextlib import asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ from stepwell.storage.migrations import FORMAT_VERSION, check_version, migrate
 
 _APPLICATION_ID = int.from_bytes(b"Stpw")
 _BUSY_SECONDS = 30
+_SMALLEST_PAGE = 512
+_KEPT_LOG_BYTES = 4 * 2**20  # or one large artifact leaves the write-ahead log as large
 _CAUSES = {
     "SQLITE_FULL": "cannot be written: the disk is full. Free some space, then resume the thread",
     "SQLITE_IOERR": "cannot be read or written: the disk is full or failing. Check it, then resume the thread",
@@ -27,6 +31,12 @@ _CAUSES = {
     "SQLITE_CORRUPT": "is damaged. Restore it from a backup, or set STEPWELL_DB to a new file",
     "SQLITE_NOTADB": "is not a Stepwell database, or is damaged. Set STEPWELL_DB to another file",
     "SQLITE_BUSY": f"was locked by another program for {_BUSY_SECONDS} s. Close that program and try again",
+}
+_SYSTEM_CAUSES: dict[int | None, str] = {
+    errno.ENOSPC: "SQLITE_FULL",
+    errno.EDQUOT: "SQLITE_FULL",
+    errno.EACCES: "SQLITE_READONLY",
+    errno.EROFS: "SQLITE_READONLY",
 }
 
 
@@ -60,13 +70,14 @@ class _Transaction:
 
 class SqliteDatabase(Database):
     def __init__(self, path: str) -> None:
-        super().__init__(workers=1)
+        super().__init__(lanes=1)
         self._path = path
         self._locks = None if path == ":memory:" else Path(f"{path}.locks")
         self._in_use = threading.Lock()
         with self._explaining():
             if self._locks:
                 _make_folder(self._locks.parent)
+                _inspect(path)
             self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         self._transaction = _Transaction(self._connection)
         try:
@@ -77,24 +88,12 @@ class SqliteDatabase(Database):
             raise
 
     def _prepare(self) -> None:
-        if self._version() < FORMAT_VERSION:
+        if _version(self._connection, self._path) < FORMAT_VERSION:
             with self._lock_file("setup") if self._locks else nullcontext():
-                if (version := self._version()) < FORMAT_VERSION:
+                if (version := _version(self._connection, self._path)) < FORMAT_VERSION:
                     self._upgrade(version)
         self._connection.execute("PRAGMA secure_delete = ON")
-
-    def _version(self) -> int:
-        """Only reads, so that a file which turns out not to be ours stays as it was."""
-        application, version, tables = self._connection.execute(
-            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
-            " FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if application != _APPLICATION_ID and (application or version or tables):
-            raise StorageError(
-                f"{self._path} is not a Stepwell database: another program made it. Set STEPWELL_DB to another file."
-            )
-        check_version(version, self._path)
-        return int(version)
+        self._connection.execute(f"PRAGMA journal_size_limit = {_KEPT_LOG_BYTES}")
 
     def _upgrade(self, version: int) -> None:
         self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -107,7 +106,7 @@ class SqliteDatabase(Database):
 
         self.transact(work, "durable")
 
-    def transact(self, work: Callable[[Transaction], Result], mode: Mode = "read", thread: str = "") -> Result:
+    def _transact(self, work: Callable[[Transaction], Result], mode: Mode, thread: str, asked: float) -> Result:
         with self._in_use, self._explaining():
             if mode != "read":
                 self._connection.execute(f"PRAGMA synchronous = {'FULL' if mode == 'durable' else 'NORMAL'}")
@@ -133,6 +132,8 @@ class SqliteDatabase(Database):
         try:
             yield
         finally:
+            with suppress(OSError):  # or each thread would leave a file for ever
+                Path(lock.lock_file).unlink()
             lock.release()
 
     def _lock_file(self, name: str) -> FileLock:
@@ -152,7 +153,35 @@ class SqliteDatabase(Database):
             cause = _CAUSES.get(code, f"is damaged or cannot be used: {error}")
             raise StorageError(f"The database {self._path} {cause}.") from error
         except OSError as error:
-            raise StorageError(f"The database {self._path} cannot be used: {error}.") from error
+            cause = _CAUSES.get(_SYSTEM_CAUSES.get(error.errno, ""), f"cannot be used: {error}")
+            raise StorageError(f"The database {self._path} {cause}.") from error
+
+
+def _inspect(path: str) -> None:
+    """Refuse the files that merely connecting to them would change."""
+    file = Path(path)
+    if file.is_file() and 0 < file.stat().st_size < _SMALLEST_PAGE:  # SQLite takes a single byte for an empty file
+        raise StorageError(f"The database {path} {_CAUSES['SQLITE_NOTADB']}.")
+    # SQLite would leave read-only side files, which go on blocking writes once the file itself allows them.
+    if not all(os.access(place, os.W_OK) for place in (file, file.parent) if place.exists()):
+        raise StorageError(f"The database {path} {_CAUSES['SQLITE_READONLY']}.")
+    if file.exists() and Path(f"{path}-wal").exists():  # a connection that may write folds this log in as it closes
+        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", _BUSY_SECONDS, uri=True)) as reader:
+            _version(reader, path)
+
+
+def _version(connection: sqlite3.Connection, path: str) -> int:
+    """Only reads, so that a file which turns out not to be ours stays as it was."""
+    application, version, tables = connection.execute(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if application != _APPLICATION_ID and (application or version or tables):
+        raise StorageError(
+            f"{path} is not a Stepwell database: another program made it. Set STEPWELL_DB to another file."
+        )
+    check_version(version, path)
+    return int(version)
 
 
 def _try_to_take(lock: FileLock) -> bool:

@@ -2,9 +2,12 @@
 
 from datetime import datetime
 
+from pydantic import ValidationError
+
 from stepwell.context.origin import now
 from stepwell.context.records import Record, TurnRecord
 from stepwell.errors import ThreadError, did_you_mean
+from stepwell.storage.contents import damaged
 from stepwell.storage.database import Transaction
 
 UNFINISHED = "unfinished"
@@ -87,4 +90,7 @@ def find_by_prefix(transaction: Transaction, prefix: str) -> ThreadInfo:
 
 def _infos(transaction: Transaction, clause: str, *values: object) -> list[ThreadInfo]:
     rows = transaction.query(f"SELECT {_COLUMNS} FROM threads {clause}", *values)
-    return [ThreadInfo(**dict(zip(ThreadInfo.model_fields, row, strict=True))) for row in rows]
+    try:
+        return [ThreadInfo(**dict(zip(ThreadInfo.model_fields, row, strict=True))) for row in rows]
+    except ValidationError:
+        raise damaged("the list of threads cannot be read") from None

@@ -1,0 +1,1 @@
+"""Threads on a PostgreSQL server that several workers share. Needs the extra `postgres`."""
