@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from support.lab import Lab
 from support.model_server import ModelServer
 from support.project import Project
 
@@ -29,3 +30,8 @@ def project(tmp_path):
 def model_server():
     with ModelServer() as server:
         yield server
+
+
+@pytest.fixture
+def lab():
+    return Lab()

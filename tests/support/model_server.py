@@ -65,7 +65,7 @@ def _handler(server):
             body = json.loads(raw)
             server.bodies.append(raw)
             server.requests.append(body)
-            server.headers.append(dict(self.headers))
+            server.headers.append(self.headers)
             reply = server.script.pop(0) if server.script else Reply("The script has ended.", status=418)
             reply = reply(body) if callable(reply) else reply
             reply = Reply(reply) if isinstance(reply, str) else reply

@@ -23,7 +23,7 @@ async def opening(host: StepHost, manager: ContextManager, objective: str) -> li
     earlier = sorted(host.ledger.current_outcomes(), key=lambda outcome: -outcome.order)
     heard = [{"from": o.capability, "text": text} for o in earlier for text in reversed([*o.told, *o.said])]
     so_far = listing("this turn so far", heard, 3, 600)
-    so_far.backwards = True
+    so_far.order = "backwards"
     data = render([listing("inputs", inputs, 5), so_far, *provider_sections(await turn.providers())], budget // 2)
     task = "" if objective == turn.progress.request else f"\nYour part: {objective}"
     return [*_history(host, budget - size(data)), HumanMessage(f"{data}\n{turn.progress.request}{task}".lstrip())]

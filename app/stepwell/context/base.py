@@ -42,7 +42,8 @@ class CapabilityContext(BaseModel):
 
     def get_summary(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """What the user and the model see of this context. An override may take the key or not."""
-        return {name: recursively_summarize_data(value, current_depth=1) for name, value in self.model_dump().items()}
+        # Field by field, so that the result is a dict however many there are, and a list of records still shows.
+        return {name: recursively_summarize_data(value) for name, value in self.model_dump().items()}
 
     def get_access_details(self, key: str) -> dict[str, Any]:
         """How code reaches this context."""

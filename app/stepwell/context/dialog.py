@@ -4,7 +4,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
-from pydantic import BaseModel, Field, PrivateAttr, TypeAdapter, ValidationInfo, field_serializer, field_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    PrivateAttr,
+    TypeAdapter,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_serializer,
+    field_validator,
+)
 
 from stepwell.context.plain import from_plain, to_plain
 
@@ -77,12 +86,14 @@ class Context(BaseModel):
             return {"text": value}
         return str(value) if isinstance(value, UUID) else value
 
-    @field_validator("id", mode="before")
+    @field_validator("id", mode="wrap")
     @classmethod
-    def _read_id(cls, value: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, dict):
-            return value.get("text")
-        return (_uuid_in(value) or value) if info.mode == "json" else value
+    def _read_id(cls, value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        if isinstance(value, dict) and _uuid_in(value.get("text")):
+            return value["text"]
+        if isinstance(value, str):
+            return (_uuid_in(value) or value) if info.mode == "json" else value
+        return validate(value)
 
     @classmethod
     def cast(cls, ctx: "Context | Mapping[str, Any] | str | None" = None, *args: Any, **kwargs: Any) -> "Context":

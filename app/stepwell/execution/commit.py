@@ -75,7 +75,7 @@ def handoff_steps(step: PlannedStep, host: StepHost, outcome: Outcome, store: St
     so_far = SoFar(done, {*(s["context_key"] for s in ledger.steps), *ledger.outcomes}, may_repeat=True)
     shelf = Shelf(store, turn.registry.context_classes, turn.progress.number)
     objective = step["task_objective"]
-    spans = by_reader(turn.mentions.of_readers(objective)) if turn.registry.types.demands(target) else {}
+    spans = by_reader(turn.mentions.of_readers(objective)) if turn.registry.types.requirements.get(target) else {}
     made = refs_in(outcome.made)
     uses = made + [ref for ref in refs_in(step["inputs"]) if all(ref.type != own.type for own in made)]
     goal = Goal(capability=target, objective=objective, spans=spans, uses=as_inputs(uses))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from stepwell.context.artifact import Artifact, digest_of
-from stepwell.context.dialog import Context
+from stepwell.context.dialog import Context, Message
 from stepwell.context.plain import from_plain, to_plain
 from stepwell.context.store import Store
 from stepwell.errors import ContextError
@@ -39,6 +39,7 @@ class StepHost(ServedHost):
     @cached_property
     def dialog(self) -> Context:
         dialog = super().dialog
+        dialog.requests[self.turn.progress.number - 1] = Message(self.turn.progress.request)
         self._scratch_seen = dict(self.turn.progress.scratch)
         dialog.framework_states = {name: from_plain(value) for name, value in self._scratch_seen.items()}
         return dialog

@@ -220,12 +220,12 @@ class LiveTurn:
             finally:
                 current_view.reset(token)
             for problem in self.run.gathered.problems:
-                self.notice(problem)
+                self.notice(problem, logging.WARNING)
         return self.run.gathered
 
-    def notice(self, text: str) -> None:
+    def notice(self, text: str, level: int = logging.INFO) -> None:
         """Tell whoever follows the turn or, if nobody does, the log."""
         if self.run.listener:
             self.run.emit(NoticeEvent(text=text))
         else:
-            logging.getLogger("stepwell").warning(text)
+            logging.getLogger("stepwell").log(level, text)

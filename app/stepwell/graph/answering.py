@@ -1,6 +1,5 @@
 """How a turn ends: its status, and what is said to the user."""
 
-import re
 from dataclasses import dataclass
 
 from langchain_core.messages import HumanMessage, SystemMessage
@@ -16,11 +15,10 @@ from stepwell.execution.progress import Outcome
 from stepwell.execution.turn import LiveTurn
 from stepwell.graph.rendering import Findings, shortfalls
 from stepwell.prompts.budget import instructions, render
+from stepwell.prompts.grounding import ungrounded_numbers
 from stepwell.prompts.sections import listing, provider_sections
 
 _SHARE_OF_BUDGET = 0.6
-_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d+)?")
-_MEASUREMENT = re.compile(r"(?<![\w.])\d[\d,]*\.(\d+)(?![\d.]\d)")
 
 
 @dataclass(frozen=True)
@@ -133,19 +131,8 @@ async def _by_model(turn: LiveTurn, findings: Findings, missing: str) -> str:
     turn.run.begin_paragraph()
     messages = [SystemMessage(instructions("responder")), HumanMessage(prompt)]
     text = await turn.client(model).write(messages, turn.run.speak if turn.run.listener else None)
-    if strange := _not_in(prompt, text):
+    if strange := ungrounded_numbers(prompt, text):
         return paragraphs(
             text, f"Note: {', '.join(strange)} is not among the results, which are:\n{findings.rendered()}"
         )
     return text
-
-
-def _not_in(source: str, answer: str) -> list[str]:
-    """The decimal numbers in an answer that are no number of the source, rounded or not."""
-    given = [float(number.replace(",", "")) for number in _NUMBER.findall(source)]
-    given += [float(part) for part in re.findall(r"\d+(?:\.\d+)?", source)]  # a list has commas too
-    return [
-        match[0]
-        for match in _MEASUREMENT.finditer(answer)
-        if not any(abs(float(match[0].replace(",", "")) - value) < 10 ** -len(match[1]) for value in given)
-    ]

@@ -12,7 +12,7 @@ from stepwell.planning.parameters import missing_parameters, parameter_names, re
 from stepwell.planning.proposal import Proposal, asking
 from stepwell.planning.reading import ASSIGNMENT, SURE, Clause, Reading
 from stepwell.planning.shelf import Shelf
-from stepwell.planning.wording import NEGATIONS, meaningful, quoted
+from stepwell.planning.wording import NEGATIONS, meaningful, quoted, without_filler_phrases
 
 _WORD = re.compile(r"[-+]?\d[\d.,:]*\d\w*|\w+(?:['’]\w+)?")
 _SYNONYM = 0.5
@@ -31,6 +31,11 @@ class EmbeddedPlanner:
         """The capabilities that a text plainly asks for."""
         return [name for piece in Reading(text, self._catalog, self._mentions).pieces for name in piece.goals]
 
+    def stands_alone(self, text: str) -> bool:
+        """Whether a text has both a goal's own words and a value, as a whole request has."""
+        reading = Reading(text, self._catalog, self._mentions)
+        return bool(reading.cues and reading.values)
+
     def propose(self, request: str, chosen: Sequence[str] = ()) -> Proposal:
         reading = Reading(request, self._catalog, self._mentions, chosen)
         pieces = reading.pieces
@@ -40,19 +45,38 @@ class EmbeddedPlanner:
         if not any(piece.goals for piece in pieces):
             return self._without_goal(reading, pieces, chosen)
         clauses = self._join(reading, pieces)
-        goals, doubts, notices = [], [], []
+        goals, doubts, notices, defaults = [], [], [], []
         for clause in clauses:
             objective = request[clause.start : clause.end].strip()
             spans = self._spans_for(reading, clause, clauses)
             own = [Goal(capability=name, objective=objective, spans=spans) for name in clause.goals]
             goals += [self._with_parameters(goal) for goal in own]
+            if question := self._about_defaults(reading, clause, goals[-len(own) :]):
+                defaults.append(question)
             unclaimed = self._unclaimed(reading, clause, own)
             if unclaimed and self._could_mislead(own, unclaimed):
                 doubts += unclaimed
             elif unclaimed:
                 notices.append(f"No capability took these words: {quoted(unclaimed)}.")
             notices += self._passed_over(reading, clause, pieces) if not unclaimed else []
+        if defaults:
+            return asking(Question(text=defaults[0], kind="confirm", request=request, goals=goals))
         return self._checked(request, goals, doubts, notices)
+
+    def _about_defaults(self, reading: Reading, clause: Clause, goals: list[Goal]) -> str | None:
+        """A question, if a number in the request may be meant for a parameter that would get its default."""
+        rest = reading.without(clause, reading.values + reading.cues + reading.payload)
+        numbers = [word for word in _WORD.findall(rest) if word.lstrip("+-")[0].isdigit()]
+        for goal in goals:
+            capability = self._capabilities[goal.capability]
+            unset = [name for name in parameter_names(capability) if name not in goal.parameters]
+            if numbers and unset and not missing_parameters(capability, goal.parameters):
+                names = ", ".join(f"{name}=…" for name in unset)
+                return (
+                    f"I cannot tell whether {quoted(numbers)} is meant for a parameter of `{goal.capability}`. "
+                    f"Ask again with {names}, or say yes to run it with its defaults."
+                )
+        return None
 
     def in_place_of(self, goal: Goal, failed: Collection[str]) -> Goal:
         """The goal, or if its capability failed, the same goal for another that provides the same and plainly fits."""
@@ -148,7 +172,7 @@ class EmbeddedPlanner:
             capability = self._capabilities[name]
             plain = meaningful(f"{name} {capability.description}")
             known.update(plain if carried and not free else self._catalog.index.vocabulary(name))
-        words = dict.fromkeys(_WORD.findall(reading.without(clause, taken)))
+        words = dict.fromkeys(_WORD.findall(without_filler_phrases(reading.without(clause, taken))))
         left = [word for word in words if not known.issuperset(meaningful(word))]
         if free and not carried:  # it reads its whole objective, but is not to be run against a "don't"
             return [word for word in left if self._negates(reading, clause, word)]

@@ -21,6 +21,7 @@ from stepwell.planning.proposal import Proposal, asking
 from stepwell.planning.shelf import Shelf
 from stepwell.planning.shortlist import shortlist
 from stepwell.prompts.budget import Section, cut, instructions, render, size
+from stepwell.prompts.grounding import ungrounded_numbers
 from stepwell.prompts.recall import Recall
 from stepwell.prompts.sections import RECENT_TURNS, capabilities_section, listing, turns_section
 
@@ -55,6 +56,8 @@ class ModelPlanner:
                 options = self._options(schema) if with_schema else {}
                 text = str((await self.client.reply([*messages, *feedback], **options)).text)
                 reply = parse_reply(text)
+                if reply.action == "answer" and (strange := ungrounded_numbers(messages[-1].text, reply.text or "")):
+                    raise PlanError(f"{strange[0]} is not in the data. Plan the capability that finds the value.")
                 if reply.action != "search":
                     proposal: Proposal = await call_anywhere(self._take, reply, request, shown)
                     return proposal

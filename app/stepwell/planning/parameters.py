@@ -39,6 +39,15 @@ def check_parameters(capability: Capability, given: Mapping[str, Any]) -> None:
         raise PlanError(f"The parameters of `{capability.name}` are not valid: {explain(error)}.") from None
 
 
+def problem_with(capability: Capability, given: Mapping[str, Any], name: str) -> str | None:
+    """What is wrong with one parameter, whatever the others are."""
+    try:
+        capability.Parameters.model_validate(from_plain(given))
+    except ValidationError as error:
+        return next((problem["msg"] for problem in error.errors() if problem["loc"][:1] == (name,)), None)
+    return None
+
+
 def read_parameters(capability: Capability, texts: Mapping[str, Any]) -> dict[str, Any]:
     """Values that came as text: each is read as JSON where it is JSON, unless its field only takes the text."""
     values = {name: json_or_text(text) if isinstance(text, str) else text for name, text in texts.items()}

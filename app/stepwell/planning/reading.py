@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from stepwell.planning.catalog import Catalog, Mentions, Span
-from stepwell.planning.wording import QUOTED, meaningful
+from stepwell.planning.wording import QUOTED, has_another_verb, meaningful
 
 _BREAK = re.compile(
     r"(?:(?:[.;?!,]+(?=\s)|\n|\b(?:and|then|also|but|plus|after that|as well as)\b(?=[\s,]))\s*)+", re.IGNORECASE
@@ -109,9 +109,14 @@ class Reading:
         elif possible:
             close = [name for name in possible if ranked[possible[0]] - ranked[name] < _MARGIN]
             close = [name for name in close if not self._outworded(name, close, words)]
-            sure = ranked[close[0]] >= SURE and len(close) == 1
+            sure = ranked[close[0]] >= SURE and len(close) == 1 and not self._has_another_verb(clause, close[0])
             clause.goals, clause.maybe = (close, []) if sure else ([], close[:3])
         return clause
+
+    def _has_another_verb(self, clause: Clause, name: str) -> bool:
+        capability = self._catalog.registry.capabilities[name]
+        phrasings = [capability.description, name, *capability.examples]
+        return has_another_verb(self.without(clause, self.payload), phrasings, self._catalog.index.vocabulary(name))
 
     def _shared(self, words: set[str], *names: str) -> set[str]:
         return {word for name in names for word in words & self._catalog.index.vocabulary(name)}
@@ -128,8 +133,11 @@ class Reading:
         for match in index.match(text, 6):
             shared = len(self._shared(words, match.name))
             share = shared / max(len(words), 1)
+            if not shared and any(value.capability == match.name for value in self.within(clause, self.values)):
+                continue  # a reader is near any request that has one of its values
             if match.similarity is None:
-                found[match.name] = 0.45 * share + 0.15 * min(shared, 2) + 0.01 * shared
+                named = bool(words.intersection(meaningful(match.name)))
+                found[match.name] = 0.45 * share + 0.15 * min(shared + named, 2) + 0.01 * shared
             else:
                 found[match.name] = match.similarity + _WORD_CREDIT * share
         return dict(sorted(found.items(), key=lambda item: -item[1]))

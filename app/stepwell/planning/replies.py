@@ -7,9 +7,9 @@ from typing import cast
 from stepwell.context.records import Question, TurnRecord
 from stepwell.planning.compiler import Compiler
 from stepwell.planning.embedded import EmbeddedPlanner
-from stepwell.planning.parameters import missing_parameters, read_parameters
-from stepwell.planning.proposal import Proposal
-from stepwell.planning.wording import NEGATIONS, is_cancel, is_no, is_yes, meaningful
+from stepwell.planning.parameters import missing_parameters, problem_with, read_parameters
+from stepwell.planning.proposal import Proposal, asking
+from stepwell.planning.wording import NEGATIONS, is_cancel, is_no, is_yes, meaningful, quoted
 from stepwell.registry import Registry
 from stepwell.state import PlannedStep
 
@@ -69,7 +69,7 @@ def _is_new_request(reply: str, question: Question, last: TurnRecord, planner: E
     askers.update(step["capability"] for step in last.steps if step["context_key"] == question.subject)
     goals = set(planner.sure_goals(reply))
     restated = meaningful(reply)[:1] == meaningful(question.request)[:1]
-    return bool(goals - askers) or (bool(goals) and restated)
+    return bool(goals - askers) or (bool(goals) and (restated or planner.stands_alone(reply)))
 
 
 def _with_parameter(reply: str, question: Question, registry: Registry, planner: EmbeddedPlanner) -> Proposal:
@@ -78,5 +78,8 @@ def _with_parameter(reply: str, question: Question, registry: Registry, planner:
         capability = registry.capabilities[goal.capability]
         if question.subject in missing_parameters(capability, goal.parameters):
             goal.parameters |= read_parameters(capability, {question.subject: reply.strip()})
+            if problem := problem_with(capability, goal.parameters, question.subject):
+                again = f"{quoted([reply])} will not do for `{question.subject}`: {problem}. What should it be?"
+                return asking(question.model_copy(update={"text": again}))
             break
     return planner.complete(question.request, goals)

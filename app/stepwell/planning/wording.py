@@ -1,17 +1,33 @@
 """The little English that planning needs. No word here belongs to any capability's subject."""
 
 import re
+from collections.abc import Collection, Sequence
 
 from stepwell.selection.words import terms
 
 # Words that say how a request is put, not what it is about.
 FILLER = frozenset(
     terms(
-        """tell show give get got find want need know like let see look make help check calculate compute work out
-        figure use go ahead try run able possible wonder interested curious say said display provide bring fetch pull
-        up now again same instead ok okay yes well right actually really quick quickly thing one way time much many
-        during across within through throughout over both next still else other what's whats pls thx"""
+        """tell show give get got find want need know like let see look make help check calculate compute use go ahead
+        try run able possible wonder interested curious say said display provide bring fetch pull describe analyse
+        analyze assess judge evaluate determine identify up now again same instead ok okay yes actually really quick
+        quickly thing much many during across within through throughout over both still whats pls thx"""
     )
+)
+_FILLER_PHRASE = re.compile(r"\b(?:work|figure|find) out\b|\bas well\b|\bright now\b|\bthis time\b", re.IGNORECASE)
+_CHANGING = frozenset(
+    terms(
+        """open close shut start stop restart reset set move turn switch raise lower increase decrease enable disable
+        lock unlock arm fire send post publish delete remove erase drop add create write update change book order buy
+        pay refund cancel install deploy kill"""
+    )
+)
+_COMMAND = re.compile(
+    r"\W*(?:(?:please|now|(?:can|could|would|will) you)\s+)*(\w+)\s+(?:the|a|an|my|our|this|that|these|all|it|them)\b",
+    re.IGNORECASE,
+)
+_QUESTION = re.compile(
+    r"\W*(?:is|are|was|were|did|does|has|have|should|what|which|who|when|where|why|how)\b", re.IGNORECASE
 )
 NEGATIONS = frozenset(terms("not no never without except excluding unless"))
 
@@ -23,7 +39,26 @@ _VALUE = re.compile(rf"{QUOTED.pattern}|\S*\d[\w.]*\w|\d|(?<![.?!] )(?<= )(?!I\b
 
 
 def meaningful(text: str) -> list[str]:
-    return [term for term in terms(text) if term not in FILLER]
+    return [term for term in terms(_FILLER_PHRASE.sub(" ", text)) if term not in FILLER]
+
+
+def without_filler_phrases(text: str) -> str:
+    return _FILLER_PHRASE.sub(" ", text)
+
+
+def has_another_verb(request: str, phrasings: Sequence[str], vocabulary: Collection[str]) -> bool:
+    """Whether a request is near a capability only through its nouns. Embeddings put "close it" beside "open it".
+
+    `phrasings` are the capability's description, then its name and examples.
+    """
+    command = _COMMAND.match(request)
+    if command and any(term not in vocabulary for term in meaningful(command[1])):
+        return True
+    verbs = [next(iter(terms(phrasing)), "") for phrasing in phrasings]
+    if verbs[0] not in _CHANGING:
+        return False
+    only_asks = _QUESTION.match(request) and not any(map(_QUESTION.match, phrasings))
+    return bool(only_asks) or set(verbs).isdisjoint(terms(request))
 
 
 def is_yes(text: str) -> bool:

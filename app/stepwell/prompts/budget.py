@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 _LEAST_ITEM = 120
 
@@ -41,7 +41,8 @@ class Section:
     weight: float = 1
     longest: int | None = None
     """The most bytes for one line. With None, the lines share the section evenly and all are kept if they can be."""
-    backwards: bool = False
+    order: Literal["given", "backwards", "sorted"] = "given"
+    """Of the lines that are shown. Sorted, the same lines always make the same text, which prefix caches reuse."""
     shown: list[str] = field(default_factory=list)
 
     def wanted(self) -> int:
@@ -60,7 +61,7 @@ class Section:
         return used + self._frame()
 
     def text(self) -> str:
-        lines = self.shown[::-1] if self.backwards else self.shown
+        lines = {"given": self.shown, "backwards": self.shown[::-1], "sorted": sorted(self.shown)}[self.order]
         left_out = len(self.lines) - len(self.shown)
         note = [f"[{left_out} more left out]"] if left_out else []
         return "\n".join([f'<data name="{self.name}">', *lines, *note, "</data>"])

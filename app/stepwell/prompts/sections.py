@@ -1,6 +1,7 @@
 """The kinds of data that go into prompts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from stepwell.base.node import Capability
@@ -16,9 +17,10 @@ _SCHEMA_NOISE = ("title", "additionalProperties")
 
 
 def capabilities_section(capabilities: Iterable[Capability]) -> Section:
-    return Section("capabilities", [_card(capability) for capability in capabilities], weight=5, longest=_LONGEST_CARD)
+    return Section("capabilities", [_card(capability) for capability in capabilities], 5, _LONGEST_CARD, "sorted")
 
 
+@lru_cache(maxsize=2048)  # writing the parameters' schema costs more than the rest of a prompt
 def _card(capability: Capability) -> str:
     card: dict[str, Any] = {"name": capability.name, "does": cut(" ".join(capability.description.split()), 300)}
     if capability.examples:
@@ -56,7 +58,7 @@ def turns_section(store: Store) -> Section:
         as_line({"user": cut(record.request, 240), "assistant": cut(record.response, 240)})
         for record in reversed(recent_turns(store, RECENT_TURNS))
     ]
-    return Section("earlier turns", lines, weight=2, longest=600, backwards=True)
+    return Section("earlier turns", lines, weight=2, longest=600, order="backwards")
 
 
 def provider_sections(gathered: Gathered) -> list[Section]:
