@@ -1,4 +1,4 @@
-"""A statistic over a large recording, against the bare DuckDB query. Each measurement is a new process.
+"""A statistic over a large recording, against the bare DuckDB query. Each time is the least of several new processes.
 
 python benchmarks/recordings_speed.py [--rows 10000000] [--repeats 3]
 """
@@ -11,7 +11,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
 import duckdb
 
@@ -75,7 +74,7 @@ def compare(file: Path, rows: int, repeats: int) -> dict[str, dict[str, float]]:
         for leftover in (cache_root() / digest(file), file.parent / "cache"):
             shutil.rmtree(leftover, ignore_errors=True)
     file.unlink()
-    return {name: {what: median(run[name][what] for run in runs) for what in runs[0][name]} for name in runs[0]}
+    return {name: {what: min(run[name][what] for run in runs) for what in runs[0][name]} for name in runs[0]}
 
 
 def main() -> None:

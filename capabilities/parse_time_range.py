@@ -3,7 +3,15 @@ from typing import Any
 
 from context_classes.time_range import TimeRange
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import Interval, Surroundings, clarified, coverage, read_wording, resolve_range
+from stepwell.timeseries import (
+    Interval,
+    Surroundings,
+    clarified,
+    coverage,
+    read_wording,
+    refuse_vague_times,
+    resolve_range,
+)
 
 
 @capability_node
@@ -20,6 +28,7 @@ class ParseTimeRange(BaseCapability):
         return self.store_output_context(await clarified(self, self.parse, "range"))
 
     def parse(self, words: str, reply: str) -> TimeRange:
+        refuse_vague_times(read_wording(reply or words, self.settings.data))
         wording, zone = read_wording(self.request, self.settings.data), self.settings.tz
         earlier = [Interval(span.start_date, span.end_date) for span in self.context.latest("TIME_RANGE")]
         channels = [name for found in self.context.latest("PV_ADDRESSES") for name in found.pvs]
@@ -28,6 +37,7 @@ class ParseTimeRange(BaseCapability):
             previous=earlier[-1] if earlier else None,
             coverage=lambda: coverage(wording, channels, zone),
             siblings=wording.phrases,
+            range_only=not (wording.terms or wording.matches),
         )
         found = resolve_range(words, around, reply, points_back=words in wording.pointer())
         return TimeRange(

@@ -36,6 +36,7 @@ def first(turn):
         ("mean flow in May and the lowest flow in June", "mean flow: 11.5 l/min; minimum flow: 100 l/min"),
         ("Is the outlet temperature rising?", "trend of outlet_temp: 1 per day (rising)"),
         ("How does power correlate with flow?", "correlation of kw and flow: 1"),
+        ("correlate the daily mean power and flow", "correlation of mean of kw per day and mean of flow per day: 1"),
         ("Are there gaps in the flow?", "gaps in flow: 1"),
         ("What was the longest gap in the flow?", "longest gap in flow: 3 hours"),
         ("Any anomalies in the inlet temperature?", "anomalous episodes in inlet_temp: 1"),
@@ -74,6 +75,11 @@ async def test_a_goal_refuses_a_qualifier_even_when_no_planner_has_checked_it(as
     assert (turn.status, "weekends" in turn.answer) == ("needs_input", True)
 
 
+async def test_a_range_that_cannot_be_placed_does_not_become_the_whole_recording(ask):
+    turn = await ask("go", plan={"steps": [{"capability": "parse_time_range", "task_objective": "around Easter"}]})
+    assert (turn.status, "Easter" in turn.answer) == ("needs_input", True)
+
+
 async def test_the_lines_below_say_where_the_number_came_from(ask):
     lines = (await ask("mean flow in May")).answer.splitlines()
     assert {
@@ -110,6 +116,12 @@ async def test_a_reply_that_names_another_range_is_never_answered_for_the_old_on
     assert turn.status != "answered" or first(turn) == "maximum flow: 123 l/min"
 
 
+async def test_a_bare_year_after_a_month_is_asked_about(ask):
+    await ask("mean flow in May 2022")
+    assert "May 2023, or all of 2023" in (await ask("And in 2023?")).answer
+    assert first(await ask("May 2023")) == "mean flow: 11.5 l/min"
+
+
 async def test_a_range_outside_the_data_says_what_is_covered(ask):
     assert "covers 2023-05-01 00:00 to 2023-06-30 23:00" in (await ask("mean flow in May 2019")).answer
     assert "covers only part of 2023" in (await ask("mean flow in 2023")).answer
@@ -129,6 +141,14 @@ async def test_the_day_on_which_the_clocks_go_back_has_25_hours(ask, data):
     (data / "autumn.csv").write_text("time,level\n" + "".join(f"2023-10-29 {hour:02}:00,1\n" for hour in hours))
     assert first(await ask("How long was level above 0 on 29 October 2023?")).endswith(": 25 hours")
     assert (await ask("level count per hour")).answer.count("2023-10-29 02:00") == 2
+
+
+async def test_rows_out_of_order_and_empty_cells_change_no_analysis(ask, data):
+    rows = ["05:00,6,12", "00:00,1,2", "02:00,,99", "01:00,2,4", "03:00,4,", "04:00,5,10", "06:00,7,14", "07:00,8,16"]
+    (data / "mixed.csv").write_text("time,level,torque\n" + "".join(f"2023-01-01 {row}\n" for row in rows))
+    assert first(await ask("correlation of level and torque")).endswith(": 1")
+    assert first(await ask("how long was level above 1.5")).endswith(": 6 hours")
+    assert first(await ask("longest gap in level")).endswith(": 2 hours")
 
 
 async def test_with_no_data_the_answer_says_how_to_name_some(ask, data):

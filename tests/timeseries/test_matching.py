@@ -38,6 +38,7 @@ def names(request, data, embeddings=lambda: None):
         ("lowest temperature of the boiler", "boiler_temperature"),
         ("in Oslo, what was the highest temperature", "temp_max"),
         ("highest and lowest temperature in Oslo", "temp_max temp_min"),
+        ("minimum of temp max in Oslo", "temp_max"),
         ("max sr:c02:current", "SR:C02:Current"),
         ("mean magnet coolant", "PT100"),
         ("mean chiller", "PT100"),

@@ -152,6 +152,22 @@ def test_a_workbook_is_read_past_its_cover_sheet_and_title(tmp_path):
     assert (channel.unit, list(Series(channel, UTC).samples())) == ("l/min", CLEAN)
 
 
+def test_a_workbook_with_date_and_time_apart(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [["Date", "Time", "flow"], *([t.date(), t.time(), v] for t, v in CLEAN)]:
+        book.active.append(row)
+    book.save(tmp_path / "plant.xlsx")
+    assert list(Series(open_recordings(tmp_path).channel("flow"), UTC).samples()) == CLEAN
+
+
+def test_several_series_one_after_another_are_never_blended(tmp_path):
+    rows = "".join(f"{line}{n},{name}\n" for n, name in enumerate("AB") for line in hourly(300).splitlines()[1:])
+    assert series(tmp_path, f"time,flow,station\n{rows}", "B flow").query("SELECT avg(v) FROM samples") == [(11,)]
+    with pytest.raises(RecordingError, match='name_column = "pump"'):
+        series(tmp_path, f"time,flow,pump\n{rows}").census()
+    assert series(tmp_path, f"time,flow,pump\n{rows}", "A flow", 'name_column = "pump"').census().samples == 300
+
+
 def test_a_bad_file_does_not_spoil_its_folder_and_nothing_is_written_there(tmp_path):
     files = {"birds.csv": "kind,mass,year\nA,3750,2007\nB,3800,2008\n", "x.parquet": "no", "y.xlsx": "no", "z.csv": ""}
     for name, content in files.items():

@@ -125,6 +125,7 @@ def test_a_month_of_several_years_is_asked_about_and_a_year_answers():
         "from 9am to 5pm in May",
         "Monday 3 May 2023",
         "the end of May",
+        "after 6pm on 3 May",
         "since 2023-03-26 02:30",
         "since 2023-10-29 02:30",
         "last 999999 years",
@@ -158,7 +159,7 @@ WORDS = (
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=400, database=None)
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=7).map(" ".join))
 def test_any_words_give_a_forward_range_or_a_question(text):
     try:

@@ -2,10 +2,11 @@
 
 from stepwell.timeseries.asking import clarified
 from stepwell.timeseries.channel_file import read_channel_file
-from stepwell.timeseries.choosing import choose_channels, coverage
+from stepwell.timeseries.choosing import choose_channels, coverage, refuse_vague_times
 from stepwell.timeseries.curves import curves_of
 from stepwell.timeseries.evidence import evidence_for
 from stepwell.timeseries.findings import Figure, Findings
+from stepwell.timeseries.intervals import Interval
 from stepwell.timeseries.inventory import inventory
 from stepwell.timeseries.patterns import correlate, fit_trends, list_anomalies, list_gaps
 from stepwell.timeseries.plots import draw
@@ -16,7 +17,7 @@ from stepwell.timeseries.report import exchanges_of, render_report
 from stepwell.timeseries.saving import file_name, save_bytes, save_csv
 from stepwell.timeseries.series import Series
 from stepwell.timeseries.statistics import compute
-from stepwell.timeseries.time_ranges import Interval, Surroundings, resolve_range
+from stepwell.timeseries.time_ranges import Surroundings, resolve_range
 from stepwell.timeseries.wording import read_wording
 
 __all__ = [
@@ -48,6 +49,7 @@ __all__ = [
     "read_channel_file",
     "read_question",
     "read_wording",
+    "refuse_vague_times",
     "render_report",
     "resolve_range",
     "save_bytes",

@@ -36,6 +36,7 @@ class FileOptions(_Section):
     zone: str | None = None
     encoding: str = "utf-8"
     time_column: str | None = None
+    name_column: str | None = None
     time_format: str | None = None
     missing: tuple[float, ...] = ()
 

@@ -6,15 +6,20 @@ from contextlib import suppress
 from datetime import tzinfo
 from pathlib import Path
 
+from stepwell.timeseries.intervals import Interval
 from stepwell.timeseries.matching import LazyEmbeddings, match_by_meaning
 from stepwell.timeseries.problems import RecordingError, Unclear
 from stepwell.timeseries.recordings import Channel
 from stepwell.timeseries.series import Series
-from stepwell.timeseries.time_ranges import Interval
 from stepwell.timeseries.wording import Wording, read_wording
 from stepwell.timeseries.zones import from_micros
 
 MOST_CHANNELS = 24
+_VAGUE_TIME = re.compile(
+    r"\b(recent(ly)?|lately|earlier|ago|tomorrow|(to|over)?nights?|mornings?|afternoons?|evenings?|weekends?|weekdays"
+    r"|shifts?|holidays?|christmas|easter|seasons?|early|late|mid|week \d+)\b",
+    re.I,
+)
 
 
 def choose_channels(words: str, request: str, data: Path, embeddings: LazyEmbeddings = lambda: None) -> list[Channel]:
@@ -51,6 +56,15 @@ def choose_channels(words: str, request: str, data: Path, embeddings: LazyEmbedd
     if len(channels) > MOST_CHANNELS:
         raise RecordingError(f"That is {len(channels)} channels; one request can take {MOST_CHANNELS}.")
     return channels
+
+
+def refuse_vague_times(wording: Wording) -> None:
+    """Raise `Unclear` if words about time are left over: they must not pass for "no range named"."""
+    only_a_range = not (wording.terms or wording.matches)
+    if found := _VAGUE_TIME.search(wording.rest) or (
+        only_a_range and wording.phrases and re.search(r"\S*\d\S*", wording.rest)
+    ):
+        raise Unclear(f"I cannot place “{found[0]}” in time. Which range do you mean?")
 
 
 def coverage(wording: Wording, earlier: Sequence[str], zone: tzinfo) -> Interval | None:

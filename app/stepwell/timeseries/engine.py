@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-MEMORY_LIMIT = "320MB"  # beyond it, sorts and joins spill to the cache folder
+MEMORY_LIMIT = "200MB"  # beyond it, sorts and joins spill to the cache folder
 KEEP_UNUSED_SECONDS = 30 * 86400
 CACHE_FORMAT = 1
 
@@ -26,13 +26,13 @@ def cache_root() -> Path:
 
 
 @cache
-def _database(root: Path) -> "DuckDBPyConnection":
+def _database(root: Path, memory_limit: str | None) -> "DuckDBPyConnection":
     import duckdb
 
     root.mkdir(parents=True, exist_ok=True)
     return duckdb.connect(
         config={
-            "memory_limit": MEMORY_LIMIT,
+            **({"memory_limit": memory_limit} if memory_limit else {}),
             "threads": min(4, os.cpu_count() or 1),  # each thread holds buffers of its own
             "temp_directory": str(root / f"spill-{uuid4().hex}"),
             "autoinstall_known_extensions": False,
@@ -41,17 +41,25 @@ def _database(root: Path) -> "DuckDBPyConnection":
     )
 
 
+def _cursor(memory_limit: str | None) -> "DuckDBPyConnection":
+    return _database(cache_root(), memory_limit).cursor().execute("SET enable_progress_bar = false")
+
+
 def query(sql: str) -> list[tuple[Any, ...]]:
     """Run one statement. Safe to call from several threads."""
-    with _database(cache_root()).cursor() as cursor:
-        cursor.execute("SET enable_progress_bar = false")
-        return cursor.execute(sql).fetchall()
+    import duckdb
+
+    try:
+        with _cursor(MEMORY_LIMIT) as cursor:
+            return cursor.execute(sql).fetchall()
+    except duckdb.OutOfMemoryException:  # an exact quantile holds every value, and cannot spill
+        with _cursor(None) as cursor:
+            return cursor.execute(sql).fetchall()
 
 
 def stream(sql: str) -> Iterator[tuple[Any, ...]]:
     """The rows of a query, without holding them all."""
-    with _database(cache_root()).cursor() as cursor:
-        cursor.execute("SET enable_progress_bar = false")
+    with _cursor(MEMORY_LIMIT) as cursor:
         cursor.execute(sql)
         while rows := cursor.fetchmany(10_000):
             yield from rows

@@ -78,7 +78,14 @@ def read_layout(rows: Rows, delimiter: str, options: FileOptions, file: str) -> 
     moments = [" ".join(parts) for parts in zip(*(cells[index] for index in time), strict=True)]
     others = [column for column in columns if column.name and column.index not in {*times, *time}]
     values = [column for column in others if _holds_numbers(cells[column.index])]
-    key = _key_column(others, values, cells, moments)
+    if options.name_column is None:
+        key = _key_column(others, values, cells, moments)
+    else:
+        key = next((column for column in others if column.name.casefold() == options.name_column.casefold()), None)
+        if options.name_column and not key:
+            raise RecordingError(
+                f"{file} has no column `{options.name_column}`, which channels.toml gives as `name_column`."
+            )
     if key:
         values = [column for column in values if column != key]
         values = [column for column in values if VALUE_NAME.fullmatch(column.name)] or values
@@ -162,7 +169,7 @@ def _choose_time(times: list[int], columns: list[Column], cells: Rows, file: str
             names = " and ".join(f"`{columns[index].name}`" for index in times)
             raise RecordingError(f"{file} has times in {names}. {setting_hint(file, 'time_column')}")
         times = plain
-    if ":" not in cells[times[0]][0]:
+    if not any(":" in cell for cell in cells[times[0]]):
         clocks = [column.index for column in columns if CLOCK.fullmatch(cells[column.index][0])]
         clocks = [index for index in clocks if TIME_NAME.search(columns[index].name) or index == times[0] + 1]
         if clocks:
@@ -172,15 +179,15 @@ def _choose_time(times: list[int], columns: list[Column], cells: Rows, file: str
 
 def _key_column(others: list[Column], values: list[Column], cells: Rows, moments: list[str]) -> Column | None:
     """The column that says which channel a row belongs to: one named so, or one that tells equal times apart."""
-    distinct = len(set(moments))
-    interleaved = distinct <= 0.75 * len(moments)
+    interleaved = len(set(moments)) <= 0.75 * len(moments)
     for column in others:
-        named = bool(_KEY_NAME.fullmatch(column.name))
-        separates = interleaved and len(set(zip(moments, cells[column.index], strict=True))) > 0.9 * len(moments)
-        beside_value = any(VALUE_NAME.fullmatch(value.name) for value in values)
-        if column in values:
-            if named and separates and len(values) > 1 and all(map(str.isdigit, cells[column.index])):
+        named, names = bool(_KEY_NAME.fullmatch(column.name)), cells[column.index]
+        separates = interleaved and len(set(zip(moments, names, strict=True))) > 0.9 * len(moments)
+        recurs = len(set(names)) <= max(1, len(names) / 2)
+        if column not in values:
+            if separates or (named and (recurs or any(VALUE_NAME.fullmatch(value.name) for value in values))):
                 return column
-        elif separates or (named and (beside_value or len(values) == 1)):
-            return column
+        elif named and len(values) > 1 and all(map(str.isdigit, names)):  # noqa: SIM102
+            if separates or (recurs and column.name.lower().endswith("id")):
+                return column
     return None

@@ -33,6 +33,7 @@ _HIGH_OR_LOW = re.compile(
     r"(?<!how )(high|low)s?\b(?= *(?:$|[¤?.,‡]|(?:in|on|for|of|during|and|was|per|by) (?!temp|(?:high|low) temp)))",
     re.I,
 )
+_SKIPPED = FUNCTION_WORDS | {"daily"}
 _EVERY = re.compile(
     r"\b(?:all|every|each)(?: of)?(?: the)? (?:channels?|columns?|signals?|sensors?|variables?)\b", re.I
 )
@@ -139,10 +140,15 @@ def find_matches(text: str, recordings: Recordings) -> list[Match]:
     first = 0
     while first < len(words):
         run, length = _longest_run(rest, words[first : first + 12], meanings[first : first + 12], index)
-        if run and meanings[first][0] in MEASURE_CONCEPTS and first + 1 < len(words):
-            # In "lowest temperature of the machine", the name goes further without "lowest".
-            _, without = _longest_run(rest, words[first + 1 : first + 13], meanings[first + 1 : first + 13], index)
-            run, length = (None, 1) if without >= length > 1 else (run, length)
+        if run and length > 1 and meanings[first][0] in MEASURE_CONCEPTS:
+            # In "lowest temperature of the machine" and "minimum of temp max", the name goes further without it.
+            later = next(
+                n
+                for n in range(first + 1, first + length)
+                if words[n][0].lower() not in _SKIPPED or n == first + length - 1
+            )
+            other, _ = _longest_run(rest, words[later : later + 12], meanings[later : later + 12], index)
+            run, length = (None, 1) if other and other.end > run.end else (run, length)
         matches += [_with_both_extremes(run, rest)] if run else []
         first += length
     return _narrowed(sorted(matches, key=lambda match: match.start))
@@ -168,7 +174,7 @@ def _longest_run(
     entries, said, end = index.by_word.get(meanings[0][0], []), list[str](), start
     for count, (word, meaning) in enumerate(zip(words, meanings, strict=True), 1):
         fitting = [entry for entry in entries if entry.known.issuperset(meaning)]
-        if not fitting and word[0].casefold() in {*FUNCTION_WORDS, "daily"}:
+        if not fitting and word[0].casefold() in _SKIPPED:
             continue
         if not fitting or not _JOINS.fullmatch(text, end, word.start()) or set(meaning) & set(said) & MEASURE_CONCEPTS:
             break

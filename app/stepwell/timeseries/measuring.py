@@ -19,7 +19,7 @@ _AGGREGATES = {
     "sum": "fsum(v)",
     "std": "stddev_samp(v)",
     "variance": "var_samp(v)",
-    "iqr": "quantile_cont(v, 0.75) - quantile_cont(v, 0.25)",
+    "iqr": "quantile_cont(v, [0.25, 0.75])[2] - quantile_cont(v, [0.25, 0.75])[1]",
     "first": "arg_min(v, t) FILTER (v IS NOT NULL)",
     "last": "arg_max(v, t) FILTER (v IS NOT NULL)",
     "count": "count(v)",
@@ -115,7 +115,13 @@ class Selection:
         return f"SELECT * FROM ({grouped} GROUP BY {_grouping(period)[0]}) WHERE v IS NOT NULL"
 
     def _aggregates(self, measures: tuple[Measure, ...]) -> str:
-        return ", ".join(f"{self._aggregate(measure)} AS m{n}" for n, measure in enumerate(measures))
+        # Each quantile aggregate holds every value, so all the ranks share one.
+        ranks = [0.5 if measure.kind == "median" else measure.rank / 100 for measure in measures]
+        aggregates = (
+            f"quantile_cont(v, {ranks})[{n}]" if measure.kind in ("median", "percentile") else self._aggregate(measure)
+            for n, measure in enumerate(measures, 1)
+        )
+        return ", ".join(f"{aggregate} AS m{n}" for n, aggregate in enumerate(aggregates))
 
     def _aggregate(self, measure: Measure) -> str:
         held = "coalesce(sum(held) FILTER (v IS NOT NULL), 0)"
@@ -146,7 +152,7 @@ class Selection:
         if any(measure.kind == "time" or measure.unit == "time" for measure in measures):
             # A sample lasts until the next one; before a gap and at the end, for the usual interval.
             step, regular = series.cadence
-            interval = "lead(t) OVER (ORDER BY t, n) - t"
+            interval = f"lead(t) OVER ({'ORDER BY t' if self.daily else series.order}) - t"
             held = f"CASE WHEN {interval} <= {gap_limit(series)} THEN {interval} ELSE {step} END"
             held = str(step) if regular and step >= DAY else held
         rows = f"SELECT t, v, n, {series.local} AS clock, {held} AS held FROM ({rows})"

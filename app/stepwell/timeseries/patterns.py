@@ -56,8 +56,7 @@ def correlate(curves: Sequence[Curve]) -> Findings:
     if not pairs:
         raise Unclear("A correlation needs two channels. Can you ask again, naming both?")
     for a, b in pairs:
-        sides = [f"(SELECT t, avg(v) AS {name} FROM ({curve.sql}) GROUP BY t)" for name, curve in (("x", a), ("y", b))]
-        count, r = query(f"SELECT count(*), corr(x, y) FROM {sides[0]} JOIN {sides[1]} USING (t)")[0]
+        count, r = query(f"SELECT count(x + y), corr(x, y) FROM {_paired(a, b)}")[0]
         names = f"{a.name} and {b.name}"
         if count < 3:
             raise RecordingError(
@@ -74,6 +73,15 @@ def correlate(curves: Sequence[Curve]) -> Findings:
     return findings
 
 
+def _paired(a: Curve, b: Curve) -> str:
+    """SQL for x and y side by side: row by row within one table, else by time."""
+    places = [[(part.table, part.key) for part in curve.series.channel.parts] for curve in (a, b)]
+    if places[0] == places[1] and len(places[0]) == 1 and (a.sql, b.sql) == (a.series.sql, b.series.sql):
+        return f"(SELECT v AS x FROM ({a.series.rows})) POSITIONAL JOIN (SELECT v AS y FROM ({b.series.rows}))"
+    x, y = (f"(SELECT t, avg(v) AS {name} FROM ({curve.sql}) GROUP BY t)" for name, curve in (("x", a), ("y", b)))
+    return f"{x} JOIN {y} USING (t)"
+
+
 def list_gaps(wording: Wording, among: Sequence[Series]) -> Findings:
     """Intervals between samples that are longer than usual: their number, the longest, or the samples missing."""
     refuse_qualifiers(wording, *_NOT_FOR_LISTS)
@@ -82,7 +90,7 @@ def list_gaps(wording: Wording, among: Sequence[Series]) -> Findings:
     for series in among:
         name, suffix, limit = series.channel.name, whose(series, among), gap_limit(series)
         title = name + findings.which_range(series, among)
-        intervals = "SELECT t, lead(t) OVER (ORDER BY t) - t AS length FROM samples"
+        intervals = f"SELECT t, lead(t) OVER ({series.order}) - t AS length FROM samples"
         gaps = series.query(
             f"SELECT t, length, count(*) OVER () FROM ({intervals}) WHERE length > {limit} ORDER BY length DESC, t "
             f"LIMIT {SHOWN}"
@@ -112,15 +120,19 @@ def anomalous_episodes(series: Series) -> list[tuple[int, int, float, float]]:
     The baseline is the whole channel, so that a range which is unusual throughout is still found.
     """
     whole = Series(series.channel, series.zone)
-    around = "median(v) OVER (ORDER BY t, n ROWS BETWEEN 2 PRECEDING AND 2 FOLLOWING)"
+    # The median of five, from lags that DuckDB can stream.
+    a, b, c, d = (f"{side}(v, {n}) OVER ({series.order})" for side in ("lag", "lead") for n in (1, 2))
+    neighbours = f"SELECT t, v, {a} AS a, {b} AS b, {c} AS c, {d} AS d FROM samples"
+    low, high = "greatest(least(a, b), least(c, d))", "least(greatest(a, b), greatest(c, d))"
+    around = f"greatest(least({low}, {high}), least(greatest({low}, {high}), v))"
     centre, spread = _robust(whole, "SELECT v AS x FROM samples")
-    _, roughness = _robust(whole, "SELECT v - lag(v) OVER (ORDER BY t, n) AS x FROM samples")
+    _, roughness = _robust(whole, f"SELECT v - lag(v) OVER ({whole.order}) AS x FROM samples")
     if not spread:
         return []
-    level, jump = f"abs(v - {centre!r}) / {spread!r}", f"abs(v - {around}) / {roughness or spread!r}"
+    level, jump = f"abs(v - ({centre!r})) / {spread!r}", f"abs(v - {around}) / {roughness or spread!r}"
     flagged = (
         f"SELECT t, v, greatest(level / {OUTLYING}, jump / {SUDDEN}) AS score "
-        f"FROM (SELECT t, v, {level} AS level, {jump} AS jump FROM samples) WHERE score > 1"
+        f"FROM (SELECT t, v, {level} AS level, {jump} AS jump FROM ({neighbours})) WHERE score > 1"
     )
     opens = (
         f"SELECT *, coalesce(t - lag(t) OVER (ORDER BY t) > {SAME_EPISODE * series.cadence[0]}, true) AS opens FROM "
@@ -134,10 +146,10 @@ def anomalous_episodes(series: Series) -> list[tuple[int, int, float, float]]:
 
 def _robust(series: Series, values: str) -> tuple[float, float]:
     """The median, and a standard deviation that outliers do not inflate."""
-    centre, deviation = series.query(f"SELECT median(x), mad(x) FROM ({values})")[0]
-    if deviation or centre is None:
-        return centre or 0.0, 1.4826 * (deviation or 0)
-    return centre, 1.2533 * series.query(f"SELECT avg(abs(x - {centre!r})) FROM ({values})")[0][0]  # mostly one value
+    centre = series.query(f"SELECT coalesce(median(x), 0) FROM ({values})")[0][0]
+    distance = f"abs(x - '{centre!r}'::DOUBLE)"
+    typical, mean = series.query(f"SELECT median({distance}), coalesce(avg({distance}), 0) FROM ({values})")[0]
+    return centre, 1.4826 * typical if typical else 1.2533 * mean  # the latter where most samples are one value
 
 
 def list_anomalies(wording: Wording, among: Sequence[Series]) -> Findings:

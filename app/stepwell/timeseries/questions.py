@@ -186,8 +186,13 @@ def _with_period(question: Question, wording: Wording, terms: list[Term], named:
     found = []
     for term in terms:
         before = wording.text[: term.start].lower()
+        after_a_name = any(match.end + 1 == term.start for match in wording.matches)
         extreme = any(other.rule in ("max", "min", "most") for other in named)
-        if term.rule == "period" and extreme and re.search(r"(est|peak|\ba|\bone|single|\bany) $", before):
+        if (
+            term.rule == "period"
+            and extreme
+            and (after_a_name or re.search(r"(est|peak|\ba|\bone|single|\bany) $", before))
+        ):
             found.append(replace(term, rule="which"))
         elif term.rule == "period" and re.search(r"\ban? $", before):  # "how many hours a day"
             found.append(replace(term, rule="per"))

@@ -162,7 +162,9 @@ def _parts(table: Table, recording: str) -> list[tuple[str, str, Part]]:
     names = load(table, values[0].index).spans
     return [
         (
-            f"{key} {column.name}".strip() if len(values) > 1 else key or f"{recording} unnamed",
+            f"{key} {column.name}".strip()
+            if len(values) > 1 or not VALUE_NAME.fullmatch(column.name)
+            else key or f"{recording} unnamed",
             unit or column.unit,
             Part(table, column.index, key),
         )

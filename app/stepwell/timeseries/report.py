@@ -91,6 +91,10 @@ def render_report(thread: str, exchanges: Sequence[Exchange], made: str) -> byte
         ""
         ""
         ""
+        ""
+        ""
+        ""
+        ""
         f"{''.join(map(_section, exchanges))}</body></html>"
     ).encode(errors="replace")
 
@@ -120,6 +124,10 @@ def _row(source: Source) -> str:
     given = "<br>".join(map(escape, source.inputs)) or f"“{escape(source.objective)}”"
     return (
         f"<tr><td>{escape(source.capability)}<br><small>{escape(source.key)}</small></td><td>{given}</td><td>{found}</td></tr>"
+        ""
+        ""
+        ""
+        ""
         ""
         ""
         ""

@@ -92,6 +92,17 @@ class Series:
             return Series(self.channel, self.zone).cadence
         return cadence([row[0] for row in times])
 
+    @property
+    def order(self) -> str:
+        """What a window over `sql` needs to run in time order: nothing, and so no sort, if the rows already do."""
+        return "" if self._counts[4] > 0 else "ORDER BY t, n"
+
+    @cached_property
+    def _counts(self) -> tuple[int, int, int, int, int, int]:
+        """Rows, values, the first and last instants, and the least and greatest step from one row to the next."""
+        counts = "count(*), count(v), min(t), max(t), coalesce(min(step), 1), coalesce(max(step), 1)"
+        return query(f"SELECT {counts} FROM (SELECT t, v, t - lag(t) OVER () AS step FROM ({self.rows}))")[0]
+
     def show(self, instant: int) -> str:
         moment = from_micros(instant, self.zone)
         return show_time(moment).removesuffix(" 00:00") if self.cadence[0] >= DAY else show_time(moment)
@@ -102,12 +113,19 @@ class Series:
 
     def census(self) -> Census:
         """Count what is there and what is not. Raises `RecordingError`, saying what is covered, if nothing is."""
-        rows, samples, first, last, unordered = _count(self.rows)
+        rows, samples, first, last, least_step, greatest_step = self._counts
+        unordered = least_step <= 0 <= greatest_step
         if not samples:
             found = f"only {plural(rows, 'row')} with no value" if rows else "no samples"
             raise RecordingError(f"{self.channel.name} has {found} in {self.label}. Its data covers {self.coverage}.")
         notes = [note for part in self.channel.parts for note in load(part.table, part.column).notes][:5]
         repeats = rows - query(f"SELECT count(DISTINCT t) FROM ({self.rows})")[0][0] if unordered else 0
+        table = self.channel.parts[0].table
+        if 4 * repeats > rows > 20 and table.layout.texts and table.options.name_column is None:
+            hint = setting_hint(table.path.name, f'name_column = "{table.layout.texts[0]}"', 'name_column = ""')
+            raise RecordingError(
+                f"{table.path.name} repeats {repeats} of its times, so it may hold several series. {hint}"
+            )
         if repeats:
             notes.append(f"{self.channel.name} repeats an earlier time in {plural(repeats, 'row')}; all are counted")
         step, regular = self.cadence
@@ -145,9 +163,3 @@ class Series:
     def _rows(self, part: Part) -> str:
         rows = load(part.table, part.column).rows
         return rows if part.table.layout.key is None else f"SELECT * FROM ({rows}) WHERE name = {literal(part.key)}"
-
-
-def _count(rows: str) -> tuple[int, int, int, int, bool]:
-    """Rows, values, first and last instants, and whether the times fail to run strictly one way."""
-    counts = "count(*), count(v), min(t), max(t), coalesce(min(step) <= 0 AND max(step) >= 0, false)"
-    return query(f"SELECT {counts} FROM (SELECT t, v, t - lag(t) OVER () AS step FROM ({rows}))")[0]

@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from dataclasses import dataclass
+from datetime import datetime, time
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -146,7 +147,12 @@ def _copy_sheets(path: Path, folder: Path) -> list[str]:
                 sheet.reset_dimensions()  # some programs store a wrong size
                 with replacing(folder / f"sheet{number}.csv") as partial:  # noqa: SIM117
                     with partial.open("w", encoding="utf-8", newline="") as out:
-                        csv.writer(out).writerows(sheet.iter_rows(values_only=True))
+                        csv.writer(out).writerows(map(_as_text, row) for row in sheet.iter_rows(values_only=True))
             return [sheet.title for sheet in book.worksheets]
     except (BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise RecordingError(f"{path.name} cannot be read as a workbook: {error}") from None
+
+
+def _as_text(cell: object) -> object:
+    """Workbooks store a bare date as its midnight."""
+    return cell.date() if isinstance(cell, datetime) and cell.time() == time.min else cell

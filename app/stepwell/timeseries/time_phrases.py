@@ -44,6 +44,7 @@ class Phrase:
     second: Point | None = None
     count: float = 1
     unit: str = ""
+    maybe_one_day: bool = False  # "after 6pm on 3 May"
     start: int = 0
     end: int = 0
     text: str = ""
@@ -212,7 +213,8 @@ def _open(scanner: Scanner, today: date) -> Phrase | None:
         return None
     if match.lastgroup == "onwards":
         return Phrase("since", point) if scanner.take(r" (?:onwards?|forwards?|on(?! \w))") else None
-    return Phrase(match.lastgroup, point)
+    clock_first = point.clock is not None and " on " in scanner.text[match.end() : scanner.at].lower()
+    return Phrase(match.lastgroup, point, maybe_one_day=clock_first and match.lastgroup in ("before", "after"))
 
 
 def _single(scanner: Scanner, today: date) -> Phrase | None:

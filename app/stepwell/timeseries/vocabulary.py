@@ -58,7 +58,9 @@ FILLER = frozenset(
     generating calculate compute work find know want need see look check figure number amount period time date
     throughout single blow blew blowing fast strong exactly actually instead same overall ever arithmetic
     statistical recording file many quick quickly rows row record records entries observations between result
-    results display""".split()  # noqa: SIM905
+    results display take taken make made report collected captured stored registered achieved attained
+    experienced received deliver delivered determine obtain return print provide say state column variable
+    quantity span interval window""".split()  # noqa: SIM905
 )
 
 
