@@ -1,0 +1,64 @@
+"""The live channels of a `channels.toml`: its entries that have a `pv`."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from stepwell.errors import CapabilityError
+from stepwell.timeseries.channel_file import channel_file_path, read_channel_file
+from stepwell.timeseries.engine import stamp
+from stepwell.timeseries.problems import RecordingError
+
+
+class LiveError(CapabilityError):
+    """A live channel that could not be read, or a write that was refused or went wrong."""
+
+
+@dataclass(frozen=True)
+class LiveChannel:
+    name: str
+    pv: str
+    unit: str = ""
+    description: str = ""
+    aliases: tuple[str, ...] = ()
+    min: float | None = None
+    max: float | None = None
+    watch: bool = False
+
+    def limits(self) -> tuple[float, float]:
+        """The least and the most that may be written. Raises unless both are given, finite and in order."""
+        where = f"under [channels.{self.name}] in channels.toml"
+        if self.min is None or self.max is None:
+            raise LiveError(f"Writing to `{self.name}` is off. To turn it on, set both `min` and `max` {where}.")
+        if not -math.inf < self.min <= self.max < math.inf:
+            raise LiveError(f"Writing to `{self.name}` is off: `min` and `max` {where} must be finite, `min` first.")
+        return self.min, self.max
+
+
+def live_channels(data: Path) -> tuple[LiveChannel, ...]:
+    """As the file beside `data` stands now. Raises if it is not valid."""
+    return tuple(
+        LiveChannel(name, **{**dict(entry), "pv": entry.pv.strip()})
+        for name, entry in read_channel_file(data).channels.items()
+        if entry.pv and entry.pv.strip()
+    )
+
+
+def required_channels(data: Path) -> tuple[LiveChannel, ...]:
+    if not (channels := live_channels(data)):
+        raise LiveError(f"There is no live channel. Give a channel a `pv` in {channel_file_path(data)}.")
+    return channels
+
+
+def known_channels(data: Path) -> tuple[LiveChannel, ...]:
+    """For code that runs in every turn: cached, and empty if the file is not valid, which the turn's steps report."""
+    return _known(data, stamp(channel_file_path(data)))
+
+
+@lru_cache(maxsize=8)
+def _known(data: Path, _version: str) -> tuple[LiveChannel, ...]:
+    try:
+        return live_channels(data)
+    except RecordingError:
+        return ()
