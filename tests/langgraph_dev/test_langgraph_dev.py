@@ -111,3 +111,15 @@ def test_a_new_project_plans_with_a_model_and_takes_a_decision(project, tmp_path
         assert not (folder / "trace.log").exists()
         assert answer(chat.run(command={"resume": {"approve": True, "expect": waiting["digest"]}})) == "Vented."
         assert (folder / "trace.log").read_text() == "vented\n"
+
+
+@pytest.mark.skipif(not find_spec("mcp"), reason="the `mcp` extra is not installed")
+def test_an_mcp_tool_runs_there_too(project, tmp_path):
+    command = [sys.executable, str(ROOT / "tests" / "mcp_bridge" / "plant_server.py"), str(tmp_path)]
+    listed = f"McpServer('plant', command={command!r}, start_timeout=60)"
+    project.write("registry.py", f"from stepwell import McpServer, Registry\nregistry = Registry([{listed}])")
+    for name in ("graph.py", "langgraph.json"):
+        shutil.copy(ROOT / name, project.folder)
+    with dev_server(project.folder, tmp_path) as chat:
+        assert "__interrupt__" in chat.ask("read the pressure")
+        assert answer(chat.run(command={"resume": True})) == "main: 4.2 bar"

@@ -12,7 +12,8 @@ from urllib.parse import quote, unquote
 _HIDDEN = "[hidden]"
 _CREDENTIAL = re.compile("key|token|secret|passw|auth|cookie|credential", re.IGNORECASE)
 _IN_URL = re.compile(r"://[^/:@]*:(?P<password>[^/]*)@|[?&](?P<name>[^=&#]*)=(?P<value>[^&#]*)")
-_SHORTEST, _SHORTEST_CREDENTIAL = 8, 4
+_ORDINARY = re.compile(r".{0,7}|[A-Za-z]{8,12}")
+_SHORTEST_CREDENTIAL = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,20 +41,26 @@ class Address:
 
     @cached_property
     def _secrets(self) -> list[str]:
-        """Longest first. Short values and paths are left alone, or `DEBUG=1` would spoil every number."""
+        """Longest first."""
         named = [*self.env.items(), *self.headers.items()]
         named += [(name, value.partition(" ")[2]) for name, value in self.headers.items()]  # after "Bearer"
-        named += [(name, line) for name, value in self.env.items() for line in value.splitlines()]
+        named += [("", line) for value in self.env.values() for line in value.splitlines()]  # of a private key
         for match in _IN_URL.finditer("#".join([self.url, *self.env.values()])):
             text = match["password"] or match["value"] or ""
             named += [(match["name"] or "password", form) for form in (text, unquote(text))]
         secrets = {
             form
             for name, value in named
-            if len(value) >= (_SHORTEST_CREDENTIAL if _CREDENTIAL.search(name) else _SHORTEST) and not _is_path(value)
+            if _is_secret(name, value)
             for form in (value, json.dumps(value)[1:-1], quote(value, safe=""))
         }
         return sorted(secrets, key=len, reverse=True)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    """Short values, plain words and paths are left alone, or `DEBUG=1` would spoil every number in a result."""
+    ordinary = len(value) < _SHORTEST_CREDENTIAL if _CREDENTIAL.search(name) else _ORDINARY.fullmatch(value)
+    return not ordinary and not _is_path(value)
 
 
 def _is_path(value: str) -> bool:

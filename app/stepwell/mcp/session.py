@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
@@ -41,6 +41,7 @@ class Session:
         self.has_answered = False
         self._name = name
         self._address = address
+        self._obstacle: str | None = None
         self._last_words: deque[str] = deque(maxlen=1)
         self._loop = asyncio.new_event_loop()
         self._client: asyncio.Future[Client] = self._loop.create_future()
@@ -70,7 +71,7 @@ class Session:
 
     def close(self) -> None:
         """Begin to close. `wait` returns when the server's processes have gone."""
-        if not self._loop.is_closed():
+        with suppress(RuntimeError):  # it has closed already
             self._loop.call_soon_threadsafe(self._closing.set)
 
     def wait(self) -> None:
@@ -96,6 +97,8 @@ class Session:
 
     def _run(self) -> None:
         _this_thread.address = self._address
+        # Before the loop runs: `langgraph dev` refuses a search of the PATH on any event loop.
+        self._obstacle = _obstacle(self._address)
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._live())
 
@@ -119,6 +122,8 @@ class Session:
 
     @asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
+        if self._obstacle:
+            raise CapabilityError(self._obstacle)
         address = self._address
         async with AsyncExitStack() as stack:
             if address.url:
@@ -156,12 +161,19 @@ class Session:
         return os.fdopen(writing, "w")
 
 
+def _obstacle(address: Address) -> str | None:
+    """Why a command cannot even be started."""
+    if address.url:
+        return None
+    if not os.path.isdir(address.folder):  # noqa: PTH112 - this one never raises
+        return f"its folder {address.folder} does not exist"
+    program = address.command[0]
+    found = shutil.which(program, path=address.env.get("PATH")) or shutil.which(address.folder / program)
+    return None if found else f"the program `{program}` was not found, or may not be run"
+
+
 def _kept(address: Address) -> StdioServerParameters:
     command = list(address.command)
-    if not address.folder.is_dir():
-        raise CapabilityError(f"its folder {address.folder} does not exist")
-    if not (shutil.which(command[0], path=address.env.get("PATH")) or (address.folder / command[0]).exists()):
-        raise CapabilityError(f"the program `{command[0]}` was not found")
     if os.name == "posix":  # on Windows the SDK's job object does the same
         command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), str(os.getpid()), *command]
     return StdioServerParameters(command=command[0], args=command[1:], env=dict(address.env), cwd=address.folder)
