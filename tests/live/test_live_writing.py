@@ -153,3 +153,13 @@ async def test_each_outcome_is_told_and_nothing_is_sent_twice(ioc, assistant, as
     turn = await assistant.approve("t")
     assert turn.status == status and words in turn.answer
     assert await assistant.resume("t") is None and len(ioc.writes) == 1
+
+
+async def test_a_model_sees_watched_channels_and_can_plan_the_users_own_order(ioc, open_assistant):
+    model = ScriptedModel(planned(("write_live", "Slow the pump down")), "Done.")
+    assistant = await open_assistant(model)
+    turn = await assistant.ask("set pump speed to 900", thread="t")
+    assert "1450 rpm" in model.calls[0][-1].text
+    assert turn.status == "needs_approval" and not ioc.writes
+    await assistant.approve("t")
+    assert ioc.writes == [900]
