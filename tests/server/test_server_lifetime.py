@@ -73,8 +73,9 @@ def test_a_failing_database_is_reported_and_not_retried(serving):
             database.execute("DROP TABLE threads")
         health = server.http.get("/health")
         assert health.status_code == 503 and str(server.project.db) not in health.text
-        with pytest.raises(openai.InternalServerError, match="damaged"):
-            server.chat("read the gauge", stream=True)
+        with pytest.raises(openai.InternalServerError, match="damaged") as failure:
+            server.chat("read the gauge", "t", stream=True)
+        assert failure.value.response.headers["X-Stepwell-Thread"] == "t"
         assert server.log.read_text().count("A request on the thread") == 1
 
 

@@ -124,3 +124,26 @@ def test_every_error_has_one_shape(server):
     assert code_of(server.http.post("/threads/t/turns", json={"stream": True})) == (400, "invalid_request")
     assert code_of(server.http.get("/v1/embeddings")) == (404, "no_such_route")
     assert code_of(server.http.get("/v1/chat/completions")) == (405, "method_not_allowed")
+    assert server.http.put("/threads/a%2Fb/variables").headers["Allow"] == "GET, PATCH"
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "body"),
+    [
+        ("POST", "turns", {"text": "\ud800"}),
+        ("POST", "turns", {"\ud800": 1}),
+        ("POST", "turns", {"plan": {"steps": [{"capability": "\ud800"}]}}),
+        ("POST", "approve", {"step": "\ud800"}),
+        ("POST", "fork", {"id": "\ud800"}),
+        ("PATCH", "variables", {"set": {"a": "\ud800"}}),
+        ("PATCH", "variables", {"set": {"a": float("nan"), "b": 10**400}, "unset": ["\ud800"]}),
+    ],
+)
+def test_json_that_only_python_reads_does_no_harm(server, thread, method, route, body):
+    server.post(f"/threads/{thread}/turns", text="open the valve")
+    headers = {"Content-Type": "application/json"}
+    reply = server.http.request(method, f"/threads/{thread}/{route}", content=json.dumps(body), headers=headers)
+    assert reply.status_code < 500 and reply.json()
+    assert server.post(f"/threads/{thread}/turns", text="read the gauge")["turn"] > 1
+    assert len(server.requests_of(thread)) > 1
+    assert isinstance(server.get(f"/threads/{thread}/variables"), dict)

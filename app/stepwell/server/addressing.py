@@ -5,7 +5,7 @@ from typing import Annotated
 from urllib.parse import quote, unquote
 
 from fastapi import Path
-from pydantic import AfterValidator
+from pydantic import AfterValidator, WithJsonSchema
 
 from stepwell.errors import ThreadError
 from stepwell.storage.thread_list import LONGEST_ID, checked_id
@@ -43,5 +43,8 @@ def thread_path(thread: str) -> str:
 
 
 _ABOUT = f"1 to {LONGEST_ID} printable characters"
-NewId = Annotated[str, AfterValidator(_checked)]
-PathId = Annotated[str, AfterValidator(_decoded), Path(description=f"{_ABOUT}, percent-encoded.", examples=["t1"])]
+_SCHEMA = WithJsonSchema({"type": "string", "minLength": 1, "maxLength": LONGEST_ID, "pattern": r"^[^\x00-\x1f]*$"})
+NewId = Annotated[str, AfterValidator(_checked), _SCHEMA]
+PathId = Annotated[
+    str, AfterValidator(_decoded), _SCHEMA, Path(description=f"{_ABOUT}, percent-encoded.", examples=["t1"])
+]

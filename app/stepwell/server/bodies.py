@@ -1,5 +1,7 @@
 """What Stepwell's own routes take. An unknown field is an error: a misspelt `expect` must not approve everything."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from stepwell.assistant import LONGEST_REQUEST
@@ -34,5 +36,5 @@ class Verdict(Running):
 
 
 class VariableEdits(Body):
-    set: dict[str, JsonValue] = {}
+    set: dict[Annotated[str, Field(min_length=1)], JsonValue] = {}
     unset: list[str] = []

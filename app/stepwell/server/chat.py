@@ -60,10 +60,14 @@ async def complete_chat(
 
     job = jobs.start(thread, work)
     headers = {THREAD_HEADER: to_header(thread)}
-    if chat.stream:
-        await job.begun()
-        return event_stream(_chunks(job, bool(chat.stream_options and chat.stream_options.include_usage)), headers)
-    turn = await job.result()
+    try:
+        if chat.stream:
+            await job.begun()
+            return event_stream(_chunks(job, bool(chat.stream_options and chat.stream_options.include_usage)), headers)
+        turn = await job.result()
+    except Refusal as refusal:
+        refusal.headers |= headers  # the client needs a new thread's id to resume it
+        raise
     response.headers.update(headers)
     return _completion(turn.answer + _how_to_decide(turn), turn)
 

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from stepwell.assistant import Listener
 from stepwell.events import Event, ModelRequestEvent
 from stepwell.server.addressing import thread_path
+from stepwell.server.pacing import Pacer
 from stepwell.server.refusals import NO_RETRY, Refusal, refusal_for
 from stepwell.settings import Settings
 
@@ -86,12 +87,18 @@ class Jobs:
         self._settings = settings
         self._by_thread: dict[str, list[Job[Any]]] = {}
         self._all: set[Job[Any]] = set()
+        self._pacer = Pacer()
         self._stopping = False
 
     def start(self, thread: str, work: Callable[[Listener], Awaitable[Result]], *, is_turn: bool = True) -> Job[Result]:
         """Raises Refusal at once, with nothing done, if there is no room."""
         self._check_room(thread)
-        job = Job(thread, work, is_turn)
+
+        async def paced(listener: Listener) -> Result:
+            await self._pacer.wait()
+            return await work(listener)
+
+        job = Job(thread, paced, is_turn)
         self._all.add(job)
         self._by_thread.setdefault(thread, []).append(job)
         job.task.add_done_callback(lambda _: self._forget(job))

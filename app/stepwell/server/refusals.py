@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.routing import compile_path
 
 from stepwell.errors import ApprovalError, ConfigurationError, ContextError, StepwellError, StorageError, ThreadError
 
@@ -34,7 +35,7 @@ class Refusal(StepwellError):
         super().__init__(message)
         self.status = status
         self.code = code
-        self.headers = headers
+        self.headers = dict(headers or {})
         self.param = param
 
     def as_json(self) -> str:
@@ -66,8 +67,13 @@ def refusal_for(error: BaseException) -> Refusal:
     return Refusal(500, "internal_error", "The server failed. Its log has the cause.", NO_RETRY)
 
 
-async def refuse(_: Request, error: Exception) -> Response:
-    return refusal_for(error).response()
+async def refuse(request: Request, error: Exception) -> Response:
+    response = refusal_for(error).response()
+    if response.status_code == 405:  # Starlette names only the methods of the first route with this path
+        for path, operations in request.app.openapi()["paths"].items():
+            if compile_path(path)[0].match(request.scope["path"]):
+                response.headers["Allow"] = ", ".join(map(str.upper, operations))
+    return response
 
 
 def _invalid(error: RequestValidationError) -> Refusal:

@@ -59,6 +59,7 @@ async def serve(assistant: Assistant, host: str, port: int, announce: Callable[[
         build_app(assistant, jobs, key),
         interface="asgi3",
         lifespan="off",
+        http="h11",
         ws="none",
         log_config=None,
         access_log=False,
