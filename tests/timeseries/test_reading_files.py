@@ -107,11 +107,21 @@ def test_the_order_of_day_and_month_is_taken_from_beyond_the_first_rows(tmp_path
         (hourly(300, sep=";") + "2024-03-01 00:00;2,5\n", "`2,5`.*decimal"),
         (hourly(300) + "13/03/2024 00:00,1\n" * 50, "unreadable in 50 rows"),
         (hourly(300) + "2024-03-01 00:00:00+02:00,1\n" * 50, "unreadable in 50 rows"),
+        (hourly(3) + "2024-03-01 00:00,(2.5)\n", "leading minus"),
         ("2024-01-01,1\n2024-01-02,2\n", "no header"),
         ("time,flow\n", "no rows"),
         ("time,flow\n0.0,1\n0.1,2\n", "not a recording"),
     ],
-    ids=["wide row", "another decimal mark", "other dates", "offsets later on", "no header", "no rows", "elapsed time"],
+    ids=[
+        "wide row",
+        "another decimal mark",
+        "other dates",
+        "offsets later on",
+        "brackets",
+        "no header",
+        "no rows",
+        "elapsed time",
+    ],
 )
 def test_what_would_be_misread_is_refused(tmp_path, content, reason):
     with pytest.raises(RecordingError, match=reason):

@@ -129,7 +129,8 @@ def _survey(table: Table, column: int, rows: str) -> Loaded:
         raise RecordingError(f"{file} names more than {MOST_CHANNELS:,} channels.")
     timed, notes = sum(row[4] for row in found), []
     label = next(value.name for value in layout.values if value.index == column)
-    misspelt = "regexp_full_match(bad, '[-+ ]*\\d*([.,]\\d+)+ *')"
+    # Such cells are numbers, and often only the negative or the large ones: to skip them would bias every measure.
+    misspelt = r"regexp_full_match(trim(bad), '[-+]?\d*([.,]\d+)+|\([\d.,]+\)|[\d.,]+-')"
     for untimed, count, example, numeral in query(
         f"SELECT wall IS NULL, count(*), arg_min(bad, n), min(bad) FILTER ({misspelt}) "
         f"FROM ({rows}) WHERE bad IS NOT NULL GROUP BY 1 ORDER BY 1"
@@ -140,7 +141,9 @@ def _survey(table: Table, column: int, rows: str) -> Loaded:
             raise RecordingError(f"{file}: the time is unreadable in {plural(count, 'row')}, such as {example}. {hint}")
         if untimed:
             notes.append(f"{file}: left out {plural(count, 'row')} with no readable time, such as {example}")
-        elif numeral and layout.key is None:
+        elif numeral and numeral.strip()[-1] in ")-":
+            raise RecordingError(f"{file}: `{label}` has `{numeral}`. Save negative numbers with a leading minus sign.")
+        elif numeral:
             hint = setting_hint(file, "decimal")
             raise RecordingError(
                 f"{file}: `{numeral}` in `{label}` does not fit the decimal mark `{layout.decimal}`. {hint}"

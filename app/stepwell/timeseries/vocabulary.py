@@ -51,7 +51,8 @@ FUNCTION_WORDS = frozenset(
     what whats when where which while who will with within would you your""".split()  # noqa: SIM905
 )
 FILLER = frozenset(
-    """value values reading readings level levels sample samples measurement measurements data point points channel
+    """well closely strongly
+    value values reading readings level levels sample samples measurement measurements data point points channel
     channels sensor signal series recorded measured observed logged seen reported reach reached hit get got go
     went gone come came stay stayed remain remained spend spent run ran running occur occurred happen happened
     fall fell fallen drop dropped rise rose climb climbed produce produced producing generate generated
