@@ -169,12 +169,14 @@ def import_thread(transaction: Transaction, saver: Saver, thread: str, export: E
             raise ValueError("a context is not a JSON object")
         if missing := history.context_digests() - bodies.keys():
             raise ValueError(f"the content {min(missing)} is missing")
+        if unused := bodies.keys() - history.context_digests():
+            raise ValueError(f"no entry of its log uses the content {min(unused)}")
         bodies |= {digest: base64.b64decode(artifact.base64) for digest, artifact in export.artifacts.items()}
         if altered := [digest for digest, body in bodies.items() if digest_of(body) != digest]:
             raise ValueError(f"the content {altered[0]} was altered")
         put_contents(transaction, thread, bodies)
         create_thread(transaction, saver, thread, history)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise _broken(explain(error) if isinstance(error, ValidationError) else str(error)) from None
 
 
