@@ -43,7 +43,9 @@ def thread_path(thread: str) -> str:
 
 
 _ABOUT = f"1 to {LONGEST_ID} printable characters"
-_SCHEMA = WithJsonSchema({"type": "string", "minLength": 1, "maxLength": LONGEST_ID, "pattern": r"^[^\x00-\x1f]*$"})
+_SCHEMA = WithJsonSchema(
+    {"type": "string", "minLength": 1, "maxLength": LONGEST_ID, "pattern": r"^[^\x00-\x1f]*$", "examples": ["t1"]}
+)
 NewId = Annotated[str, AfterValidator(_checked), _SCHEMA]
 PathId = Annotated[
     str, AfterValidator(_decoded), _SCHEMA, Path(description=f"{_ABOUT}, percent-encoded.", examples=["t1"])

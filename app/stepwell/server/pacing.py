@@ -9,7 +9,7 @@ import time
 
 _LOOK_SECONDS = 0.002
 _IDLE_SHARE = 0.5
-_HEAD_START = 0.02
+_HEAD_START = 0.03
 """Seconds of processor time: about what a turn needs to reach its first model call."""
 
 
