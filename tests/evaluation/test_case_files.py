@@ -25,6 +25,10 @@ def test_a_file_saved_on_windows_keeps_its_cases_and_line_numbers(read):
     assert cases[0].turns[0].values == [Decimal("4.2"), "kg"]
 
 
+def test_numbers_may_stand_in_quotation_marks(read):
+    assert read(GOOD.replace("4.2", '"4.2"').replace("0.1", '"0.1"')) == read(GOOD)
+
+
 def test_a_conversation_may_have_turns_that_only_lead_up(read):
     [case] = read('{"turns": [{"request": "hello"}, {"request": "thanks", "capabilities": []}]}')
     assert [turn.checks_anything for turn in case.turns] == [False, True]

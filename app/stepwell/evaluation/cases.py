@@ -136,8 +136,10 @@ def _list(fields: dict[str, Any], name: str) -> list[Any] | None:
 def _tolerance(fields: dict[str, Any], values: list[Value]) -> Decimal:
     if (tolerance := fields.get("tolerance")) is None:
         return Decimal(0)
+    if isinstance(tolerance, str) and tolerance.strip():
+        tolerance = as_value(tolerance)
     if not isinstance(tolerance, Decimal) or tolerance < 0:
-        raise ValueError("`tolerance` must be a number, 0 or more, with no quotation marks.")
+        raise ValueError("`tolerance` must be a number, 0 or more.")
     if not any(isinstance(value, Decimal) for value in values):
         raise ValueError("there is a `tolerance`, but no number in `values`.")
     return tolerance
