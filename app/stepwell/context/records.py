@@ -29,7 +29,7 @@ class Record(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
-class Usage(Record):
+class Usage(Record, frozen=True):  # or pydantic deep-copies it wherever it is a default
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
