@@ -114,16 +114,16 @@ def peak_megabytes() -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
-def load(name: str, db: str, thread: str) -> tuple[float, float]:
-    """In a new process that has read a short thread: the seconds and peak memory that reading this one adds."""
+def load(name: str, db: str, thread: str) -> tuple[float, float, float]:
+    """In a new process that has read a short thread: the wall time, CPU and peak memory that reading this one adds."""
 
-    async def measured(read: Callable[[str], Awaitable[Any]]) -> tuple[float, float]:
+    async def measured(read: Callable[[str], Awaitable[Any]]) -> tuple[float, float, float]:
         await read(thread + SHORT)
-        memory, began = peak_megabytes(), time.perf_counter()
+        memory, cpu, began = peak_megabytes(), time.process_time(), time.perf_counter()
         await read(thread)
-        return time.perf_counter() - began, peak_megabytes() - memory
+        return time.perf_counter() - began, time.process_time() - cpu, peak_megabytes() - memory
 
-    async def opened() -> tuple[float, float]:
+    async def opened() -> tuple[float, float, float]:
         if name == "stock":
             async with open_stock(stock_graph(), db) as graph:
                 return await measured(lambda thread: graph.aget_state(config(thread)))
@@ -136,8 +136,8 @@ def load(name: str, db: str, thread: str) -> tuple[float, float]:
 def measure(name: str, grower: Any, db: str, turns: int) -> dict[str, float]:
     figures: dict[str, float] = asyncio.run(grower(db, turns))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
-        seconds, memory = min(fresh.submit(load, name, db, THREAD).result() for _ in range(3))
-    figures |= {"extra seconds to open": seconds, "extra MB to open": memory}
+        seconds, cpu, memory = min(fresh.submit(load, name, db, THREAD).result() for _ in range(3))
+    figures |= {"extra seconds to open": seconds, "extra CPU seconds to open": cpu, "extra MB to open": memory}
     print(f"{name}: {turns:,} turns")
     for label, figure in figures.items():
         print(f"  {label}: {figure:.2f}")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from stepwell.context.artifact import digest_of
@@ -31,7 +32,7 @@ def refer_to(transaction: Transaction, thread: str, digests: Iterable[str]) -> N
 
 def get_contents(transaction: Transaction, digests: Collection[str]) -> Iterator[tuple[str, bytes]]:
     """Each body with its digest. Raises StorageError for one that is missing or not what was stored."""
-    wanted = list(digests)
+    wanted = sorted(digests)  # neighbours in the index
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
         marks = ", ".join("?" * len(batch))
@@ -40,6 +41,13 @@ def get_contents(transaction: Transaction, digests: Collection[str]) -> Iterator
             if not isinstance(body := bodies.get(digest), bytes) or digest_of(body) != digest:
                 raise damaged(f"the content {digest} is missing or altered")
             yield digest, body
+
+
+def get_values(transaction: Transaction, digests: Collection[str]) -> Iterator[tuple[str, Any]]:
+    """`get_contents`, decoded a batch at a time: most bodies are so small that a call for each is the greater cost."""
+    contents = get_contents(transaction, digests)
+    while batch := dict(islice(contents, _BATCH)):
+        yield from zip(batch, json.loads(b"[%b]" % b",".join(batch.values())), strict=True)
 
 
 def release(transaction: Transaction, thread: str, *, keep: Collection[str] = ()) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from stepwell.context.artifact import digest_of
 from stepwell.context.store import EMPTY, ContextData, FrozenDict, Store, freeze, merge_context
-from stepwell.storage.contents import damaged, encode, get_contents, put_contents
+from stepwell.storage.contents import damaged, encode, get_values, put_contents
 from stepwell.storage.database import Transaction
 
 Change = tuple[str, str | None, str | None]
@@ -145,10 +145,11 @@ def _replay(transaction: Transaction, base: ContextData, rows: Iterable[tuple[An
                 bucket.pop(key, None)
             else:
                 bucket[key] = digest
-        store = {context_type: bucket for context_type, bucket in store.items() if bucket}
+        if not all(store.values()):
+            store = {context_type: bucket for context_type, bucket in store.items() if bucket}
     changed = {context_type: bucket for context_type, bucket in store.items() if not isinstance(bucket, FrozenDict)}
     digests = {entry for bucket in changed.values() for entry in bucket.values() if isinstance(entry, str)}
-    fields = {digest: freeze(json.loads(body)) for digest, body in get_contents(transaction, digests)}
+    fields = {digest: freeze(value) for digest, value in get_values(transaction, digests)}
     for context_type, bucket in changed.items():
         store[context_type] = FrozenDict({k: fields[v] if isinstance(v, str) else v for k, v in bucket.items()})
     return ContextData(store)

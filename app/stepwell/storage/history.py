@@ -41,6 +41,10 @@ class History:
     def digests(self) -> set[str]:
         return self.context_digests() | self.artifacts.keys()
 
+    def digest(self) -> str:
+        log = [(entry.turn, entry.changes) for entry in self.log]
+        return digest_of(encode([log, sorted(self.artifacts.items())]))
+
     def turns(self) -> list[int]:
         return [entry.turn for entry in self.log if entry.turn is not None]
 
@@ -126,6 +130,8 @@ class Export(BaseModel):
     format: str = EXPORT_FORMAT
     version: int = Field(default=EXPORT_VERSION, ge=1, le=EXPORT_VERSION)
     thread: str
+    digest: str
+    """Of the log and the list of artifacts, which in turn name each content by its own."""
     log: list[Entry]
     contents: dict[str, str]
     artifacts: dict[str, _Artifact]
@@ -147,7 +153,9 @@ def export_thread(transaction: Transaction, thread: str, closing: tuple[int, Cha
         for digest, data in get_contents(transaction, sorted(history.artifacts))
     }
     contents = {digest: bodies[digest].decode(errors="surrogatepass") for digest in sorted(bodies)}
-    return Export.model_construct(thread=thread, log=history.log, contents=contents, artifacts=artifacts).model_dump()
+    return Export(
+        thread=thread, digest=history.digest(), log=history.log, contents=contents, artifacts=artifacts
+    ).model_dump()
 
 
 def parse_export(document: object) -> Export:
@@ -164,13 +172,13 @@ def parse_export(document: object) -> Export:
 def import_thread(transaction: Transaction, saver: Saver, thread: str, export: Export) -> None:
     history = History(export.log, {digest: artifact.turn for digest, artifact in export.artifacts.items()})
     try:
+        if history.digest() != export.digest:
+            raise ValueError("its log or its list of artifacts was altered")
         bodies = {digest: text.encode(errors="surrogatepass") for digest, text in export.contents.items()}
-        if not all(isinstance(json.loads(body), dict) for body in bodies.values()):
+        if not all(isinstance(json.loads(text), dict) for text in export.contents.values()):
             raise ValueError("a context is not a JSON object")
         if missing := history.context_digests() - bodies.keys():
             raise ValueError(f"the content {min(missing)} is missing")
-        if unused := bodies.keys() - history.context_digests():
-            raise ValueError(f"no entry of its log uses the content {min(unused)}")
         bodies |= {digest: base64.b64decode(artifact.base64) for digest, artifact in export.artifacts.items()}
         if altered := [digest for digest, body in bodies.items() if digest_of(body) != digest]:
             raise ValueError(f"the content {altered[0]} was altered")
