@@ -1,6 +1,6 @@
 """A statistic over a large recording, against the bare DuckDB query. Each time is the least of several new processes.
 
-python benchmarks/recordings_speed.py [--rows 10000000] [--repeats 3]
+python benchmarks/recordings_speed.py [--rows 10000000] [--seconds 10000000] [--repeats 3]
 """
 
 import argparse
@@ -14,9 +14,9 @@ from pathlib import Path
 
 import duckdb
 
-FIRST = "What was the average pressure in January 2020?"
+FIRST = "What was the average pressure in Q1 2020?"
 FOLLOW_UP = "And the maximum from 3 January 2020 to 9 January 2020?"
-BARE = "SELECT avg(pressure) FROM '{}' WHERE time >= '2020-01-01' AND time < '2020-02-01'"
+BARE = "SELECT avg(pressure) FROM '{}' WHERE time >= '2020-01-01' AND time < '2020-04-01'"
 
 
 def timed(work) -> dict[str, float]:
@@ -56,10 +56,10 @@ def measure(kind: str, file: Path) -> dict[str, dict[str, float]]:
     return found
 
 
-def compare(file: Path, rows: int, repeats: int) -> dict[str, dict[str, float]]:
-    # The same 40 days whatever the size, so that the range holds the same share of the rows.
+def compare(file: Path, rows: int, seconds: int, repeats: int) -> dict[str, dict[str, float]]:
+    # The same span whatever the size, so that the range holds the same share of the rows.
     duckdb.execute(
-        f"COPY (SELECT TIMESTAMP '2020-01-01' + to_microseconds(i * {40 * 86400 * 10**6 // rows}) AS time, "
+        f"COPY (SELECT TIMESTAMP '2020-01-01' + to_microseconds(i * {seconds * 10**6 // rows}) AS time, "
         f"round(random() * 100, 3) AS pressure, round(random() * 10, 3) AS flow FROM range({rows}) t(i)) TO '{file}'"
     )
     from stepwell.timeseries.engine import cache_root, digest
@@ -80,6 +80,7 @@ def compare(file: Path, rows: int, repeats: int) -> dict[str, dict[str, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--seconds", type=int, default=10_000_000, help="the span; 9999990 gives fractions of seconds")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -89,7 +90,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         sizes = (("large.csv", arguments.rows), ("small.csv", arguments.rows // 10), ("large.parquet", arguments.rows))
         large, small, parquet = (
-            compare(Path(scratch, name).resolve(), rows, arguments.repeats) for name, rows in sizes
+            compare(Path(scratch, name).resolve(), rows, arguments.seconds, arguments.repeats) for name, rows in sizes
         )
     for title, above, below in (
         ("CSV, first request / bare query (target 1.5)", large["first"], large["bare"]),

@@ -138,6 +138,13 @@ def test_nothing_is_dropped_without_a_count(tmp_path):
     assert "repeats an earlier time in 1 row" in notes
 
 
+@pytest.mark.parametrize("row", ["2024-03-01 00:00,broken", "2024-03-01 00:00+02:00,1", "01-02-03 00:00,1", ",1"])
+def test_one_odd_row_late_in_a_clean_file_is_noted(tmp_path, row):
+    census = series(tmp_path, f"{hourly(300)}{row}\n").census()
+    assert census.samples == 300
+    assert "1 row" in census.notes[0]
+
+
 def test_a_placeholder_is_pointed_out_and_can_be_declared(tmp_path):
     content = hourly(3) + "2024-02-01 03:00,-9999\n"
     assert "missing = [-9999]" in series(tmp_path, content).census().notes[0]

@@ -17,6 +17,8 @@ from stepwell.timeseries.tables import Table, wrong_encoding
 
 MOST_CHANNELS = 20_000
 _TOO_WIDE = "more fields than the header: "
+_PLAUSIBLE = "'1700-01-01' AND '2300-01-01'"  # a year such as 0001 is a misread date
+_PLAIN = ", compression uncompressed, dictionary_size_limit 0"  # the copy is written while the user waits
 _PLACEHOLDERS = (-999, -999.9, -9999, -9999.9, -99999, -32768)
 
 
@@ -50,7 +52,8 @@ def _parse(table: Table, column: int, target: Path) -> Loaded:
         if rows := _in_place(table, column):
             return _survey(table, column, rows)
         try:
-            _copy(table, column, target, parallel=True)
+            if not _copy_clean(table, column, target):
+                _copy(table, column, target, parallel=True)
         except duckdb.Error as error:
             if "parallel" not in str(error):
                 raise
@@ -83,6 +86,28 @@ def _in_place(table: Table, column: int) -> str | None:
     return f"SELECT wall, {_kept(table)} AS v, n, CASE WHEN wall IS NULL THEN '' END AS bad FROM ({typed})"
 
 
+def _copy_clean(table: Table, column: int, target: Path) -> bool:
+    """Most large files are clean, and DuckDB parses those faster as it scans. False if this one is not."""
+    import duckdb
+
+    layout = table.layout
+    if table.types or layout.key is not None or len(layout.time) > 1 or layout.decimal != ".":
+        return False
+    if not layout.time_format.exact:
+        return False
+    time = f"c{layout.time[0]}"
+    clean = f"c{layout.width} IS NULL AND {time} BETWEEN {_PLAUSIBLE}"
+    rows = f"SELECT {time} AS wall, c{column} AS v FROM {table.source(typed=column)}"
+    rows += f" WHERE CASE WHEN {clean} THEN true ELSE error('not clean') END"
+    try:
+        with replacing(target) as partial:
+            select = f"SELECT wall, {_kept(table)} AS v, NULL::VARCHAR AS bad FROM ({rows})"
+            query(f"COPY ({select}) TO {literal(partial)} (format parquet{_PLAIN})")
+    except duckdb.Error:
+        return False
+    return True
+
+
 def _copy(table: Table, column: int, target: Path, parallel: bool) -> None:
     layout, source = table.layout, table.source(parallel)
     cells = [f"c{index}::VARCHAR" for index in layout.time]
@@ -101,16 +126,14 @@ def _copy(table: Table, column: int, target: Path, parallel: bool) -> None:
         f"{number_sql(value, layout.decimal)} AS v, {value} AS raw_value{names} "
         f"FROM {source} WHERE {'true' if table.types else guard}"
     )
-    # A year such as 0001 is a misread date.
-    timed = f"SELECT *, CASE WHEN parsed BETWEEN '1700-01-01' AND '2300-01-01' THEN parsed END AS wall FROM ({parsed})"
+    timed = f"SELECT *, CASE WHEN parsed BETWEEN {_PLAUSIBLE} THEN parsed END AS wall FROM ({parsed})"
     bad = (
         "CASE WHEN wall IS NULL THEN CASE WHEN trim(concat(raw_time, raw_value)) <> '' THEN coalesce(raw_time, '') END "
         f"WHEN v IS NULL THEN CASE WHEN lower(trim(raw_value)) NOT IN ({', '.join(map(literal, NO_VALUE))}) "
         "THEN raw_value END END"
     )
     kept = "".join(f", {name}" for name in re.findall(r"AS (name|unit)", names))
-    # Plain encoding: the copy is written once, while the user waits.
-    plain = ", compression uncompressed, dictionary_size_limit 0" if layout.key is None else ""
+    plain = _PLAIN if layout.key is None else ""
     with replacing(target) as partial:
         select = f"SELECT wall, {_kept(table)} AS v, {bad} AS bad{kept} FROM ({timed})"
         query(f"COPY ({select}) TO {literal(partial)} (format parquet{plain})")

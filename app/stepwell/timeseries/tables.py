@@ -32,16 +32,21 @@ class Table:
     sheet: str = ""
     types: tuple[str, ...] = ()  # of a Parquet file's columns
 
-    def source(self, parallel: bool = True) -> str:
-        """SQL for the rows, as columns c0, c1, ... In text, one more column catches fields beyond the header."""
+    def source(self, parallel: bool = True, typed: int | None = None) -> str:
+        """SQL for the rows, as columns c0, c1, ... In text, one more column catches fields beyond the header.
+
+        Cells are text, except that with `typed` that column and the time must parse, or the scan fails.
+        """
         if self.types:
             names = ", ".join(f"c{index}" for index in range(len(self.types)))
             return f"read_parquet({file_literal(self.scanned)}, hive_partitioning=false) AS parquet({names})"
-        columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(self.layout.width + 1))
+        kinds = {} if typed is None else {self.layout.time[0]: "TIMESTAMP", typed: "DOUBLE"}
+        form = f", timestampformat={literal(self.layout.time_format.exact)}" if kinds else ""
+        columns = ", ".join(f"c{index}: '{kinds.get(index, 'VARCHAR')}'" for index in range(self.layout.width + 1))
         return (
             f"read_csv({file_literal(self.scanned)}, columns={{{columns}}}, delim={literal(self.delimiter)}, "
             f"skip={self.skip}, header=false, auto_detect=false, quote='\"', escape='\"', strict_mode=false, "
-            f"null_padding=true, hive_partitioning=false, parallel={parallel}, buffer_size=8000000)"
+            f"null_padding=true, hive_partitioning=false, parallel={parallel}, buffer_size=8000000{form})"
         )
 
 

@@ -66,6 +66,13 @@ class TimeFormat:
             day_first = True if "." in cells[0][:3] else _order(*map(max, zip(*fields, strict=True)))
         return cls(kind, cells[0], kind in _MICROSECONDS or bool(written and written["offset"]), day_first)
 
+    @property
+    def exact(self) -> str | None:
+        """The `strptime` format of the example, if it is plain ISO."""
+        if match := re.fullmatch(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d(:\d\d(\.\d{1,6})?)?", self.example):
+            return f"%Y-%m-%d{match[1]}%H:%M{':%S' if match[2] else ''}{'.%f' if match[3] else ''}"
+        return None
+
     def sql(self, cell: str, source: str, file: str) -> str:
         """SQL that reads `cell` of `source` as a TIMESTAMP (in UTC if absolute), or gives NULL."""
         number = f"try_cast(replace({cell}, ',', '.') AS DOUBLE)"
@@ -78,7 +85,7 @@ class TimeFormat:
             offset = f"strlen({cell}) > 16 AND regexp_matches({cell}, ':\\d\\d(\\.\\d+)?\\s*[-+A-Za-z]')"
             if self.absolute:
                 return f"CASE WHEN {offset} THEN {_utc(f'try_cast(trim({cell}) AS TIMESTAMPTZ)')} END"
-            plain = f"strlen({cell}) = 19 AND {cell} LIKE '%:__:__'"
+            plain = f"strlen({cell}) = 19 AND {cell} LIKE '%:__:__'"  # spares most cells the slow pattern
             return (
                 f"CASE WHEN CASE WHEN {plain} THEN true ELSE NOT ({offset}) END THEN try_cast({cell} AS TIMESTAMP) END"
             )
