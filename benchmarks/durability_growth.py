@@ -62,13 +62,16 @@ def stock_graph() -> StateGraph[StockState]:
 async def grow(turn: Turn, turns: int) -> dict[str, float]:
     for number in range(3):  # so that no early turn pays for an import
         await turn(THREAD + SHORT, number)
-    cpu, wall = [], []
+    cpu, wall, beside = [], [], []
     for number in range(1, turns + 1):
         began = time.process_time(), time.perf_counter()
         await turn(THREAD, number)
-        cpu.append(time.process_time() - began[0])
+        cpu.append((ended := time.process_time()) - began[0])
         wall.append(time.perf_counter() - began[1])
-    figures = {}
+        if number > turns - WINDOW:  # a shared machine's speed drifts, which turns that alternate feel alike
+            await turn(f"{THREAD}-new", number)
+            beside.append(time.process_time() - ended)
+    figures = {"CPU ratio to a new thread, alternating": statistics.median(cpu[-WINDOW:]) / statistics.median(beside)}
     for name, seconds in (("CPU", cpu), ("wall", wall)):
         early, late = statistics.median(seconds[:WINDOW]), statistics.median(seconds[-WINDOW:])
         figures |= {f"{name} ms early": early * 1000, f"{name} ms late": late * 1000, f"{name} ratio": late / early}
