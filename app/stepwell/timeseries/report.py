@@ -95,6 +95,8 @@ def render_report(thread: str, exchanges: Sequence[Exchange], made: str) -> byte
         ""
         ""
         ""
+        ""
+        ""
         f"{''.join(map(_section, exchanges))}</body></html>"
     ).encode(errors="replace")
 
@@ -124,6 +126,8 @@ def _row(source: Source) -> str:
     given = "<br>".join(map(escape, source.inputs)) or f"“{escape(source.objective)}”"
     return (
         f"<tr><td>{escape(source.capability)}<br><small>{escape(source.key)}</small></td><td>{given}</td><td>{found}</td></tr>"
+        ""
+        ""
         ""
         ""
         ""
