@@ -82,21 +82,8 @@ def render_report(thread: str, exchanges: Sequence[Exchange], made: str) -> byte
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         '<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; img-src data:; style-src '
         "'unsafe-inline'\">"
-        f"<title>{title}</title><style>{_STYLE}</style></head><body><h1>{title}</h1><p><small>{escape(made)}</small></p>"
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
+        f"<title>{title}</title><style>{_STYLE}</style></head>"
+        f"<body><h1>{title}</h1><p><small>{escape(made)}</small></p>"
         f"{''.join(map(_section, exchanges))}</body></html>"
     ).encode(errors="replace")
 
@@ -124,20 +111,5 @@ def _row(source: Source) -> str:
         for name, text in ((name, str(value)) for name, value in source.summary.items())
     )
     given = "<br>".join(map(escape, source.inputs)) or f"“{escape(source.objective)}”"
-    return (
-        f"<tr><td>{escape(source.capability)}<br><small>{escape(source.key)}</small></td><td>{given}</td><td>{found}</td></tr>"
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-    )
+    step = f"{escape(source.capability)}<br><small>{escape(source.key)}</small>"
+    return f"<tr><td>{step}</td><td>{given}</td><td>{found}</td></tr>"
