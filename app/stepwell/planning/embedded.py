@@ -166,14 +166,16 @@ class EmbeddedPlanner:
         if rereads and not self._is_closed(goals):
             taken += reading.payload
         taken += [s for s in reading.payload if any(s.text.startswith(name) for g in goals for name in g.parameters)]
-        known: set[str] = set()
-        for name in planned:
+        described = set(meaningful(" ".join(f"{name} {self._capabilities[name].description}" for name in planned)))
+        exampled = described.union(*map(self._catalog.index.vocabulary, planned))
+
+        def is_known(word: str) -> bool:
             # An example's word may be a value that this request means, but that no reader found.
-            capability = self._capabilities[name]
-            plain = meaningful(f"{name} {capability.description}")
-            known.update(plain if carried and not free else self._catalog.index.vocabulary(name))
+            may_be_a_value = carried and (self._is_closed(goals) or not word.islower())
+            return (described if may_be_a_value else exampled).issuperset(meaningful(word))
+
         words = dict.fromkeys(_WORD.findall(without_filler_phrases(reading.without(clause, taken))))
-        left = [word for word in words if not known.issuperset(meaningful(word))]
+        left = [word for word in words if not is_known(word)]
         if free and not carried:  # it reads its whole objective, but is not to be run against a "don't"
             return [word for word in left if self._negates(reading, clause, word)]
         return left if self._is_closed(goals) or not rereads else self._unrelated(left, planned)
