@@ -1,0 +1,74 @@
+"""The manual's examples, run as a reader would run them.
+
+A Python block that starts with `# name.py` is a file of the page's project, and any other is a script. In a console
+block, each `$` line is run, and must print the lines below it, where `...` stands for any text.
+"""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from stepwell import Assistant
+from stepwell.cli.commands import app
+from stepwell.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Their examples need a server or a tool of the reader's. The tests of those parts run the like against real ones.
+NEED_SERVERS = {"langchain.md", "mcp.md", "server.md"}
+ON_THE_BUNDLED_APPLICATION = {"python.md"}
+
+
+def blocks(page, *kinds):
+    found = re.findall(r"^```(\w+)\n(.*?)^```$", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return [(kind, text) for kind, text in found if kind in kinds]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python") and p.name not in NEED_SERVERS], ids=lambda p: p.name
+)
+def test_examples_run(page, project):
+    for kind, text in blocks(page, "python", "console"):
+        if kind == "console":
+            for command, output in re.findall(r"^\$ stepwell (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
+                printed = project.run(*shlex.split(command), status=None).stdout
+                assert re.fullmatch(re.escape(output).replace(re.escape("..."), ".*"), printed), printed
+        elif name := re.match(r"# (\S+\.py)\n", text):
+            project.write(name[1], text)
+        else:
+            folder = project.folder.parent if page.name in ON_THE_BUNDLED_APPLICATION else project.folder
+            run = subprocess.run([sys.executable, "-c", text], cwd=folder, capture_output=True, text=True, timeout=120)
+            assert run.returncode == 0, run.stderr
+
+
+async def test_the_readmes_first_command_and_the_written_plan():
+    request, answer = re.search(r'stepwell ask "(.*)" +# (.*)', (ROOT / "README.md").read_text("utf-8")).groups()
+    ((_, plan),) = blocks(ROOT / "docs" / "planning.md", "json")
+    async with Assistant.open(ROOT, db=":memory:") as assistant:
+        assert (await assistant.ask(request)).answer.splitlines()[0] == answer
+        assert (await assistant.ask("monthly peak", plan=json.loads(plan))).answer.startswith("maximum flow: ")
+
+
+def test_every_command_and_setting_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    reference = (ROOT / "docs" / "command-line.md").read_text("utf-8")
+    assert [name for name in typer.main.get_command(app).commands if f"`{name}" not in reference] == []
+    variables = [field.validation_alias or f"STEPWELL_{name.upper()}" for name, field in Settings.model_fields.items()]
+    assert [name for name in variables if name not in manual] == []
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name} links to {target}"
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE) if anchor else []
+            assert not anchor or anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings], (
+                anchor
+            )
