@@ -129,9 +129,15 @@ class Threads:
         edits = {VARIABLES: dict.fromkeys(unset) | as_stored(values)}
 
         def work(transaction: Transaction) -> None:
-            initial = initial_variables(
-                self._saver.log.read(transaction, thread).store, self._driver.services.registry.variables
-            )
+            store = self._saver.log.read(transaction, thread).store
+            current = store.get(VARIABLES, {})
+            changed = [name for name, fields in edits[VARIABLES].items() if current.get(name, fields) != fields]
+            if changed and demand_thread(transaction, thread).status == "needs_approval":
+                raise ThreadError(
+                    f"The thread `{thread}` waits for approval, and the action may depend on `{changed[0]}`. "
+                    "Approve or reject it before you change that variable."
+                )
+            initial = initial_variables(store, self._driver.services.registry.variables)
             self._saver.amend(transaction, thread, combine(initial, edits))
 
         async with self._database.lock(thread):

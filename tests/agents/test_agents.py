@@ -23,6 +23,7 @@ from stepwell import (
     StringContextCondition,
     StringLLMCondition,
     TerminateTarget,
+    ThreadError,
     Tool,
     UpdateSystemMessage,
 )
@@ -338,13 +339,50 @@ async def test_an_approved_tool_that_was_cut_off_asks_again(desk, model_server, 
         assert (await assistant.approve("t")).answer == "Done." and cashier.calls[0] == cashier.calls[1]
 
 
-async def test_a_variable_set_while_a_tool_waits_is_not_overwritten_silently(desk, model_server, cashier):
+async def test_a_variable_changed_while_a_tool_waits_is_not_overwritten_silently(lab, desk, model_server, cashier):
+    lab.add("reset", work=lambda self: self.context_variables.set("lookups", 40), requires_approval=True)
     model_server.will_say(Reply(calls=[("look_up", {}), ("refund", {"amount": 50})]))
     async with desk(cashier, variables={"lookups": 0}) as assistant:
-        await assistant.ask("refund me", "t")
-        await assistant.set_variables("t", {"lookups": 40})
-        assert "the variable `lookups`" in (await assistant.approve("t")).answer
+        await assistant.ask("refund me", "t", written("cashier", "reset"))
+        with pytest.raises(ThreadError, match="may depend on `lookups`"):
+            await assistant.set_variables("t", {"lookups": 7})
+        model_server.will_say("Reset.")
+        await assistant.approve("t", "reset")
+        if await assistant.pending("t"):  # the agent may have looked before the reset
+            await assistant.approve("t")
+        assert "the variable `lookups`" in (await assistant.last_turn("t")).answer
         assert await assistant.variables("t") == {"lookups": 40}
+
+
+@pytest.mark.parametrize("afterwards", [Reply("down", status=400), call("refund", amount=60)])
+async def test_an_approved_call_is_reported_although_its_step_never_ends(desk, model_server, cashier, afterwards):
+    model_server.will_say(call("refund", amount=50), afterwards)
+    async with desk(cashier) as assistant:
+        await assistant.ask("refund me", "t")
+        turn = await assistant.approve("t")
+        turn = await assistant.cancel("t") or turn
+    assert 'Its approved call of `refund` with {"amount": 50.0} did run.' in turn.answer
+
+
+async def test_review_covers_a_handoff(lab, desk):
+    lab.add("open_valve")
+    router = Agent("router")
+    router.handoffs.add(OnContextCondition(AgentNameTarget("open_valve")))
+    async with desk(router, model=None) as assistant:
+        await assistant.ask("go", "t", review=True)
+        second = await assistant.approve("t")
+        assert (second.status, lab.ran) == ("needs_approval", []) and "open_valve" in second.answer
+        assert (await assistant.approve("t")).status == "answered" and len(lab.ran) == 1
+
+
+async def test_steps_that_need_an_agent_wait_for_the_reply_to_its_question(lab, desk, model_server):
+    lab.kind("CITY")
+    lab.add("weather", ["CITY"], "WEATHER")
+    model_server.will_say("Which city?", call("store_city", result={"value": "Oslo"}), "Got it.", "Cold.")
+    async with desk(Agent("picker", provides=["CITY"]), initial=False) as assistant:
+        asked = await assistant.ask("the weather", "t", written("weather"))
+        assert (asked.status, statuses(asked)["weather"]) == ("needs_input", "waiting")
+        assert made(await assistant.ask("Oslo", "t"), "WEATHER") == [["Oslo"]]
 
 
 async def test_threads_and_forks_do_not_share_variables(lab):

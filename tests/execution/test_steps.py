@@ -261,3 +261,23 @@ async def test_no_question_is_asked_for_a_goal_that_is_lost(lab):
     async with lab.open() as assistant:
         turn = await assistant.ask("go", plan=written("goal"))
     assert turn.status == "failed" and "Which?" not in turn.answer
+
+
+async def test_only_a_choice_answers_a_question_that_has_choices(lab):
+    lab.add("wipe", provides="WIPED", work=lambda self: self.ask_user("Which disk?", ["sda", "sdb"]))
+    async with lab.open() as assistant:
+        await assistant.ask("go", "t", written("wipe"))
+        assert "not one of the choices" in (await assistant.ask("sdc", "t")).answer
+        assert made(await assistant.ask("2", "t"), "WIPED") == ["sdb"]
+        await assistant.ask("go", "t", written("wipe"))
+        assert (await assistant.ask("no", "t")).status == "cancelled"
+
+
+async def test_a_replan_runs_a_finished_capability_for_another_thing(lab):
+    lab.add("open_valve")
+    lab.add("bad", work=raising(OSError()), classify_error=classified(ErrorSeverity.REPLANNING))
+    first = plan(("open_valve", "open the inlet valve"), "bad")
+    with ScriptedModel(first, plan(("open_valve", "open the bypass valve")), "ok") as model:
+        async with lab.open(model=model) as assistant:
+            await assistant.ask("go")
+    assert lab.runs("open_valve") == ["open the inlet valve", "open the bypass valve"]

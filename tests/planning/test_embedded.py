@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from pydantic import BaseModel, Field
 
@@ -182,3 +184,40 @@ async def test_shared_nouns_do_not_run_an_action(lab, retrieval, request_text):
     lab.add("open_valve", description="Open the valve")
     asked, done = await talk(lab, request_text, "Could you open the valve, please?", **retrieval)
     assert (asked.status, done.status, len(lab.ran)) == ("needs_input", "answered", 1)
+
+
+async def test_a_value_is_not_taken_for_a_longer_one_that_holds_it(lab):
+    lab.add("find_room", provides="ROOM", mentions=staticmethod(lambda text: re.findall(r"room \d+", text)))
+    lab.add("unlock_door", ["ROOM"], "OUT", description="Unlock a door")
+    *done, chatter = await talk(lab, "Unlock the door of room 12", "and room 1", "thanks, I am in room 7")
+    assert [made(turn, "OUT") for turn in done] == [[["room 12"]], [["room 1"]]] and chatter.status == "needs_input"
+
+
+async def test_then_puts_steps_in_order(lab):
+    lab.add("close_valve", description="Close the valve", requires_approval=True)
+    lab.add("start_pump", description="Start the pump")
+    async with lab.open() as assistant:
+        for decide, ran in [(assistant.reject, []), (assistant.approve, ["close_valve", "start_pump"])]:
+            await assistant.ask("Close the valve, then start the pump", "t")
+            assert lab.ran == []
+            await decide("t")
+            assert [name for name, _ in lab.ran] == ran
+
+
+@pytest.mark.parametrize(
+    "request_text", ["I already started the pump", "start the pump, no wait, don't", "Start the pump if it is dry"]
+)
+async def test_what_is_no_plain_order_does_not_run_an_action(lab, request_text):
+    lab.add("start_pump", description="Start the pump")
+    assert ((await talk(lab, request_text))[0].status, lab.ran) == ("needs_input", [])
+
+
+async def test_a_producer_with_no_mentions_runs_again_for_another_word_and_gets_its_parameters(lab):
+    class Parameters(BaseModel):
+        days: int
+
+    lab.add("locate", provides="CITY", work=lambda self: self.get_parameters(), Parameters=Parameters)
+    lab.add("weather", ["CITY"], "OUT", description="Give the weather", examples=["weather in a city"])
+    lacking, *_ = await talk(lab, "the weather", "weather in paris days=2", "weather in london days=2", "the weather")
+    assert "days=VALUE" in lacking.answer
+    assert lab.runs("locate") == ["weather in paris days=2", "weather in london days=2"]

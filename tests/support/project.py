@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -77,7 +78,7 @@ class Project:
         return subprocess.Popen(
             [sys.executable, "-m", "stepwell", *map(str, arguments)],
             env=os.environ | self.env | (env or {}),
-            **{"cwd": self.folder, "encoding": "utf-8", **pipes, **options},
+            **{"cwd": self.folder, "encoding": "utf-8", "preexec_fn": _heed_ctrl_c, **pipes, **options},
         )
 
     def run(self, *arguments, stdin="", status=0, **options):
@@ -90,6 +91,11 @@ class Project:
 
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+
+def _heed_ctrl_c():
+    """A test run that was started in the background ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def written(*steps):

@@ -147,9 +147,15 @@ class BaseCapability:
 
     # Surroundings
 
-    async def ask_user(self, question: str, choices: Sequence[str] = ()) -> str:
-        """End the turn with a question. On the reply the step runs again from its start, and this returns it."""
-        return self._surroundings().reply_to(question, choices)
+    async def ask_user(self, question: str, choices: Sequence[str] = (), *, others: bool = False) -> str:
+        """End the turn with a question. On the reply the step runs again from its start, and this returns it.
+
+        With `choices`, it asks until the reply is one of them, unless `others` allows any.
+        """
+        reply = self._surroundings().reply_to(question, choices)
+        while choices and not others and reply not in choices:
+            reply = self._surroundings().reply_to(f"That is not one of the choices. {question}", choices)
+        return reply
 
     @property
     def context(self) -> ContextManager:

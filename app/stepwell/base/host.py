@@ -72,6 +72,7 @@ class Host:
     @cached_property
     def dialog(self) -> Context:
         dialog = dialog_of(self.current_store(), self.thread, self.step)
+        self.variables.to_dict()  # reads through `misc` cannot be followed, so every name counts as read
         dialog.misc = self.variables.data
         return dialog
 

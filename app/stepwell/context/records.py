@@ -75,6 +75,8 @@ class Goal(Record):
     parameters: dict[str, Any] = {}
     uses: list[dict[str, str]] = []
     """Stored context to prefer, at any depth below the goal."""
+    after_previous: bool = False
+    """It runs only once the goal before it is done."""
     spans: dict[str, list[str]] = {}
     """The parts of the request that each reader takes, by the reader's name."""
 

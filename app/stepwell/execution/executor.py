@@ -33,18 +33,28 @@ class Executor:
 
     async def run(self) -> dict[str, Any]:
         """Run all that can run, and give the update to the state."""
-        if not self._turn.run.cancelling and await self._passes_review():
+        while not self._turn.run.cancelling and await self._passes_review():
             await self._run_steps()
+            if self._is_reviewed():
+                break
         self._progress.next = self._next_node()
         return self._update()
 
+    @property
+    def _review(self) -> str:
+        """A replan and a handoff each make a plan that the user has not seen."""
+        return f"review:{self._progress.plans}:{len(self.ledger.steps)}"
+
+    def _is_reviewed(self) -> bool:
+        gate = self._progress.gates.get(self._review)
+        return not self._progress.review or (gate is not None and gate.status == "used")
+
     async def _passes_review(self) -> bool:
-        name = f"review:{self._progress.plans}"
-        if not self._progress.review or (name in self.gates and self._progress.gates[name].status == "used"):
+        if self._is_reviewed():
             return True
         plan = Approval(step=REVIEW, capability="", parameters={"steps": self.ledger.open_steps()})
         try:
-            await self.gates.admit(name, plan)
+            await self.gates.admit(self._review, plan)
         except Held:
             return False
         except Rejected:
@@ -57,7 +67,7 @@ class Executor:
         held: set[str] = set()
         try:
             while True:
-                while (step := self._next_step(set(running.values()), held)) is not None:
+                while self._is_reviewed() and (step := self._next_step(set(running.values()), held)):
                     run = StepRun(self._turn, step, self.ledger, self.gates, self._journalled)
                     running[asyncio.create_task(run.run())] = step["context_key"]
                 if not running:
@@ -84,7 +94,7 @@ class Executor:
             elif key not in held and len(running) < self._turn.settings.max_parallel and self.ledger.is_ready(step):
                 # A maker that has ended but is still `running` is not on disk yet.
                 makers = {maker["context_key"] for _, maker in self.ledger.sources(step) if maker}
-                if running.isdisjoint(makers):
+                if running.isdisjoint([*makers, *step.get("after", ())]):
                     return step
         return None
 
@@ -102,7 +112,7 @@ class Executor:
     def _skip(self, step: PlannedStep, reason: str) -> None:
         if self.gates.cut_off(step["context_key"]):
             reason += " An approved run of it was cut off, so its outcome is unknown."
-        outcome = self.ledger.skip(step, reason)
+        outcome = self.ledger.skip(step, reason + self.gates.calls_made(step["context_key"]))
         self._turn.run.emit(StepEvent(step=outcome.key, capability=outcome.capability, status="skipped", detail=reason))
 
     def _next_node(self) -> str:

@@ -56,6 +56,14 @@ class Gates:
         ]
         return any(name not in self._entries for name in begun)  # a tool's gate has the name of its result's entry
 
+    def calls_made(self, step: str) -> str:
+        """Sentences, with a leading space, for the approved tool calls that a step finished before it went wrong."""
+        return "".join(
+            f" Its approved call of `{gate.approval.capability}` with {json.dumps(gate.approval.parameters)} did run."
+            for name, gate in self._gates.items()
+            if gate.approval.step == step and gate.status == "used" and name in self._entries
+        )
+
     async def admit(self, name: str, action: Approval, exact: Any = None, *, again: str = UNKNOWN_OUTCOME) -> None:
         """Return only if this very action is approved, and use the approval up. Raises Held or Rejected.
 

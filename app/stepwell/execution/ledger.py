@@ -59,7 +59,10 @@ class Ledger:
                 r._replace(key=target["context_key"]) if r.key == outcome.key and r.type in taken_over else r
                 for r in refs
             )
-            return {**step, "inputs": as_inputs(moved)}
+            changed: PlannedStep = {**step, "inputs": as_inputs(moved)}
+            if outcome.key in step.get("after", ()):
+                changed["after"] = [*step["after"], target["context_key"]]
+            return changed
 
         self.steps[at:] = [*added, *map(rewired, self.steps[at:])]
         self.progress.goal_keys.append(target["context_key"])
@@ -79,15 +82,14 @@ class Ledger:
         """Its makers have ended, and so have the earlier steps that read the key which it is to replace."""
         makers = [maker for _, maker in self.sources(step) if maker]
         readers = [s for s in self.before(step) if any(r.key == step["context_key"] for r in refs_in(s["inputs"]))]
-        ended = (self.outcomes.get(other["context_key"]) for other in makers + readers)
-        return all(outcome is not None and outcome.status != "asked" for outcome in ended)
+        keys = [*(other["context_key"] for other in makers + readers), *step.get("after", ())]
+        return all(key in self.outcomes and not self.outcomes[key].is_open for key in keys)
 
     def lacking(self, step: PlannedStep) -> Outcome | None:
         """The outcome that keeps a step from ever running, if one does."""
         optional = {r.type for r in self._registry.types.requirements.get(step["capability"], ()) if r.optional}
-        needed = (
-            self.outcomes.get(m["context_key"]) for ref, m in self.sources(step) if m and ref.type not in optional
-        )
+        makers = [maker["context_key"] for ref, maker in self.sources(step) if maker and ref.type not in optional]
+        needed = map(self.outcomes.get, [*makers, *step.get("after", ())])
         return next((outcome for outcome in needed if outcome and outcome.status not in ("done", "asked")), None)
 
     def actual_inputs(self, step: PlannedStep) -> list[Ref]:

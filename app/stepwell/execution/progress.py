@@ -41,6 +41,11 @@ class Outcome(Record):
     """Of the whole turn so far."""
     scratch: dict[str, Any] = {}
 
+    @property
+    def is_open(self) -> bool:
+        """It waits for the user's reply before it can give what others need."""
+        return self.status == "asked" or (self.awaits_reply and not self.made)
+
     def result(self) -> StepResult:
         status = "waiting" if self.status == "asked" else self.status
         return StepResult(context_key=self.key, capability=self.capability, status=status, error=self.error)

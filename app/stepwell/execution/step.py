@@ -216,7 +216,9 @@ class StepRun:
         if self._attempt > 1:
             text = f"{text.rstrip('.')}. It was tried {self._attempt} times."
         severity = ErrorSeverity(verdict.severity).value
-        return self._outcome("failed", error=for_display(text[:2000]), severity=severity)
+        return self._outcome(
+            "failed", error=for_display(text[:2000] + self._gates.calls_made(self._key)), severity=severity
+        )
 
     def _outcome(self, status: Any, **fields: Any) -> Outcome:
         return Outcome(key=self._key, capability=self._name, status=status, **fields)

@@ -41,12 +41,11 @@ def cancelled(turn: LiveTurn, executor: Executor, reason: str) -> Conclusion:
     ledger = executor.ledger
     waiting = {action.step for action in turn.progress.waiting()}
     for step in ledger.open_steps():
-        if executor.gates.cut_off(step["context_key"]):
-            ledger.skip(step, "An approved run of it was cut off, so its outcome is unknown.")
-        else:
-            ledger.skip(
-                step, "It was waiting for approval." if step["context_key"] in waiting else "It had not finished."
-            )
+        key = step["context_key"]
+        why = "It was waiting for approval." if key in waiting else "It had not finished."
+        if executor.gates.cut_off(key):
+            why = "An approved run of it was cut off, so its outcome is unknown."
+        ledger.skip(step, why + executor.gates.calls_made(key))
     findings = findings_of(turn, ledger)
     kept = f"Finished steps are kept:\n{text}" if (text := findings.rendered()) else ""
     return Conclusion("cancelled", paragraphs(*findings.said, "\n".join([reason, *shortfalls(ledger)]), kept))
@@ -93,7 +92,7 @@ def _worth_asking(ledger: Ledger) -> Outcome | None:
     """The first step that asked a question, unless every goal is lost or reached whatever the reply."""
     hopeful = any(r.status == "waiting" and r.context_key in ledger.progress.goal_keys for r in ledger.results())
     asked = [outcome for outcome in ledger.current_outcomes() if outcome.question]
-    if hopeful:
+    if hopeful or not asked:
         return next(iter(asked), None)
     for step in ledger.steps:
         if step["context_key"] not in ledger.outcomes or ledger.outcomes[step["context_key"]].question:

@@ -16,7 +16,7 @@ from stepwell.planning.compiler import SoFar
 from stepwell.planning.embedded import EmbeddedPlanner
 from stepwell.planning.model_planner import ModelPlanner
 from stepwell.planning.proposal import Proposal
-from stepwell.planning.replies import take_reply
+from stepwell.planning.replies import steps_left, take_reply
 from stepwell.planning.written import parse_written
 from stepwell.prompts.budget import Section
 from stepwell.prompts.sections import listing, provider_sections
@@ -66,6 +66,13 @@ def _without_a_planner(turn: LiveTurn, so_far: SoFar) -> Proposal | None:
     agent = last.agent if last and last.agent in registry.capabilities else registry.initial_agent
     if agent is None:
         return None
+    if last and last.agent == agent and steps_left(last):  # they waited for what the agent could not give yet
+        key = [result.context_key for result in last.results if result.capability == agent and result.status == "done"][
+            -1
+        ]
+        steps = steps_left(last, [key])
+        next(step for step in steps if step["context_key"] == key)["task_objective"] = progress.request
+        return Proposal(progress.request, compiled=turn.compiler().from_written(steps, progress.request))
     spans = by_reader(turn.mentions.of_readers(progress.request)) if registry.types.demands(agent) else {}
     return Proposal(progress.request, [Goal(capability=agent, objective=progress.request, spans=spans)])
 

@@ -73,6 +73,7 @@ def _goals(ledger: Ledger) -> list[Goal]:
     for step in ledger.steps:
         if step["context_key"] in ledger.progress.goal_keys:
             blank = Goal(capability=step["capability"], objective=step["task_objective"], parameters=step["parameters"])
+            blank.after_previous = "after" in step
             goal = goals.setdefault((blank.capability, blank.objective), blank)
             goal.uses = as_inputs(dict.fromkeys([*refs_in(goal.uses), *_roots(ledger, step)]))
     return list(goals.values())

@@ -96,10 +96,10 @@ class ModelClient:
                 yield
         except StepwellError:
             raise
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - each provider's client has errors of its own
             if isinstance(error, TimeoutError) and left < self._settings.model_timeout:
                 raise out_of_time(self._settings) from None
-            raise self._explained(error) from error
+            raise self._explained(error) from None  # a traceback would show the cause, which may hold the key
 
     def _explained(self, error: Exception) -> ModelError:
         kind, status = type(error).__name__, getattr(error, "status_code", None)

@@ -59,7 +59,7 @@ class Compiler:
         self._so_far = so_far or SoFar()
         self._plan = PlanBuilder(registry, shelf, max_steps, self._so_far.finished)
         self._plan.taken.update(self._so_far.keys)
-        self._supplier = Supplier(registry, shelf, self._plan, self._so_far.failed)
+        self._supplier = Supplier(registry, shelf, self._plan, mentions, self._so_far.failed)
         self._drafts: list[_Draft] = []
 
     def from_goals(self, goals: Sequence[Goal]) -> Compiled:
@@ -93,12 +93,27 @@ class Compiler:
             names = ", ".join(f"`{d.step.get('context_key', d.name)}`" for d in self._drafts if d.placing)
             raise PlanError(f"These steps form a cycle, in which each waits for another: {names}.")
         draft.placing = True
+        outer, self._plan.after = self._plan.after, self._predecessors(draft)
         if draft.step.get("inputs"):
             alternatives = [self._checked_inputs(draft)]
         else:
             alternatives = self._supplier.inputs_for(draft.name, self._need(draft), fan_out=draft.goal is not None)
         draft.keys = [self._existing(draft, refs) or self._plan.add(draft.step, refs) for refs in alternatives]
-        draft.placing = False
+        draft.placing, self._plan.after = False, outer
+
+    def _predecessors(self, draft: _Draft) -> list[str]:
+        """The keys of the steps that a draft is to wait for, although it takes nothing from them."""
+        at = self._drafts.index(draft)
+        earlier = self._drafts[:at][-1:] if draft.goal and draft.goal.after_previous else []
+        earlier = [other for other in earlier if not other.placing]
+        for key in draft.step.get("after", ()):
+            named = [other for other in self._drafts if other.step.get("context_key") == key]
+            if not named:
+                raise PlanError(f"`{draft.name}` is to run after `{key}`, but no step has that key.")
+            earlier += named
+        for other in earlier:
+            self._place(other)
+        return [key for other in earlier for key in other.keys]
 
     def _existing(self, draft: _Draft, inputs: list[Ref]) -> str | None:
         """The step that does what a draft asks already. A written plan may repeat a step on purpose."""

@@ -8,11 +8,18 @@ import numpy as np
 from stepwell.context.records import Goal, Question, thread_head
 from stepwell.errors import PlanError
 from stepwell.planning.catalog import Catalog, Mentions, Span, by_reader
-from stepwell.planning.parameters import missing_parameters, parameter_names, read_parameters
+from stepwell.planning.parameters import assigned_in, missing_parameters, parameter_names
 from stepwell.planning.proposal import Proposal, asking
-from stepwell.planning.reading import ASSIGNMENT, SURE, Clause, Reading
+from stepwell.planning.reading import SURE, Clause, Reading
 from stepwell.planning.shelf import Shelf
-from stepwell.planning.wording import NEGATIONS, meaningful, quoted, without_filler_phrases
+from stepwell.planning.wording import (
+    NEGATIONS,
+    changes_things,
+    is_bare_follow_up,
+    meaningful,
+    quoted,
+    without_filler_phrases,
+)
 
 _WORD = re.compile(r"[-+]?\d[\d.,:]*\d\w*|\w+(?:['’]\w+)?")
 _SYNONYM = 0.5
@@ -45,11 +52,13 @@ class EmbeddedPlanner:
         if not any(piece.goals for piece in pieces):
             return self._without_goal(reading, pieces, chosen)
         clauses = self._join(reading, pieces)
-        goals, doubts, notices, defaults = [], [], [], []
+        goals: list[Goal] = []
+        doubts, notices, defaults = [], [], []
         for clause in clauses:
             objective = request[clause.start : clause.end].strip()
             spans = self._spans_for(reading, clause, clauses)
             own = [Goal(capability=name, objective=objective, spans=spans) for name in clause.goals]
+            own[0].after_previous = bool(goals) and reading.follows(clause)
             goals += [self._with_parameters(goal) for goal in own]
             if question := self._about_defaults(reading, clause, goals[-len(own) :]):
                 defaults.append(question)
@@ -112,11 +121,7 @@ class EmbeddedPlanner:
         return Proposal(request, goals, notices=list(notices))
 
     def _with_parameters(self, goal: Goal) -> Goal:
-        capability = self._capabilities[goal.capability]
-        given = {
-            name: value for name, value in ASSIGNMENT.findall(goal.objective) if name in parameter_names(capability)
-        }
-        return goal.model_copy(update={"parameters": read_parameters(capability, given)})
+        return goal.model_copy(update={"parameters": assigned_in(self._capabilities[goal.capability], goal.objective)})
 
     # Clauses
 
@@ -239,6 +244,10 @@ class EmbeddedPlanner:
         if chosen:
             return self.complete(request, [Goal(capability=chosen[0], objective=request, spans=spans)])
         if spans and not (maybe and reading.words(whole)) and (again := self._last_goals(spans)):
+            acting = [g.capability for g in again if changes_things(self._capabilities[g.capability].description)]
+            if acting and not is_bare_follow_up(reading.without(whole, reading.values)):
+                text = f"Shall I run `{acting[0]}` again, for {quoted([span.text for span in reading.values])}?"
+                return asking(Question(text=text, kind="confirm", request=request, goals=again))
             return self._checked(request, again, self._unclaimed(reading, whole, again, rereads=False), [])
         if spans and not maybe and not reading.words(whole):
             takers = [n for n in self._capabilities if self._types.demands(n) and spans.keys() & self._readers_of(n)]

@@ -1,5 +1,6 @@
 """The planner that asks a language model to name the goals."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -96,7 +97,14 @@ class ModelPlanner:
             [entry["id"] for entry in stored[: len(contexts.shown)]],
             any(hasattr(capability, "Parameters") for capability in capabilities),
         )
-        return [SystemMessage(system), HumanMessage(f"{data}\nRequest: {request}")], names[: len(cards.shown)], schema
+        return (
+            [
+                SystemMessage(system),
+                HumanMessage(f"{data}\nClosest by wording: {', '.join(names[:3])}\nRequest: {request}"),
+            ],
+            names[: len(cards.shown)],
+            schema,
+        )
 
     def _stored(self, request: str) -> list[dict[str, Any]]:
         """Stored context to list: what the request's words point to, then what recent turns touched."""
@@ -126,6 +134,8 @@ class ModelPlanner:
             if not (text := (reply.text or "").strip()):
                 raise PlanError(f"The action `{reply.action}` needs a `text`.")
             if reply.action == "ask":
+                if text.casefold() in (request.casefold(), task.casefold()):
+                    raise PlanError("That only repeats the request. Name the goal that carries it out.")
                 return asking(Question(text=text, request=task))
             return Proposal(task, status="answered", text=text)
         if not reply.goals:
@@ -145,7 +155,14 @@ class ModelPlanner:
             raise PlanError(str(error)) from None
         uses = as_inputs(Ref(*used.partition(".")[::2]) for used in named.uses or ())
         spans = by_reader(self.mentions.of_readers(objective))
-        return Goal(capability=named.capability, objective=objective, parameters=parameters, uses=uses, spans=spans)
+        return Goal(
+            capability=named.capability,
+            objective=objective,
+            parameters=parameters,
+            uses=uses,
+            spans=spans,
+            after_previous=bool(named.after_previous),
+        )
 
     def _hold_to_request(self, goals: list[Goal], task: str, request: str) -> None:
         """Give the goals the values that the user named, where the model left them out or kept the last turn's."""
@@ -154,7 +171,7 @@ class ModelPlanner:
         planned = {goal.capability for goal in goals}
         for reader, spans in (restated | said).items():
             taken = {span.casefold() for goal in goals for span in goal.spans.get(reader, ())}
-            ignored = reader in said and not any(span.casefold() in other for span in spans for other in taken)
+            ignored = reader in said and not any(_holds(other, span) for span in spans for other in taken)
             for goal in goals:
                 if ignored and taken and taken <= self._last_values(reader):
                     goal.spans[reader] = spans
@@ -164,3 +181,7 @@ class ModelPlanner:
     def _last_values(self, reader: str) -> set[str]:
         refs = [ref for made in self.catalog.registry.capabilities[reader].provides for ref in self.shelf.latest(made)]
         return {(origin.objective or "").casefold() for ref in refs if (origin := self.shelf.origin(ref))}
+
+
+def _holds(text: str, words: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text, re.IGNORECASE))

@@ -20,6 +20,7 @@ class NamedGoal(BaseModel):
     objective: str | None = None
     parameters: dict[str, Any] = {}
     uses: list[str] | None = None
+    after_previous: bool | None = None
 
     @field_validator("parameters", mode="before")
     @classmethod
@@ -44,8 +45,10 @@ def response_format(names: Sequence[str], stored: Sequence[str], with_parameters
         goal["parameters"] = {"type": "array", "items": _closed({"name": text, "value": text})}
     if stored:
         goal["uses"] = {"type": "array", "items": {**text, "enum": list(stored)}}
+    goal["after_previous"] = {"type": "boolean"}
+    # The goals come before the action: a small model that must choose the action first tends to ask.
     goals = {"type": "array", "items": _closed(goal)}
-    schema = _closed({"task": text, "action": {**text, "enum": list(ACTIONS)}, "goals": goals, "text": text})
+    schema = _closed({"task": text, "goals": goals, "action": {**text, "enum": list(ACTIONS)}, "text": text})
     return {"type": "json_schema", "json_schema": {"name": "next_action", "strict": True, "schema": schema}}
 
 

@@ -9,6 +9,7 @@ from stepwell.base.node import Capability
 from stepwell.context.codec import explain
 from stepwell.context.plain import from_plain, json_or_text, to_plain
 from stepwell.errors import PlanError, did_you_mean
+from stepwell.planning.wording import ASSIGNMENT
 
 
 def _names(capability: Capability) -> dict[str, bool]:
@@ -46,6 +47,12 @@ def problem_with(capability: Capability, given: Mapping[str, Any], name: str) ->
     except ValidationError as error:
         return next((problem["msg"] for problem in error.errors() if problem["loc"][:1] == (name,)), None)
     return None
+
+
+def assigned_in(capability: Capability, text: str) -> dict[str, Any]:
+    """The parameters that a text gives as `name=value`."""
+    given = {name: value for name, value in ASSIGNMENT.findall(text) if name in _names(capability)}
+    return read_parameters(capability, given) if given else {}
 
 
 def read_parameters(capability: Capability, texts: Mapping[str, Any]) -> dict[str, Any]:

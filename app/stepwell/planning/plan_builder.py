@@ -22,10 +22,13 @@ class PlanBuilder:
         self.finished = list(finished)
         self.steps = {step["context_key"]: step for step in finished}
         self.taken: set[str] = set(self.steps)
+        self.after: list[str] = []
+        """The steps that each step added from now on has to wait for."""
 
     def find(self, capability: str, objective: str, parameters: Mapping[str, Any], inputs: list[Ref]) -> str | None:
         """The key of a step that does just this."""
-        alike = self._alike(self.steps.values(), capability, parameters, inputs)
+        in_time = [step for step in self.steps.values() if step in self.finished or step.get("after", []) == self.after]
+        alike = self._alike(in_time, capability, parameters, inputs)
         return next((s["context_key"] for s in alike if s["task_objective"].casefold() == objective.casefold()), None)
 
     def find_reworded(self, step: PlannedStep, inputs: list[Ref]) -> str | None:
@@ -44,6 +47,8 @@ class PlanBuilder:
         self.taken.add(key)
         blank = PlannedStep(context_key=key, capability="", task_objective="", parameters={})
         self.steps[key] = {**blank, **step, "inputs": as_inputs(inputs)}
+        if self.after:
+            self.steps[key]["after"] = self.after
         return key
 
     def maker(self, ref: Ref) -> PlannedStep | None:
@@ -57,12 +62,12 @@ class PlanBuilder:
         queue = [ref]
         for current in queue:
             if step := self.maker(current):
-                found.setdefault(step["capability"], set()).add(step["task_objective"].casefold())
+                found.setdefault(step["capability"], set()).add(step["task_objective"])
                 queue += [source for source in refs_in(step["inputs"]) if source not in queue]
                 continue
             for stored in set().union(*self._shelf.made_from([current]).values()):
                 if (origin := self._shelf.origin(stored)) and origin.capability:
-                    found.setdefault(origin.capability, set()).add((origin.objective or "").casefold())
+                    found.setdefault(origin.capability, set()).add(origin.objective or "")
         return found
 
     @staticmethod

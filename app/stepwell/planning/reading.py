@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from stepwell.planning.catalog import Catalog, Mentions, Span
-from stepwell.planning.wording import QUOTED, has_another_verb, meaningful
+from stepwell.planning.wording import ASSIGNMENT, QUOTED, changes_things, has_another_verb, is_hedged, meaningful
 
 _BREAK = re.compile(
     r"(?:(?:[.;?!,]+(?=\s)|\n|\b(?:and|then|also|but|plus|after that|as well as)\b(?=[\s,]))\s*)+", re.IGNORECASE
 )
 _PAYLOAD = re.compile(r":\s.*", re.DOTALL)
-ASSIGNMENT = re.compile(r"""(\w+)\s*=\s*("[^"]*"|\[[^\]]*\]|\S*[^\s,.;?!])""")
 _MOST_CLAUSES = 12
 
 # Confidence is a cosine of all-MiniLM-L6-v2, with credit for shared words. docs/planning.md has the measurements.
@@ -65,6 +64,11 @@ class Reading:
                 letters[at - clause.start] = " "
         return "".join(letters)
 
+    def follows(self, clause: Clause) -> bool:
+        """Whether the clause is joined to the one before it by a word that puts them in order."""
+        gaps = (gap[0] for gap in _BREAK.finditer(self.text) if gap.end() == clause.start)
+        return any(re.search("then|after", gap, re.IGNORECASE) for gap in gaps)
+
     def words(self, clause: Clause) -> list[str]:
         """The terms that can tell which capability is meant."""
         return meaningful(self.without(clause, self.values + self.payload))
@@ -93,6 +97,10 @@ class Reading:
         words = set(self.words(clause))
         cues = self.within(clause, self.cues)
         values = self.within(clause, self.values)
+        if values and not cues and self._is_named_outright(clause):
+            # A reader that matches by meaning has taken words that are another capability's own.
+            self.values = [span for span in self.values if span not in values]
+            return self._judge(clause)
         if not words and not cues and values:
             return clause
         ranked = self._confidences(clause, words)
@@ -113,8 +121,23 @@ class Reading:
             clause.goals, clause.maybe = (close, []) if sure else ([], close[:3])
         return clause
 
+    def _is_named_outright(self, clause: Clause) -> bool:
+        """Whether its values' words complete the name or an example of a capability that has no inputs."""
+        text = self.without(clause, self.payload)
+        said, outside = set(meaningful(text)), set(self.words(clause))
+        for match in self._catalog.index.match(text, 3):
+            capability = self._catalog.registry.capabilities[match.name]
+            if match.name not in self._types.with_mentions and not capability.requires:
+                phrasings = [set(meaningful(phrasing)) for phrasing in (match.name, *capability.examples)]
+                if any(len(words) > 1 and words <= said and not words <= outside for words in phrasings):
+                    return True
+        return False
+
     def _has_another_verb(self, clause: Clause, name: str) -> bool:
         capability = self._catalog.registry.capabilities[name]
+        whole = self.without(Clause(0, len(self.text)), self.payload + self.values)
+        if changes_things(capability.description) and is_hedged(whole):
+            return True
         phrasings = [capability.description, name, *capability.examples]
         return has_another_verb(self.without(clause, self.payload), phrasings, self._catalog.index.vocabulary(name))
 

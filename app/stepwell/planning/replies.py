@@ -1,6 +1,6 @@
 """Going on from a question that the last turn asked, if the new request is its reply."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -21,7 +21,7 @@ def pick(reply: str, choices: Sequence[str]) -> str | None:
     said = reply.strip().strip(".!`").casefold()
     if exact := [choice for choice in choices if choice.casefold() == said]:
         return exact[0]
-    words = set(meaningful(reply))
+    words = set(meaningful(reply)) - {"one"} or set(meaningful(reply))  # "the south one"
     if not any(choice.strip().isdigit() for choice in choices):  # or "2" could be a value as well as a place
         for number, choice in enumerate(choices, start=1):
             if said == str(number) or words == set(_ORDINALS[number - 1 : number]) != set():
@@ -40,11 +40,12 @@ def take_reply(
     question = last.question
     if question is None or question.kind == "open":
         return None
-    if is_cancel(reply) or (is_no(reply) and question.kind in ("goal", "confirm")):
+    choice = pick(reply, question.choices)
+    refuses = is_no(reply) and (question.kind == "confirm" or (bool(question.choices) and choice is None))
+    if refuses or (is_cancel(reply) and choice is None):
         return Proposal(reply, status="cancelled", text="All right. Nothing more was run.")
     if any(goal.capability not in registry.capabilities for goal in question.goals):
         return None
-    choice = pick(reply, question.choices)
     if question.kind == "goal":
         return planner.propose(question.request, [choice]) if choice in registry.capabilities else None
     if question.kind == "confirm":
@@ -53,17 +54,27 @@ def take_reply(
         return None
     if question.kind == "parameter":
         return _with_parameter(reply, question, registry, planner)
-    waiting = {result.context_key for result in last.results if result.status == "waiting"}
-    steps = [cast(PlannedStep, step) for step in last.steps if step["context_key"] in waiting]
+    steps = steps_left(last)
+    waiting = {step["context_key"] for step in steps}
     compiled = compiler().from_written(steps, question.request)
     goal_keys = [key for key in question.goal_keys if key in waiting] or compiled.goal_keys
     replies = {**question.replies, question.subject: [*question.replies.get(question.subject, ()), choice or reply]}
     return Proposal(question.request, compiled=replace(compiled, goal_keys=goal_keys), replies=replies)
 
 
+def steps_left(last: TurnRecord, again: Collection[str] = ()) -> list[PlannedStep]:
+    """The steps that a turn left waiting for a reply, and those with the keys `again`."""
+    keys = {*again, *(result.context_key for result in last.results if result.status == "waiting")}
+    steps = [dict(step) for step in last.steps if step["context_key"] in keys]
+    for step in steps:
+        if after := [key for key in step.pop("after", ()) if key in keys]:
+            step["after"] = after
+    return cast(list[PlannedStep], steps)
+
+
 def _is_new_request(reply: str, question: Question, last: TurnRecord, planner: EmbeddedPlanner) -> bool:
     """A reply often repeats the subject of its question, so it takes another goal, or the request anew."""
-    if len(reply.split()) < 3:
+    if len(reply.split()) < (2 if question.choices else 3):
         return False
     askers = {goal.capability for goal in question.goals}
     askers.update(step["capability"] for step in last.steps if step["context_key"] == question.subject)

@@ -7,7 +7,8 @@ from itertools import product
 from stepwell.context.origin import Ref, refs_in
 from stepwell.context.requirement import Requirement
 from stepwell.errors import PlanError
-from stepwell.planning.parameters import missing_parameters
+from stepwell.planning.catalog import Mentions
+from stepwell.planning.parameters import assigned_in, missing_parameters
 from stepwell.planning.plan_builder import PlanBuilder
 from stepwell.planning.shelf import Shelf
 from stepwell.planning.wording import meaningful, names_another_value
@@ -30,11 +31,14 @@ class Need:
 
 
 class Supplier:
-    def __init__(self, registry: Registry, shelf: Shelf, plan: PlanBuilder, avoid: Collection[str]) -> None:
+    def __init__(
+        self, registry: Registry, shelf: Shelf, plan: PlanBuilder, mentions: Mentions, avoid: Collection[str]
+    ) -> None:
         self._registry = registry
         self._types = registry.types
         self._shelf = shelf
         self._plan = plan
+        self._mentions = mentions
         self._avoid = avoid
         self._remade: dict[Ref, Ref] = {}
         self.implied: list[str] = []
@@ -120,9 +124,14 @@ class Supplier:
         behind = {ref: self._plan.objectives_behind(ref) for ref in refs}
 
         def made_for(ref: Ref, reader: str) -> set[str]:
-            return {span for span in mentioned[reader] for text in behind[ref].get(reader, ()) if span in text}
+            values: set[str] = set()
+            for text in behind[ref].get(reader, ()):
+                whole = text.casefold() in mentioned[reader]
+                spans = [text] if whole else [span.text for span in self._mentions.of(reader, text)] or [text]
+                values.update(span.casefold() for span in spans)
+            return values
 
-        fitting = [ref for ref in refs if all(made_for(ref, r) or r not in behind[ref] for r in mentioned)]
+        fitting = [ref for ref in refs if all(made_for(ref, r) <= spans for r, spans in mentioned.items())]
         covered = all(spans <= {s for ref in fitting for s in made_for(ref, r)} for r, spans in mentioned.items())
         return fitting if covered else []
 
@@ -183,11 +192,18 @@ class Supplier:
         else:
             jobs = [(min(able, key=lambda name: self._rank(name, need)), need.objective)]
         keys = [
-            self._imply(PlannedStep(capability=name, task_objective=objective), inputs)
+            self._imply(self._producing(name, objective), inputs)
             for name, objective in jobs
             for inputs in self.inputs_for(name, below)
         ]
         return [Ref(context_type, key) for key in keys]
+
+    def _producing(self, name: str, objective: str) -> PlannedStep:
+        capability = self._registry.capabilities[name]
+        parameters = assigned_in(capability, objective)
+        if missing := missing_parameters(capability, parameters):
+            raise PlanError(f"`{name}` has to run first, and needs `{missing[0]}`. Give it as {missing[0]}=VALUE.")
+        return PlannedStep(capability=name, task_objective=objective, parameters=parameters)
 
     def _can_run(self, name: str, making: frozenset[str]) -> bool:
         return name not in self._avoid and all(
@@ -204,7 +220,7 @@ class Supplier:
         capability = self._registry.capabilities[name]
         words = set(meaningful(" ".join([name, capability.description, *capability.examples])))
         shared = len(words.intersection(meaningful(need.objective)))
-        needy = bool(missing_parameters(capability, {}))
+        needy = bool(missing_parameters(capability, assigned_in(capability, need.objective)))
         return needy, bool(capability.requires_approval), -shared, self._types.depth(name)
 
     def _imply(self, step: PlannedStep, inputs: list[Ref]) -> str:

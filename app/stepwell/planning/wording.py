@@ -31,9 +31,15 @@ _QUESTION = re.compile(
 )
 NEGATIONS = frozenset(terms("not no never without except excluding unless"))
 
+_HEDGE = re.compile(
+    r"\b(?:not?|never|if|when|unless|until|once|already|later|tomorrow|tonight|yesterday)\b|n['’]t\b", re.IGNORECASE
+)
+_JOINING = frozenset(["and", "now", "also", "too", "then", "the", "same", "for", "to", "in", "on", "with", "please"])
+_WORDS = re.compile(r"\w+(?:\.\d+)?")
 _YES = re.compile(r"(y|yes|yeah|yep|ok|okay|sure|go on|go ahead|do it)(,? please)?[.!]?", re.IGNORECASE)
 _NO = re.compile(r"(n|no|nope|neither|none)(,? thanks)?[.!]?", re.IGNORECASE)
 _CANCEL = re.compile(r"(cancel|never ?mind|forget it|forget that)[.!]?", re.IGNORECASE)
+ASSIGNMENT = re.compile(r"""(\w+)\s*=\s*("[^"]*"|\[[^\]]*\]|\S*[^\s,.;?!])""")
 QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`|(?<!\w)'.+?'(?!\w)|‘.+?’(?!\w)")
 _VALUE = re.compile(rf"{QUOTED.pattern}|\S*\d[\w.]*\w|\d|(?<![.?!] )(?<= )(?!I\b)[A-Z]\w*")
 
@@ -55,7 +61,7 @@ def has_another_verb(request: str, phrasings: Sequence[str], vocabulary: Collect
     if command and any(term not in vocabulary for term in meaningful(command[1])):
         return True
     verbs = [next(iter(terms(phrasing)), "") for phrasing in phrasings]
-    if verbs[0] not in _CHANGING:
+    if not changes_things(phrasings[0]):
         return False
     only_asks = _QUESTION.match(request) and not any(map(_QUESTION.match, phrasings))
     return bool(only_asks) or set(verbs).isdisjoint(terms(request))
@@ -74,9 +80,38 @@ def is_cancel(text: str) -> bool:
 
 
 def names_another_value(old: str, new: str) -> bool:
-    """Whether `new` has a name, number or quotation in place of one that `old` had."""
-    dropped = [value for value in _VALUE.findall(old) if value.casefold() not in new.casefold()]
-    return bool(dropped) and any(value.casefold() not in old.casefold() for value in _VALUE.findall(new))
+    """Whether `new` has a name, a number or a quotation in place of one that `old` had, or another word in its slot."""
+    before, after = _WORDS.findall(old.casefold()), _WORDS.findall(new.casefold())
+
+    def lacks(words: list[str], text: str) -> bool:
+        return any(not set(_WORDS.findall(value.casefold())) <= set(words) for value in _VALUE.findall(text))
+
+    return (lacks(after, old) and lacks(before, new)) or not _slots(before, after).isdisjoint(_slots(after, before))
+
+
+def _slots(words: list[str], others: list[str]) -> set[tuple[str, str]]:
+    """Where the meaningful words stand that `others` lack: after which word, and before which meaningful one."""
+    known = set(terms(" ".join(others)))
+    slots = set()
+    for previous, word, following in zip(["the", *words], words, [*words[1:], ""], strict=False):
+        if not known.issuperset(meaningful(word)):
+            slots |= set() if previous in ("the", "a", "an") else {("after", previous)}
+            slots |= {("before", following)} if meaningful(following) else set()
+    return slots
+
+
+def changes_things(description: str) -> bool:
+    return next(iter(terms(description)), "") in _CHANGING
+
+
+def is_hedged(request: str) -> bool:
+    """Whether a request has a negation, a condition, a later time or a report, and so is no plain order."""
+    return bool(_HEDGE.search(request))
+
+
+def is_bare_follow_up(rest: str) -> bool:
+    """Whether what is left of a request, without its values, only says "these too"."""
+    return set(_WORDS.findall(rest.casefold())) <= _JOINING
 
 
 def quoted(texts: list[str], limit: int = 8) -> str:

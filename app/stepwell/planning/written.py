@@ -20,6 +20,7 @@ class _WrittenStep(BaseModel):
     task_objective: str | None = None
     parameters: dict[str, Any] | None = None
     inputs: list[dict[str, str]] | None = None
+    after: list[str] | None = None
     success_criteria: str | None = None
     expected_output: str | None = None
 

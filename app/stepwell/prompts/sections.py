@@ -17,7 +17,8 @@ _SCHEMA_NOISE = ("title", "additionalProperties")
 
 
 def capabilities_section(capabilities: Iterable[Capability]) -> Section:
-    return Section("capabilities", [_card(capability) for capability in capabilities], 5, _LONGEST_CARD, "sorted")
+    cards = [_card(capability) for capability in capabilities]  # type: ignore[arg-type]  # a class is hashable
+    return Section("capabilities", cards, 5, _LONGEST_CARD, "sorted")
 
 
 @lru_cache(maxsize=2048)  # writing the parameters' schema costs more than the rest of a prompt

@@ -11,6 +11,7 @@ class PlannedStep(TypedDict, total=False):
     task_objective: str
     parameters: dict[str, Any]
     inputs: list[dict[str, str]]
+    after: list[str]
     success_criteria: str
     expected_output: str
 
