@@ -29,7 +29,7 @@ async def clarified(
             if question in asked or len(asked) == MOST_QUESTIONS:
                 raise
             asked.add(question)
-            reply = await capability.ask_user(question, choices=unclear.choices)
+            reply = await capability.ask_user(question, choices=unclear.choices, others=True)
             data = capability.settings.data
             if reply not in unclear.choices and _strays(
                 read_wording(reply, data), read_wording(objective, data), about
