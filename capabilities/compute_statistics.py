@@ -32,5 +32,10 @@ class ComputeStatistics(BaseCapability):
     def answer(self, words: str, reply: str) -> AnalysisResults:
         data = self.get_required_contexts()["ARCHIVER_DATA"]
         question = read_question(read_wording(reply or words, self.settings.data))
-        earlier = [figure for results in self.context.latest("ANALYSIS_RESULTS") for figure in results.figures]
-        return AnalysisResults.of(compute(question, series_of(data, self.settings), earlier))
+        earlier = self.context.latest("ANALYSIS_RESULTS")
+        figures = [figure for results in earlier for figure in results.figures]
+        series = series_of(data, self.settings)
+        same = {figure.channel for figure in figures} & {one.channel.name for one in series}
+        if same and not question.threshold and not read_wording(self.request, self.settings.data).matches:
+            question = question.following(earlier[-1].details.get("threshold", ""))
+        return AnalysisResults.of(compute(question, series, figures))

@@ -12,6 +12,7 @@ from stepwell.timeseries import (
     refuse_vague_times,
     resolve_range,
 )
+from stepwell.timeseries.live import without_live_part
 
 
 @capability_node
@@ -22,7 +23,7 @@ class ParseTimeRange(BaseCapability):
     provides = ["TIME_RANGE"]
 
     def mentions(self, text: str) -> list[str]:
-        return read_wording(text, self.settings.data).range_spans()
+        return read_wording(without_live_part(text, self.settings.data), self.settings.data).range_spans()
 
     async def execute(self) -> dict[str, Any]:
         return self.store_output_context(await clarified(self, self.parse, "range"))

@@ -20,8 +20,8 @@ class WriteReport(BaseCapability):
     async def execute(self) -> dict[str, Any]:
         exchanges = await exchanges_of(self)
         page = render_report(self.thread, exchanges, f"Written {datetime.now(self.settings.tz):%Y-%m-%d %H:%M %Z}")
-        name = file_name(read_wording(self.get_task_objective(), self.settings.data), [], ".html")
-        path = await asyncio.to_thread(save_bytes, self.settings, name, page)
+        wording = await asyncio.to_thread(read_wording, self.get_task_objective(), self.settings.data)
+        path = await asyncio.to_thread(save_bytes, self.settings, file_name(wording, [], ".html"), page)
         artifact = await self.save_artifact(page, path.name, "text/html")
         return self.store_output_context(
             SavedFile(description="report of this thread", path=str(path), artifact=artifact)

@@ -41,6 +41,7 @@ def first(turn):
         ("What was the longest gap in the flow?", "longest gap in flow: 3 hours"),
         ("Any anomalies in the inlet temperature?", "anomalous episodes in inlet_temp: 1"),
         ("Any anomalies in the inlet temperature in May?", "anomalous episodes in inlet_temp: 0"),
+        ("Does the power track the flow?", "correlation of kw and flow: 1"),
         ("What data do you have?", "4 channels: flow, inlet_temp, outlet_temp, kw"),
     ],
 )
@@ -63,6 +64,8 @@ async def test_the_first_line_gives_what_was_asked(ask, request_, line):
         "mean flow on 05/06/2023",
         "What was the flow in May?",
         "maximum average flow",
+        "what is the flow now and the mean in May",
+        "compare the flow now with May",
     ],
 )
 async def test_a_request_with_no_single_reading_gets_a_question(ask, request_):
@@ -101,6 +104,52 @@ async def test_follow_ups_change_one_thing_and_keep_the_rest(ask):
     stored = (await ask.assistant.state("t"))["capability_context_data"]
     assert len(stored["PV_ADDRESSES"]) == 2
     assert len(json.dumps(stored["ARCHIVER_DATA"])) < 1000 * len(stored["ARCHIVER_DATA"])
+
+
+async def test_a_correction_changes_what_it_names(ask):
+    await ask("mean flow in May")
+    assert first(await ask("no sorry, I meant June")) == "mean flow: 111.5 l/min"
+    assert first(await ask("no, I meant the power")) == "mean kw: 223"
+    assert first(await ask("oops, I meant the maximum")) == "maximum kw: 246"
+    assert first(await ask("only May")) == "maximum kw: 46"
+    assert (await ask("no, not June")).status == "needs_input"
+
+
+async def test_a_follow_up_keeps_a_condition_and_a_level_that_it_needs(ask):
+    await ask("mean power when flow is at least 122")
+    assert first(await ask("and the minimum?")) == "minimum kw with flow at or above the threshold: 244"
+    assert first(await ask("minimum power")) == "minimum kw: 0"
+    await ask("how long was flow between 100 and 105 in June")
+    assert first(await ask("what share of the time is that")).endswith(": 25 %")
+    assert first(await ask("and the mean?")) == "mean flow: 111.5 l/min"
+
+
+@pytest.mark.parametrize(
+    "request_", ["what is the flow now", "what was the flow then", "mean flow that day", "the power at that time"]
+)
+async def test_a_moment_does_not_pass_for_the_last_range(ask, request_):
+    await ask("When was the flow highest in May?")
+    assert (await ask(request_)).status == "needs_input"
+
+
+async def test_that_month_holds_the_last_range(ask):
+    await ask("count of flow on 3 June")
+    assert first(await ask("and for that month?")) == "samples of flow: 720"
+
+
+async def test_a_bare_name_for_what_two_files_measure_is_asked_about(ask, data):
+    (data / "well.csv").write_text("time,flow_rate\n2023-05-01 00:00,7\n2023-05-01 01:00,9\n")
+    assert "flow_rate" in (await ask("max flow")).answer
+    assert first(await ask("flow")) == "maximum flow: 123 l/min"
+    assert first(await ask("min flow rate")) == "minimum flow_rate: 7"
+
+
+async def test_the_channel_file_may_have_capitals_but_no_twin(ask, data):
+    (data / "channels.toml").rename(data / "channels.TOML")
+    assert first(await ask("max throughput")) == "maximum flow: 123 l/min"
+    (data / "channels.toml").touch()
+    if len(list(data.glob("channels.*"))) == 2:  # some file systems ignore case
+        assert "both channels.TOML and channels.toml" in (await ask("What data do you have?")).answer
 
 
 @pytest.mark.parametrize("reply", ["inlet_temp", "the inlet one", "1"])

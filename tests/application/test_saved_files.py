@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from stepwell.timeseries import Series, curves_of, open_recordings
+from stepwell.settings import Settings
+from stepwell.timeseries import Series, curves_of, open_recordings, save_bytes
 from stepwell.timeseries.plots import thinned
 from stepwell.timeseries.questions import Question
 
@@ -28,6 +29,11 @@ async def test_without_matplotlib_the_plot_is_still_drawn_and_names_the_extra(as
     answer = (await ask("Plot the flow")).answer
     assert 'pip install ".[plot]"' in answer
     assert "┤" in answer
+
+
+def test_files_go_beside_a_database_that_does_not_exist_yet(tmp_path):
+    settings = Settings(project=tmp_path, db=str(tmp_path / "new" / "threads.db"))
+    assert save_bytes(settings, "a.html", b"a") == tmp_path / "new" / "files" / "a.html"
 
 
 def test_thinning_keeps_the_peaks(data):

@@ -27,6 +27,8 @@ async def test_a_reading_has_its_unit_alarm_and_time_and_is_never_reused(ioc, as
         ("what is the beam current", "beam_current: 401.25 mA"),
         ("current beam current", "beam_current: 401.25 mA"),
         ("what is the pump speed set to?", "pump_speed: 1450 rpm"),
+        ("pump speed", "pump_speed: 1450 rpm"),
+        ("flow now", "flow: 116.5 l/min"),
         ("caget T:FAN", "fan_speed: 1 Hz"),
         ("read the pump state and the flow", "pump_state: Running; flow: 116.5 l/min"),
         ("read the profile", "profile: 40 values [0.0, 1.0, 2.0, 3.0, 4.0], ..."),
@@ -43,6 +45,27 @@ async def test_follow_ups_move_between_live_values_and_recordings(ioc, ask):
     assert first_line(await ask("what was its maximum in May 2023")).endswith("flow: 31 l/min")
     assert "93" in first_line(await ask("now the inlet"))
     assert "31 l/min" in first_line(await ask("now the flow"))
+
+
+@pytest.mark.parametrize(
+    ("request_", "parts"),
+    [
+        ("what is the flow now and the mean in May", {"flow: 116.5 l/min", "mean flow: 16 l/min"}),
+        ("mean flow in May, and what is the flow now?", {"flow: 116.5 l/min", "mean flow: 16 l/min"}),
+        ("read the pump speed and give the mean inlet", {"pump_speed: 1450 rpm", "mean inlet: 48"}),
+        ("the current flow and the maximum inlet in May", {"flow: 116.5 l/min", "maximum inlet: 93"}),
+    ],
+)
+async def test_a_request_may_ask_for_a_live_value_and_a_statistic(ioc, ask, request_, parts):
+    assert set(first_line(await ask(request_)).split("; ")) == parts
+
+
+@pytest.mark.parametrize("request_", ["mean pump speed in May", "plot the pump rate", "and the fan speed in May?"])
+async def test_a_channel_that_is_only_live_is_not_replaced_by_a_recorded_one(data, ask, request_):
+    (data / "motor.csv").write_text("time,pump_power\n2023-05-01 00:00,7\n2023-05-02 00:00,9\n")
+    assert first_line(await ask("mean pump power in May")) == "mean pump_power: 8"
+    turn = await ask(request_)
+    assert turn.status == "failed" and "is live, but not recorded" in turn.answer
 
 
 async def test_close_candidates_lead_to_a_question(ioc, ask):

@@ -41,7 +41,12 @@ def resolve(text, previous=None, data=DATA, request="", reply=""):
         ("13/05/2023", "2023-05-13"),
         ("5/13/23", "2023-05-13"),
         ("03.04.2023", "2023-04-03"),
-        ("01/09/2023", "2023-01-09"),  # the other reading is outside the data
+        ("the first half of May", "2023-05-01 to 2023-05-15"),
+        ("the second half of February 2023", "2023-02-16 to 2023-02-28"),
+        ("Christmas Eve", "2022-12-24"),
+        ("New Year's Day 2021", "2021-01-01"),
+        ("from 9:00 on 3 May to 17:00 the next day", "2023-05-03 09:00 to 2023-05-04 17:00"),
+        ("3 May from 9:00 to 5:00 the next morning", "2023-05-03 09:00 to 2023-05-04 05:00"),
         ("3 to 7 May", "2023-05-03 to 2023-05-07"),
         ("May 3rd-7th, 2021", "2021-05-03 to 2021-05-07"),
         ("between 1 May and 31 May", "May 2023"),
@@ -117,6 +122,9 @@ def test_a_month_of_several_years_is_asked_about_and_a_year_answers():
     "text",
     [
         "03/04/2023",
+        "01/09/2023",  # even though only one reading is in the data
+        "May 3 and 4",
+        "that day",
         "30 February 2023",
         "from June 2023 to May 2023",
         "summer 2023",

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
+from stepwell.timeseries.engine import stamp
 from stepwell.timeseries.problems import RecordingError
 
 
@@ -71,13 +72,23 @@ class ChannelFile(_Section):
 
 
 def channel_file_path(data: Path) -> Path:
-    """Where `channels.toml` belongs: in the data folder, or beside the data file."""
-    return (data if data.is_dir() else data.parent) / "channels.toml"
+    """Where `channels.toml` belongs: in the data folder, or beside the data file. Its name may have capitals."""
+    usual = (data if data.is_dir() else data.parent) / "channels.toml"
+    return usual if stamp(usual) else min(_spellings(usual), default=usual)
+
+
+def _spellings(path: Path) -> list[Path]:
+    try:
+        return [other for other in path.parent.iterdir() if other.name.lower() == path.name]
+    except OSError:
+        return []
 
 
 def read_channel_file(data: Path) -> ChannelFile:
     """The `channels.toml` of a data file or folder; an empty one if there is none."""
     path = channel_file_path(data)
+    if len(names := sorted(other.name for other in _spellings(path.with_name("channels.toml")))) > 1:
+        raise RecordingError(f"{path.parent} has both {' and '.join(names)}. Keep one of them.")
     try:
         return ChannelFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except FileNotFoundError:

@@ -26,10 +26,13 @@ def choose_channels(words: str, request: str, data: Path, embeddings: LazyEmbedd
     """The channels that `words`, a part of `request`, name. Raises `Unclear` with the candidates rather than guess."""
     wording = read_wording(words, data)
     recordings = wording.recordings
+    for match in wording.matches:
+        if match.channels and match.only_live:
+            raise RecordingError(f"“{match.text}” is live, but not recorded, so it has only its present value.")
     recordings.require_channels()
     if exact := [channel for channel in recordings.channels if channel.name == words.strip()]:
         around = [match for match in read_wording(request, data).matches if match.text == words]
-        if all(match.sure for match in around):
+        if words == request or all(match.sure for match in around):
             return exact
     matches = [match for match in read_wording(request, data).channel_matches if match.text == words][:1]
     matches = matches or wording.channel_matches
@@ -60,6 +63,10 @@ def choose_channels(words: str, request: str, data: Path, embeddings: LazyEmbedd
 
 def refuse_vague_times(wording: Wording) -> None:
     """Raise `Unclear` if words about time are left over: they must not pass for "no range named"."""
+    if wording.text.lower() == "now":
+        raise Unclear("A recording has no value for “now”. Name a range, or ask again for the latest sample.")
+    if wording.text.lower() == "then":
+        raise Unclear("I cannot tell which time “then” is. Which range do you mean?")
     only_a_range = not (wording.terms or wording.matches)
     if found := _VAGUE_TIME.search(wording.rest) or (
         only_a_range and wording.phrases and re.search(r"\S*\d\S*", wording.rest)
@@ -70,7 +77,7 @@ def refuse_vague_times(wording: Wording) -> None:
 def coverage(wording: Wording, earlier: Sequence[str], zone: tzinfo) -> Interval | None:
     """The span of the channels that a request names, or else of the `earlier` ones, or else of each recording."""
     every = wording.recordings.channels
-    channels = [channel for match in wording.channel_matches for channel in match.channels]
+    channels = [channel for match in wording.channel_matches for channel in match.channels if channel.parts]
     channels = channels or [channel for channel in every if channel.name in earlier]
     channels = channels or list({channel.recording: channel for channel in every}.values())
     spans = []

@@ -3,15 +3,15 @@
 import re
 from pathlib import Path
 
+from stepwell.timeseries.live.asking import without_live_part
 from stepwell.timeseries.terms import LEVELS, TASKS, Term
 from stepwell.timeseries.vocabulary import FILLER, FUNCTION_WORDS
-from stepwell.timeseries.wording import Wording, read_wording
+from stepwell.timeseries.wording import BREAK, Wording, read_wording
 
 _NEEDS_A_TASK = {"file name", "unit", "when", "period", "periodic"}
 _PART_OF_ANY_TASK = {*_NEEDS_A_TASK, "how much", "compare", "time"}
 _QUALIFIES = {*LEVELS, "per", "periodic", "unit", "file name", "compare", "difference"}
 _FORMATS = ("csv", "csv file", "spreadsheet", "png", "over time")
-_BREAK = re.compile(r"(?:(?:[.;?!,]+(?=\s)|\b(?:and|then|also|but|plus|as well as)\b)\s*)+", re.I)
 _ASKS_A_VALUE = re.compile(r"\W*(what|how)\b(?! about)", re.I)
 _ASKS_TO_SEE = re.compile(r"\W*(please |can you |could you )?(show|display)\b", re.I)
 
@@ -21,12 +21,13 @@ def evidence_for(task: str, text: str, data: Path, *, follow_up: bool = False) -
 
     "What was the flow on 3 May?" names no task. It asks for a statistic, unless it is a `follow_up`.
     """
-    wording = read_wording(text, data)
+    wording = read_wording(without_live_part(text, data), data)
     owners = _owners(wording) or _implied(wording, follow_up)
-    edges = [0, *(edge for gap in _BREAK.finditer(wording.rest) for edge in gap.span()), len(wording.rest)]
     spans: list[tuple[int, int]] = []
     waiting, last = None, set[str]()
-    for start, end in zip(edges[::2], edges[1::2], strict=True):
+    for start, end in ((clause.start, clause.stop) for clause in wording.clauses()):
+        if not wording.text[start:end].strip():
+            continue
         inside = [(term, owner) for term, owner in owners if start <= term.start < end]
         if all(_qualifies(term) for term, _ in inside) and not all(_qualifies(term) for term, _ in owners):
             inside = []  # "when the wind is above 5, ..." is no request of its own
@@ -47,7 +48,7 @@ def evidence_for(task: str, text: str, data: Path, *, follow_up: bool = False) -
             spans += [(start + word.start(), start + word.end()) for word in words if word[0].lower() in FILLER]
             last = {""}
         waiting = None
-    return [text[start:end] for start, end in spans]
+    return [wording.text[start:end].strip() for start, end in spans]
 
 
 def _qualifies(term: Term) -> bool:
@@ -64,13 +65,13 @@ def _owners(wording: Wording) -> list[tuple[Term, str]]:
     owners = [(term, term.rule if term.rule in tasks else tasks[0]) for term in named]
     # "Plot the daily mean" is one task; "plot it and give the mean" is two.
     measures = [term for term in others if term.rule not in _PART_OF_ANY_TASK]
-    apart = any(all(_BREAK.search(wording.rest, *sorted((a.start, b.start))) for b in named) for a in measures)
+    apart = any(all(BREAK.search(wording.rest, *sorted((a.start, b.start))) for b in named) for a in measures)
     for term in others:
         nearest, task = min(owners[: len(named)], key=lambda owner: abs(owner[0].start - term.start))
         separate = (
             apart
             and not wording.has("per", "periodic")
-            and _BREAK.search(wording.rest, *sorted((term.start, nearest.start)))
+            and BREAK.search(wording.rest, *sorted((term.start, nearest.start)))
         )
         owners.append((term, "statistics" if separate else task))
     return owners

@@ -89,6 +89,8 @@ def reading_of(phrase: Phrase, given: Point, zone: tzinfo, swap: bool = False) -
             found = Interval(closing, day.end)
         case "before":
             found = Interval(day.start, own.end if point.edge == "end" else own.start)
+        case "remainder":
+            found = Interval(add(own.start, phrase.count, phrase.unit), own.end)
         case "until":
             found = Interval(day.start, closing)
         case _:
@@ -113,7 +115,7 @@ def _filled(point: Point, *donors: Point) -> Point:
 
 def _between(first: Point, second: Point, given: Point, zone: tzinfo) -> Interval:
     noon = timedelta(hours=12)
-    if (opens := first.clock) is not None and (closes := second.clock) is not None:
+    if (opens := first.clock) is not None and (closes := second.clock) is not None and not second.next_day:
         if not first.meridiem and second.meridiem == "p" and opens + noon < closes:  # "2 to 4pm"
             first = replace(first, clock=opens + noon)
         elif first.meridiem != "24" and not second.meridiem and closes < opens < closes + noon:  # "9:00 to 5:00"
@@ -126,7 +128,9 @@ def _between(first: Point, second: Point, given: Point, zone: tzinfo) -> Interva
         return own.end if low.edge == "end" else own.start, _closing(high, stretch(high, zone))
 
     start, end = ends()
-    if end <= start and low.year and high.year:
+    if second.next_day:
+        end = add(end, 1, "day")
+    elif end <= start and low.year and high.year:
         if first.clock is not None and not (first.dated and second.dated):  # overnight
             end = add(end, 1, "day")
         elif low.month != high.month and not (first.year and second.year):  # over New Year

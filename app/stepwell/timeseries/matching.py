@@ -61,6 +61,10 @@ class Match:
     measure: str = ""  # "max" in "highest temperature", where it picked the channel `temp_max`
     file_only: bool = False  # "in Seattle" names a recording, not one of its channels
 
+    @property
+    def only_live(self) -> bool:
+        return not any(channel.parts for channel in self.channels)
+
 
 @dataclass(frozen=True)
 class _Entry:
@@ -154,6 +158,23 @@ def find_matches(text: str, recordings: Recordings) -> list[Match]:
     return _narrowed(sorted(matches, key=lambda match: match.start))
 
 
+def with_live_matches(text: str, recordings: Recordings, matches: list[Match]) -> list[Match]:
+    """`matches`, except where a channel that is only live fits more of the words than any recorded one does."""
+    live = [
+        replace(match, measure="")
+        for match in (find_matches(text, _with_live(recordings)) if recordings.only_live else ())
+        if match.only_live
+        if not any(other.start <= match.start and match.end <= other.end for other in matches)
+    ]
+    kept = [match for match in matches if not any(match.start < o.end and o.start < match.end for o in live)]
+    return sorted([*kept, *live], key=lambda match: match.start)
+
+
+@lru_cache(maxsize=8)
+def _with_live(recordings: Recordings) -> Recordings:
+    return Recordings(recordings.data, (*recordings.channels, *recordings.only_live))
+
+
 def blank(text: str, start: int, end: int, mark: str = "§") -> str:
     """The text with a span struck out, and every other character in its place."""
     return text[:start] + mark * (end - start) + text[end:]
@@ -217,11 +238,19 @@ def _judged(match: Match, said: list[str], entries: list[_Entry], index: _Index)
         return replace(match, channels=tuple(e.channel for e in entries), sure=len(entries) == 1, file_only=True)
     elif not all("power" in entry.own for entry in entries):  # "output" alone can be a power; "rate" is nothing
         return None
+    if whole and len(said) == 1:  # `wind` in one file is no surer than `wind_speed` in another
+        same = {id(entry): entry for entry in index.by_word[said[0]] if _is_the_same_quantity(entry, entries[0])}
+        entries = list(({id(entry): entry for entry in entries} | same).values())
     measure = next((word for word in said if word in MEASURE_CONCEPTS), "") if telling else ""
     if measure:  # "max temperature" may also be the maximum of another file's temperature
         rivals = index.by_word[min(telling)]
         entries += [e for e in rivals if telling <= e.known and telling & e.own and not e.own & MEASURE_CONCEPTS]
     return replace(match, channels=tuple(entry.channel for entry in entries), sure=len(entries) == 1, measure=measure)
+
+
+def _is_the_same_quantity(entry: _Entry, named: _Entry) -> bool:
+    longer = named.names[0] < entry.names[0] <= named.known - named.file
+    return longer and entry.channel.recording != named.channel.recording
 
 
 def _narrowed(matches: list[Match]) -> list[Match]:

@@ -12,6 +12,7 @@ COUNTING = ("count", "time", "days", "share")
 _PLAIN = ("mean", "median", "min", "max", "sum", "std", "variance", "iqr", "first", "last")
 _SEVERAL = {"extremes": ("min", "max"), "summary": ("mean", "min", "max", "std", "count")}
 _PERIODS = {"daily": "day", "date": "day", "annual": "year", "annually": "year", "weekday": "day of week"}
+_DIRECTIONS = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below", "=": "at"}
 _COORDINATES = re.compile(r"[,/&+;]|\b(and|or|plus|with|vs|versus|against|to|than|well|then)\b", re.I)
 _CONDITION = re.compile(r"\b(when|whenever|while|where|with|if|for|at(?! least| most| or))\b", re.I)
 # Each of these changes what is asked in a way that no measure here can honour. To skip one would give a wrong number.
@@ -55,9 +56,19 @@ class Threshold:
 
     @property
     def direction(self) -> str:
-        return {">": "above", ">=": "at or above", "<": "below", "<=": "at or below", "=": "at"}.get(
-            self.operator, "within"
+        return _DIRECTIONS.get(self.operator, "within")
+
+    @classmethod
+    def stated(cls, text: str) -> "Threshold | None":
+        """The threshold that an answer's detail states: its channel, if any, then its `str`."""
+        number = r"-?\d[\d.e+-]*"
+        found = re.fullmatch(
+            rf"(?:(.*?) )??({'|'.join(_DIRECTIONS.values())}|from ({number}) to) ({number}) ?(.*)", text
         )
+        if not found:
+            return None
+        operator = next((sign for sign, words in _DIRECTIONS.items() if words == found[2]), "between")
+        return cls(operator, float(found[4]), float(found[3] or 0), found[5], found[1] or "")
 
     def __str__(self) -> str:
         if self.operator == "between":
@@ -82,6 +93,12 @@ class Question:
     difference: bool = False
     amount: bool = False  # "how much", "the most"
     superlative: bool = False  # "the windiest month"
+
+    def following(self, stated: str) -> "Question":
+        """As a follow-up to an answer with this threshold: a condition stays, and so does a level that is needed."""
+        earlier = Threshold.stated(stated)
+        needed = any(measure.kind in ("time", "days", "share") for measure in self.measures)
+        return replace(self, threshold=earlier) if earlier and (earlier.channel or needed) else self
 
 
 def refuse_qualifiers(wording: Wording, *rules: str) -> None:

@@ -47,6 +47,7 @@ class Recordings:
     channels: tuple[Channel, ...] = ()
     refused: tuple[str, ...] = ()  # a sentence for each file
     texts: tuple[str, ...] = ()  # the columns that hold no numbers
+    only_live: tuple[Channel, ...] = ()  # those with a `pv` and no column; they have no parts
 
     def channel(self, name: str) -> Channel:
         self.require_channels()
@@ -130,7 +131,13 @@ def _read(data: Path, files: list[Path], described: ChannelFile) -> Recordings:
         channel = Channel(name + (f" {unit}" if units[recording, label] > 1 else ""), label, recording, tuple(parts))
         entry = entries.get(f"{recording}/{label}".casefold()) or entries.get(label.casefold()) or ChannelEntry()
         channels.append(replace(channel, unit=entry.unit or unit, description=entry.description, aliases=entry.aliases))
-    return Recordings(data, tuple(channels), tuple(refused), tuple(texts))
+    recorded = {name.casefold() for c in channels for name in (c.label, f"{c.recording}/{c.label}")}
+    only_live = [
+        Channel(name, name, "", (), entry.unit, entry.description, (*entry.aliases, entry.pv))
+        for name, entry in described.channels.items()
+        if entry.pv and name.casefold() not in recorded
+    ]
+    return Recordings(data, tuple(channels), tuple(refused), tuple(texts), tuple(only_live))
 
 
 def _titles(data: Path, files: list[Path]) -> dict[Path, str]:

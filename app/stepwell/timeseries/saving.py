@@ -6,19 +6,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from platformdirs import user_data_path
 
+from stepwell.settings import Settings, is_postgres
 from stepwell.timeseries.curves import Curve
 from stepwell.timeseries.engine import literal, query, replacing
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.recordings import SAVED_MARK
 from stepwell.timeseries.wording import Wording
 from stepwell.timeseries.zones import local_sql
-
-if TYPE_CHECKING:
-    from stepwell.settings import Settings
 
 
 def file_name(wording: Wording, curves: Sequence[Curve], suffix: str) -> str:
@@ -29,10 +26,10 @@ def file_name(wording: Wording, curves: Sequence[Curve], suffix: str) -> str:
 
 
 @contextmanager
-def new_file(settings: "Settings", name: str) -> Iterator[tuple[Path, Path]]:
+def new_file(settings: Settings, name: str) -> Iterator[tuple[Path, Path]]:
     """A path to write to, and the path that it gets once whole: in `files/` beside the database, replacing nothing."""
-    database = Path(settings.db)
-    folder = (database.parent if database.is_file() else user_data_path("stepwell")) / "files"
+    has_no_file = is_postgres(settings.db) or settings.db == ":memory:"
+    folder = (user_data_path("stepwell") if has_no_file else Path(settings.db).parent) / "files"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / SAVED_MARK).touch()
     stem, suffix = re.sub(r"[^\w-]+", "-", Path(name).stem)[:60].strip("-") or "saved", Path(name).suffix.lower()
@@ -51,13 +48,13 @@ def new_file(settings: "Settings", name: str) -> Iterator[tuple[Path, Path]]:
         raise
 
 
-def save_bytes(settings: "Settings", name: str, data: bytes) -> Path:
+def save_bytes(settings: Settings, name: str, data: bytes) -> Path:
     with new_file(settings, name) as (partial, target):
         partial.write_bytes(data)
     return target
 
 
-def save_csv(settings: "Settings", name: str, curves: Sequence[Curve]) -> tuple[Path, int]:
+def save_csv(settings: Settings, name: str, curves: Sequence[Curve]) -> tuple[Path, int]:
     """Write a time column, with its offset from UTC, and a column for each channel. Gives the path and the rows."""
     columns = defaultdict[str, list[str]](list)
     for curve in curves:

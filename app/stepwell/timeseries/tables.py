@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile
 
+from stepwell.extras import install_hint
 from stepwell.timeseries.channel_file import FileOptions, setting_hint
 from stepwell.timeseries.engine import cache_folder, digest, file_literal, literal, query, replacing, stamp
 from stepwell.timeseries.layout import Layout, read_layout, time_columns
@@ -144,7 +145,7 @@ def _copy_sheets(path: Path, folder: Path) -> list[str]:
     try:
         from openpyxl import load_workbook
     except ImportError:
-        raise RecordingError(f'{path.name} needs the Excel reader. In a clone, run: pip install ".[excel]"') from None
+        raise RecordingError(f"{path.name} needs the Excel reader. {install_hint('excel')}") from None
     try:
         with path.open("rb") as file:
             book = load_workbook(file, read_only=True, data_only=True)

@@ -55,6 +55,7 @@ RULES = {
     ),
     "correlation": (
         r"correlat\w+(?: coefficient)?|pearson|relationship|related|relate|depends? on|(?:move|vary) together"
+        r"|(?<=§ )(?:tracks?|follows?|(?:var(?:y|ies)|scales?) with)(?= (?:the )?§)|(?<= )r(?=\W*$)"
     ),
     "gaps": (
         r"(?P<longest>(?:longest|biggest|largest|worst) (?:§+ |data )*)?(?:gaps?|drop-?outs?|outages?|holes"
@@ -69,7 +70,10 @@ RULES = {
     "share": (
         rf"(?:percent(?:age)?|fraction|share|proportion|%) of (?:the )?(?:time|days|{_SAMPLES})|how much of the time"
     ),
-    "days": r"(?:how many|(?:total )?number of|count(?: of| the)?|(?<=most )|(?<=fewest )) ?days",
+    "days": (
+        r"(?:how many|(?:total )?number of|count(?: of| the)?|(?<=most )|(?<=fewest )) ?days"
+        r"|(?:how many|number of) §+ days"
+    ),
     "time": (
         r"how long|how much time|(?:how many|(?:total )?number of) (?P<unit>hours|minutes|seconds)"
         r"|(?:total )?(?:duration|(?:time|hours)(?: spent)?(?= (?:that |with |was |the |of )*(?:§+ )?(?:was |is "

@@ -14,10 +14,12 @@ _LENGTH = rf"(?:{_COUNT}[- ]?)?{_UNIT}"
 _UNITS = {"sec": "second", "min": "minute", "h": "hour", "hr": "hour", "d": "day"}
 _DATA = r"(?:the |my |our )?(?:available |recorded )?(?:data ?set|data|recordings?|record|file|log|series|history)"
 _TO = r" (?:up )?(?:to|until|till|through|thru)(?: and including)? | ?(?:[-–—]|\.\.) ?"
+_NEXT_DAY = r" (?:on )?(?:the )?(?:next|following) (?:day|morning)"
 _WHOLE = (
     rf"(?:the )?(?:whole|entire|full|complete) (?:time )?(?:{_DATA}|period|range|span|time)"
     rf"|all (?:of )?{_DATA}|all[- ]time|ever|on record|overall"
 )
+_MORE_DAYS = r"(?:, \d\d?(?:st|nd|rd|th)?)*,? (?:and|&) (?:the )?\d\d?(?:st|nd|rd|th)?(?=\W*$|,? \d{4})"
 _CAN_START = re.compile(
     r"(?<![\w.:/-])(?:\d|[qh]\d|(?:the|from|between|since|after|before|until|till|up|prior|starting|last|past"
     r"|previous|prior"
@@ -25,7 +27,7 @@ _CAN_START = re.compile(
     r"|week|month"
     r"|year|quarter|hour|calendar|noon|midday|midnight|start|beginning|end|whole|entire|full|complete|all|ever|on"
     r"|overall"
-    r"|ytd|an|spring|summer|autumn|fall|winter|sept"
+    r"|that|at|christmas|new|ytd|an|spring|summer|autumn|fall|winter|sept"
     rf"|{'|'.join([*MONTHS, *(m[:3] for m in MONTHS), *WEEKDAYS, *_COUNTS])})\b)",
     re.I,
 )
@@ -92,7 +94,7 @@ def _is_a_level(phrase: Phrase, text: str, start: int, end: int) -> bool:
 
 def _phrase(scanner: Scanner, today: date) -> Phrase | None:
     start = scanner.at
-    for rule in (_whole, _part, _hours_of_day, _between, _neighbour, _open, _single, _recent):
+    for rule in (_whole, _enclosing, _half_month, _part, _hours_of_day, _between, _neighbour, _open, _single, _recent):
         if phrase := rule(scanner, today):
             return phrase
         scanner.at = start
@@ -108,6 +110,24 @@ def _measured(kind: str, match: re.Match[str], first: Point | None = None) -> Ph
 
 def _whole(scanner: Scanner, today: date) -> Phrase | None:
     return Phrase("whole") if scanner.take(_WHOLE) else None
+
+
+def _enclosing(scanner: Scanner, today: date) -> Phrase | None:
+    if scanner.take(r"at that (?:time|moment|instant|point)"):
+        return Phrase("enclosing", unit="minute")
+    match = scanner.take(
+        r"(?:(?:the )?(?:whole|all) of )?that (?:same |whole |entire )?(hour|day|week|month|quarter|year)"
+    )
+    return Phrase("enclosing", unit=match[1].lower()) if match else None
+
+
+def _half_month(scanner: Scanner, today: date) -> Phrase | None:
+    """The first half of a month ends with its 15th day."""
+    match = scanner.take(r"(?:the )?(?:(first|1st)|second|2nd|last|latter) half of ")
+    point = read_point(scanner, today) if match else None
+    if not match or not point or point.unit != "month":
+        return None
+    return Phrase("head" if match[1] else "remainder", point, count=15, unit="day")
 
 
 def _part(scanner: Scanner, today: date) -> Phrase | None:
@@ -165,6 +185,8 @@ def _between(scanner: Scanner, today: date) -> Phrase | None:
         day = scanner.take(rf"{number}(?:,? (\d{{4}}))?(?! ?[ap]\.?m\b)")
         second = Point(int(day[2]) if day[2] else None, day=int(day[1])) if day else read_point(scanner, today)
     if first and second:
+        if second.clock is not None and not second.dated and scanner.take(_NEXT_DAY):
+            second = replace(second, next_day=True)
         if second.clock is None:
             scanner.take(r",? (?:inclusive|\(inclusive\))")
         return Phrase("between", first, second)
@@ -224,6 +246,8 @@ def _single(scanner: Scanner, today: date) -> Phrase | None:
     point = read_point(scanner, today)
     if not point:
         return None
+    if point.day and point.month and point.clock is None and scanner.take(_MORE_DAYS):
+        return Phrase("listed")
     return Phrase("since" if scanner.take(" onwards?") else "point", point)
 
 

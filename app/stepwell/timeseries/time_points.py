@@ -9,6 +9,12 @@ MONTHS = "January February March April May June July August September October No
 WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
 MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "1st": 1, "2nd": 2, "3rd": 3, "4th": 4}
+_HOLIDAYS = {
+    ("christmas", "eve"): (12, 24),
+    ("christmas", "day"): (12, 25),
+    ("new", "eve"): (12, 31),
+    ("new", "day"): (1, 1),
+}
 
 _MONTH = rf"(?P<name>{'|'.join(MONTHS)}|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?)"
 _NOT_MODAL = r"(?!may (?:i|we|you|it|be|have|not|also)\b)"
@@ -32,6 +38,7 @@ _DATES = [
     rf"(?P<half>first|second|1st|2nd) half(?= (?:of )?(?:\d{{4}}|(?:this|last) year)){_OF_YEAR}",
     rf"(?:(?:this|last) )?(?P<season>spring|summer|autumn|winter|fall(?= (?:of )?\d{{4}})){_OF_YEAR}",
     rf"(?:(?:calendar )?year (?:of )?)?{_YEAR}",
+    rf"(?P<holiday>christmas (?:day|eve)|new year['’]?s (?:day|eve)){_OF_YEAR}",
     r"(?P<day>3[01]|[12]\d|[1-9])(?:st|nd|rd|th)(?![- ]+(?:and \w+ )?(?:percentile|quartile|highest|lowest)"
     r"|,? \d+(?:st|nd|rd|th))",
 ]
@@ -79,6 +86,7 @@ class Point:
     relative: bool = False  # to today
     swappable: bool = False  # 03/04/2011
     season: str = ""
+    next_day: bool = False  # "to 6:00 the next morning"
 
     @property
     def dated(self) -> bool:
@@ -195,6 +203,9 @@ def _named(found: dict[str, str | None], today: date) -> Point:
         if text := words.get(unit):
             number = int(text) if text.isdigit() else _ORDINALS.get(text, 4)
             return replace(point, month=(number - 1) * MONTHS_IN[unit] + 1, unit=unit)
+    if "holiday" in words:
+        month, day = _HOLIDAYS[words["holiday"].split()[0], words["holiday"].split()[-1]]
+        return replace(point, month=month, day=day)
     if "season" in words:
         return replace(point, season=words["season"], unit="quarter")
     if "name" in words or "month" in words:

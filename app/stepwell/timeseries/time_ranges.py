@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from stepwell.timeseries.intervals import Interval, add, placed, reading_of, stretch
 from stepwell.timeseries.problems import Unclear
@@ -47,8 +47,8 @@ def resolve_range(text: str, around: Surroundings, reply: str = "", *, points_ba
         raise Unclear("Which of these ranges do you mean?", [phrase.text for phrase in phrases])
     if not phrases:
         return Interval()
-    if text.isdigit() and not reply:
-        _doubt_a_bare_year(text, around)
+    if phrases[0].text.isdigit() and not reply:
+        _doubt_a_bare_year(phrases[0].text, around)
     try:
         found = _resolve(phrases[0], around)
     except (ValueError, OverflowError):
@@ -87,6 +87,10 @@ def _resolve(phrase: Phrase, around: Surroundings) -> Interval:
         if unit == "day":
             return replace(stretch(Point(day.year, day.month, day.day), around.zone), relative=True)
         raise Unclear(f"Which range do you mean by “{phrase.text}”?", [f"the last {count:g} {unit}s", f"{day.date()}"])
+    if kind == "listed":
+        raise Unclear(f"Which range do you mean by “{phrase.text}”? Give one, such as “3 to 4 May”.")
+    if kind == "enclosing":
+        return _enclosing(phrase, around)
     if kind == "shift":
         start, end = _anchor(phrase, around)
         count = phrase.first.year - start.year if phrase.first and phrase.first.year else count
@@ -110,6 +114,25 @@ def _resolve(phrase: Phrase, around: Surroundings) -> Interval:
             return shifted
         raise Unclear(f"Which do you mean by “{phrase.text}”?", [beside.label, shifted.label])
     return beside
+
+
+def _enclosing(phrase: Phrase, around: Surroundings) -> Interval:
+    """ "That year" is the one that holds the range named before it. "That day" after a month may be any of its days."""
+    before = list(takewhile(lambda other: other.text != phrase.text, around.siblings))
+    start, end = _anchor(phrase, replace(around, siblings=before[-1:]))
+    first = start.replace(second=0) if phrase.unit in ("minute", "hour") else start.replace(hour=0, minute=0, second=0)
+    first = {
+        "hour": first.replace(minute=0),
+        "week": first - timedelta(first.weekday()),
+        "month": first.replace(day=1),
+        "quarter": first.replace(month=first.month - (first.month - 1) % 3, day=1),
+        "year": first.replace(month=1, day=1),
+    }.get(phrase.unit, first)
+    if end == add(start, 1, phrase.unit):  # a week need not start on Monday
+        return Interval(start, end)
+    if end > add(first, 1, phrase.unit):
+        raise Unclear(f"I cannot tell which {phrase.unit} “{phrase.text}” is. Which dates do you mean?")
+    return Interval(first, add(first, 1, phrase.unit))
 
 
 def _anchor(phrase: Phrase, around: Surroundings) -> tuple[datetime, datetime]:
@@ -141,9 +164,6 @@ def _dated(phrase: Phrase, around: Surroundings) -> Interval:
         return _with_some_year(phrase, around)
     readings = [reading_of(phrase, given, around.zone, swap=swap) for swap in (False, True)[: _readings(points)]]
     readings = [reading for reading in readings if reading]
-    if len(readings) > 1:
-        covered = around.coverage() or Interval()
-        readings = [reading for reading in readings if reading and reading.overlaps(covered)] or readings
     if len(readings) > 1:
         labels = [reading.label for reading in readings if reading]
         raise Unclear(f"Is the day or the month first in “{phrase.text}”?", labels)

@@ -7,7 +7,7 @@ _SYNONYMS = {
     "min": "min minimum minima lowest low",
     "mean": "mean average avg",
     "temperature": "temperature temp tmp hot cold warm hotter colder warmer cooler",
-    "precipitation": "precipitation precip prcp rain rainfall rained wetter rainier drier",
+    "precipitation": "precipitation precip prcp rain rainfall rained rainy wetter rainier drier",
     "humidity": "humidity hum rh humid",
     "pressure": "pressure pres",
     "speed": "speed spd velocity vel",
@@ -57,7 +57,7 @@ FILLER = frozenset(
     went gone come came stay stayed remain remained spend spent run ran running occur occurred happen happened
     fall fell fallen drop dropped rise rose climb climbed produce produced producing generate generated
     generating calculate compute work find know want need see look check figure number amount period time date
-    throughout single blow blew blowing fast strong exactly actually instead same overall ever arithmetic
+    throughout single blow blew blowing fast hard strong exactly actually instead same overall ever arithmetic
     statistical recording file many quick quickly rows row record records entries observations between result
     results display take taken make made report collected captured stored registered achieved attained
     experienced received deliver delivered determine obtain return print provide say state column variable

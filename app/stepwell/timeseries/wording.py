@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from stepwell.timeseries.matching import LazyEmbeddings, Match, blank, find_matches, match_by_meaning
+from stepwell.timeseries.matching import LazyEmbeddings, Match, blank, find_matches, match_by_meaning, with_live_matches
 from stepwell.timeseries.recordings import Recordings, open_recordings
 from stepwell.timeseries.terms import LEVELS, RULES, Term, take_terms
 from stepwell.timeseries.time_phrases import Phrase, find_phrases
@@ -14,6 +14,13 @@ from stepwell.timeseries.vocabulary import COMPARATIVES, FILLER, FUNCTION_WORDS,
 LONGEST_REQUEST = 4000
 
 _COMPARING = re.compile(r"\b(compar|differ)", re.I)
+BREAK = re.compile(r"(?:(?:[.;?!,]+(?=\s)|\b(?:and|then|also|but|plus|as well as)\b)\s*)+", re.I)
+# Words that only say that the last request is being corrected.
+_CORRECTION = re.compile(
+    r" *(?:(?:no(?=,| sorry| i )|nope|sorry|oops|wait|actually|ok(?:ay)?|i meant?(?= )|make (?:that|it)(?= [§¤])"
+    r"|(?:only|just)(?= (?:in |on |for )?¤))\b[ ,.!:-]*)+",
+    re.I,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +31,7 @@ class Wording:
     matches: tuple[Match, ...]
     terms: tuple[Term, ...]
     rest: str  # the text with all of these struck out
+    correction: int = 0  # the length of an opening such as "no, I meant"
 
     def has(self, *rules: str) -> bool:
         return any(term.rule in rules for term in self.terms)
@@ -32,6 +40,16 @@ class Wording:
     def channel_matches(self) -> list[Match]:
         """A file's name stands for its channels only where no channel is named."""
         return [match for match in self.matches if not match.file_only] or list(self.matches)
+
+    def clauses(self) -> list[slice]:
+        edges = [0, *(edge for gap in BREAK.finditer(self.rest) for edge in gap.span()), len(self.rest)]
+        return [slice(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+    def _span(self, named: Phrase | Match) -> str:
+        """Its words. In "no, I meant April" they take the opening too, since no task is there to claim it."""
+        opens = self.correction and not self.terms and not re.search("[§¤]", self.rest[: named.start])
+        plain = FUNCTION_WORDS.issuperset(self.rest[: named.start].lower().split())
+        return self.text[: named.end] if opens and plain else named.text
 
     def pointer(self) -> list[str]:
         """The word that brings the last turn into a comparison: "that" in "compare that with June"."""
@@ -46,15 +64,24 @@ class Wording:
         return bool(self.phrases) and not self.has("correlation")
 
     def range_spans(self) -> list[str]:
-        return [*(self.pointer() if self._points_at_range() else ()), *(phrase.text for phrase in self.phrases)]
+        return [*(self.pointer() if self._points_at_range() else ()), *map(self._span, self.phrases), *self._moments()]
+
+    def _moments(self) -> list[str]:
+        """The words in "the flow now" and "the flow then" that must not pass for the thread's range."""
+        found = [] if self.phrases else re.findall(r"§ (?:back )?(then)\W*$", self.rest, re.I)
+        for clause in self.clauses():
+            if all(t.rule in ("compare", "difference") for t in self.terms if clause.start <= t.start < clause.stop):
+                found += re.findall(r"§ (?:right )?(now)\b", self.rest[clause], re.I)
+        return found
 
     def channel_spans(self, embeddings: LazyEmbeddings = lambda: None) -> list[str]:
-        if self.has("list"):
+        # A request that is no more than the name of a channel that is only live asks to read it.
+        if self.has("list") or any(match.only_live and match.text == self.text for match in self.matches):
             return []
         matches = self.channel_matches
         if not matches:
             matches = match_by_meaning(self.rest, self.recordings, embeddings)
-        spans = [match.text for match in matches]
+        spans = [self._span(match) for match in matches]
         return [*(self.pointer() if spans and not self._points_at_range() else ()), *spans]
 
     @property
@@ -77,7 +104,7 @@ def _read(text: str, recordings: Recordings) -> Wording:
         rest = blank(rest, phrase.start, phrase.end, "¤")
     for name in (*LEVELS, "unit"):
         rest = take_terms(name, rest, terms, "‡")
-    matches = find_matches(rest, recordings)
+    matches = with_live_matches(rest, recordings, find_matches(rest, recordings))
     if all(match.file_only for match in matches):  # "above 1000 kW" may be all that names the channel
         units = "".join(
             char if _in_unit(n, terms) else "‡" if rest[n] == "‡" else rest[n] for n, char in enumerate(spaced)
@@ -87,11 +114,13 @@ def _read(text: str, recordings: Recordings) -> Wording:
         rest = blank(rest, match.start, match.end)
     if _COMPARING.search(rest) and len({match.channels for match in matches if not match.file_only}) < 2:
         phrases = find_phrases(spaced, comparing=True)
+    correction = found.end() if (found := _CORRECTION.match(rest)) else 0
+    rest = blank(rest, 0, correction, " ")
     terms += _within_names(spaced, matches)
     for name in RULES:
         rest = take_terms(name, rest, terms, "·")
     terms.sort(key=lambda term: term.start)
-    return Wording(text, recordings, tuple(phrases), tuple(matches), tuple(terms), rest)
+    return Wording(text, recordings, tuple(phrases), tuple(matches), tuple(terms), rest, correction)
 
 
 def _within_names(text: str, matches: list[Match]) -> list[Term]:

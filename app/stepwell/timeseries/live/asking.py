@@ -9,12 +9,14 @@ from stepwell.timeseries.matching import Match, blank, find_matches
 from stepwell.timeseries.problems import Unclear
 from stepwell.timeseries.recordings import Channel, Recordings, open_recordings
 from stepwell.timeseries.time_phrases import find_phrases
-from stepwell.timeseries.wording import LONGEST_REQUEST
+from stepwell.timeseries.wording import LONGEST_REQUEST, read_wording
 
 _PRESENT = re.compile(
     r"\b(?:right now|live|currently|presently|present|at the moment|real[- ]?time|read|caget|alarms?)\b", re.I
 )
 _NOW = re.compile(r"§.*\bnow\b", re.I)  # before the channel, as in "now the flow", it only means "next"
+_SAYS_NOW = re.compile(r"\b(?:now|current)\b", re.I)
+_MOST_CLAUSES = 12
 _EVERYTHING = re.compile(r"\b(?:live|alarms?|pvs)\b", re.I)
 # No past tense and no measure: a request with any other word is left to the recordings.
 _PLAIN = frozenset(
@@ -53,6 +55,26 @@ def asks_to_read(text: str, data: Path, *, follow_up: bool = False) -> bool:
     labels = {channel.label.casefold() for channel in recorded.channels}
     only_live = all(channel.label.casefold() not in labels for match in matches for channel in match.channels)
     return present or follow_up or only_live
+
+
+def live_part(text: str, data: Path) -> slice:
+    """The opening or closing clauses that ask for present values, in a request that also has a task for recordings."""
+    if not known_channels(data) or not (wording := read_wording(text, data)).terms or asks_to_write(text, data):
+        return slice(0, 0)
+    clauses = [clause for clause in wording.clauses() if text[clause].strip()][:_MOST_CLAUSES]
+    present = [clause for clause in clauses if _PRESENT.search(text[clause]) or _SAYS_NOW.search(text[clause])]
+    parts: list[slice] = [slice(0, clause.stop) for clause in reversed(present)]
+    parts += [slice(clause.start, len(text)) for clause in present]
+    for part in parts:
+        if not any(part.start <= term.start < part.stop for term in wording.terms) and asks_to_read(text[part], data):
+            return part
+    return slice(0, 0)
+
+
+def without_live_part(text: str, data: Path) -> str:
+    """The text with spaces in place of its `live_part`."""
+    part = live_part(text, data)
+    return blank(text, part.start, part.stop, " ")
 
 
 def asks_to_write(text: str, data: Path) -> bool:
