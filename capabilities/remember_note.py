@@ -13,7 +13,7 @@ _TO_REMEMBER = re.compile(
 class RememberNote(BaseCapability):
     name = "remember_note"
     description = "Remember a note for later in this thread"
-    examples = ["remember that the spare is in cabinet 4"]
+    examples = ["remember this for me"]
     provides = ["NOTE"]
 
     def mentions(self, text: str) -> list[str]:

@@ -221,3 +221,9 @@ async def test_a_producer_with_no_mentions_runs_again_for_another_word_and_gets_
     lacking, *_ = await talk(lab, "the weather", "weather in paris days=2", "weather in london days=2", "the weather")
     assert "days=VALUE" in lacking.answer
     assert lab.runs("locate") == ["weather in paris days=2", "weather in london days=2"]
+
+
+async def test_a_number_that_an_example_has_too_asks_for_nothing(shop, retrieval):
+    shop.add("fetch_spare", examples=["the spare in cabinet 4"])
+    await talk(shop, "Count the sales in Leeds on Monday and 4", **retrieval)
+    assert shop.runs("fetch_spare") == []

@@ -21,7 +21,7 @@ from stepwell.execution.turn import LiveTurn
 from stepwell.graph.answering import conclude
 from stepwell.graph.orchestration import adopt, propose
 from stepwell.graph.recording import abandon, record
-from stepwell.planning.shortlist import shortlist
+from stepwell.planning.shortlist import ALL_LISTED, shortlist
 from stepwell.prompts.budget import cut
 from stepwell.prompts.sections import RECENT_TURNS
 from stepwell.state.agent_state import turn_defaults
@@ -68,6 +68,11 @@ async def classifier(turn: LiveTurn) -> dict[str, Any]:
     """Shortlist capabilities by local retrieval. A written plan and an initial agent need no list."""
     if turn.run.cancelling or turn.progress.written or turn.registry.initial_agent:
         return {}
+    if turn.services.has_model and len(turn.registry.capabilities) <= ALL_LISTED:
+        return {
+            "planning_active_capabilities": list(turn.registry.capabilities),
+            "control_needs_reclassification": False,
+        }
     failures = [outcome.error or "" for outcome in turn.progress.outcomes.values() if outcome.status == "failed"]
     text = " ".join([turn.progress.request, *failures])
     names = await call_anywhere(shortlist, turn.services.catalog, text, turn.store)

@@ -20,7 +20,7 @@ from stepwell.planning.model_reply import NamedGoal, Reply, parse_reply, respons
 from stepwell.planning.parameters import read_parameters
 from stepwell.planning.proposal import Proposal, asking
 from stepwell.planning.shelf import Shelf
-from stepwell.planning.shortlist import shortlist
+from stepwell.planning.shortlist import ALL_LISTED, shortlist
 from stepwell.prompts.budget import Section, cut, instructions, render, size
 from stepwell.prompts.grounding import ungrounded_numbers
 from stepwell.prompts.recall import Recall
@@ -91,6 +91,7 @@ class ModelPlanner:
         contexts = listing("stored context", stored, weight=2.5, longest=360)
         system = instructions("planner")
         data = render([cards, contexts, *self.background, turns_section(self.shelf.store)], self.budget - size(system))
+        hint = f"\nClosest by wording: {', '.join(names[:3])}" if len(names) > ALL_LISTED else ""
         capabilities = capabilities[: len(cards.shown)]
         schema = response_format(
             names[: len(cards.shown)],
@@ -100,7 +101,7 @@ class ModelPlanner:
         return (
             [
                 SystemMessage(system),
-                HumanMessage(f"{data}\nClosest by wording: {', '.join(names[:3])}\nRequest: {request}"),
+                HumanMessage(f"{data}{hint}\nRequest: {request}"),
             ],
             names[: len(cards.shown)],
             schema,

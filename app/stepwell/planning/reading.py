@@ -142,7 +142,8 @@ class Reading:
         return has_another_verb(self.without(clause, self.payload), phrasings, self._catalog.index.vocabulary(name))
 
     def _shared(self, words: set[str], *names: str) -> set[str]:
-        return {word for name in names for word in words & self._catalog.index.vocabulary(name)}
+        """Numbers aside: one that an example happens to have says nothing about what is asked."""
+        return {word for name in names for word in words & self._catalog.index.vocabulary(name) if not word.isdigit()}
 
     def _outworded(self, name: str, rivals: list[str], words: set[str]) -> bool:
         return any(self._shared(words, name) < self._shared(words, rival) for rival in rivals)

@@ -6,6 +6,8 @@ from stepwell.context.records import thread_head
 from stepwell.context.store import Store
 from stepwell.planning.catalog import Catalog
 
+ALL_LISTED = 6
+"""A model is shown so few capabilities whole, and the request is not embedded just to put them in order."""
 _BEST = 10
 _LONGEST = 18
 
