@@ -256,3 +256,15 @@ async def test_a_bad_plan_is_refused_before_any_step_runs(plant, steps, message)
 async def test_a_plan_of_the_wrong_shape_is_a_failed_turn(plant, shape):
     async with plant.open() as assistant:
         assert "at least one step" in (await assistant.ask("go", plan=shape)).answer
+
+
+async def test_an_action_is_not_repeated_to_refresh_its_result(lab):
+    lab.kind("POSITION", CONTEXT_CATEGORY="LIVE_DATA")
+    lab.add("move", provides="POSITION", requires_approval=True)
+    lab.add("read", provides="POSITION")
+    lab.add("show", ["POSITION"], "OUT")
+    async with lab.open() as assistant:
+        await assistant.ask("to 5", "t", written("move"))
+        await assistant.approve("t")
+        assert "is stale" in (await assistant.ask("go", "t", written(step("show", inputs="POSITION.move")))).answer
+        assert outline(await assistant.ask("go", "t", written("show"))) == [("read", []), ("show", ["read"])]

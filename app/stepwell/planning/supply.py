@@ -64,9 +64,9 @@ class Supplier:
             return ref
         if ref not in self._remade:
             origin = self._shelf.origin(ref)
-            name = origin.capability if origin else None
-            if origin is None or name not in self._registry.capabilities or name in self._avoid:
-                raise PlanError(f"`{ref}` is stale: {reason}. Nothing here can make it again.")
+            if origin is None or not self._can_remake(ref):
+                raise PlanError(f"`{ref}` is stale: {reason}. Add a step that makes it again.")
+            name = str(origin.capability)
             self._remade[ref] = ref  # a value that was made from itself goes on from itself
             inputs = [self.fresh(source) for source in refs_in(origin.inputs) if self._shelf.has(source)]
             step = PlannedStep(capability=name, task_objective=origin.objective or "", parameters=origin.parameters)
@@ -172,10 +172,10 @@ class Supplier:
         return [self.fresh(ref) for ref in latest]
 
     def _can_remake(self, ref: Ref) -> bool:
+        """Not if it came from an action: an old order is not given again because its result has aged."""
         origin = self._shelf.origin(ref)
-        return bool(
-            origin and origin.capability in self._registry.capabilities and origin.capability not in self._avoid
-        )
+        capability = self._registry.capabilities.get(origin.capability or "") if origin else None
+        return capability is not None and capability.name not in self._avoid and not capability.requires_approval
 
     def _source_types(self, context_type: str) -> set[str]:
         makers = self._types.upstream(self._types.ways_in(context_type))
