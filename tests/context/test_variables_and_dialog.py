@@ -1,5 +1,5 @@
 from datetime import date
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import pytest
 
@@ -72,7 +72,7 @@ def test_clearing():
             context.clear(*arguments)
 
 
-@pytest.mark.parametrize("identifier", [uuid4(), str(uuid4()), 7, "7"])
+@pytest.mark.parametrize("identifier", [UUID(int=1), str(UUID(int=1)), 7, "7"])
 def test_a_json_round_trip_changes_nothing(identifier):
     context = dialog(11)
     context.id = identifier
