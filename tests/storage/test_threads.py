@@ -128,10 +128,13 @@ async def test_clear_forgets_turns_and_keeps_context_variables_and_numbering(ass
 
 async def test_variables_set_while_a_turn_waits_leave_it_waiting(assistant):
     waiting = await assistant.ask("publish", "t", write_then("publish", "a", "b"))
-    await assistant.set_variables("t", {"notes": 10})
+    notes = (await assistant.variables("t"))["notes"]
+    with pytest.raises(ThreadError, match="may depend on `notes`"):
+        await assistant.set_variables("t", {"notes": 10})
+    await assistant.set_variables("t", {"shift": "night"})
     assert await assistant.pending("t") == waiting.approvals
     assert (await assistant.approve("t")).status == "answered"
-    assert (await assistant.variables("t"))["notes"] == 11
+    assert await assistant.variables("t") == {"notes": notes + 1, "shift": "night"}
 
 
 async def test_delete_frees_what_only_that_thread_used(assistant, workshop, db):
