@@ -169,3 +169,9 @@ def test_starting_and_extending_a_project(project, tmp_path):
     assert {"water_plants", "compute_statistics"} <= listed
     assert project.run("ask", "water the plants", cwd=folder).stdout == "objective: water the plants\n"
     assert "is in order" in project.run("check", cwd=folder).stdout
+
+
+def test_a_reader_that_leaves_does_not_lose_the_turn(bench):
+    process = bench.start("ask", "echo: one", "-t", "t")
+    process.stdout.close()
+    assert process.wait(60) == 0 and "turn 1: answered" in process.stderr.read()

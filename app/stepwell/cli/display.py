@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from stepwell import events
-from stepwell.cli.terminal import one_line, say, say_json, warn
+from stepwell.cli.terminal import one_line, say_json, say_regardless, warn
 from stepwell.state import PlannedStep
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Display:
         match event:
             case events.TextEvent() if not self._as_json:
                 self._stop_redrawing()
-                say(event.text, end="")
+                say_regardless(event.text, end="")
                 self._mid_line = not event.text.endswith("\n")
             case events.PlanEvent():
                 known = {step["context_key"] for step in self._steps}
@@ -65,7 +65,7 @@ class Display:
     def close(self) -> None:
         self._stop_redrawing()
         if self._mid_line:
-            say("")
+            say_regardless("")
             self._mid_line = False
 
     def finish(self, turn: events.Turn, *, hints: bool = True) -> int:

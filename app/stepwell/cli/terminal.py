@@ -1,6 +1,7 @@
 """Writing to the terminal. The answer goes to standard output, and all else to standard error."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,14 @@ def one_line(text: str, width: int = 100) -> str:
 
 def say(text: str, end: str = "\n") -> None:
     print(inert(text), end=end, file=_answers[-1] if _answers else sys.stdout, flush=True)
+
+
+def say_regardless(text: str, end: str = "\n") -> None:
+    """`say`, for a turn that must run to its end even if its reader has left, as `head -1` does."""
+    try:
+        say(text, end)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (_answers[-1] if _answers else sys.stdout).fileno())
 
 
 def say_json(value: Any, indent: int | None = None) -> None:
