@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from stepwell import ConfigurationError, ContextProvider, ModelRequestEvent, TemporalScope, TextEvent
 from stepwell.testing import answer, ask, plan
-from support.lab import made
+from support.lab import made, words
 from support.model_server import Reply
 from support.project import step, written
 
@@ -270,3 +270,31 @@ async def test_data_is_marked_and_cannot_close_its_block_and_what_is_fixed_comes
         assert '<data name="current context">\n{"room"' in text and "9731" not in str(request)
     first, second = model_server.sent(0), model_server.sent(2)
     assert first.partition("</data>")[0] == second.partition("</data>")[0]
+
+
+async def test_temperature_is_zero_until_the_model_refuses_it(assistant, model_server):
+    refusal = Reply("Unsupported value: 'temperature' does not support 0 with this model.", status=400)
+    model_server.will_say(answer("One."), refusal, plan("fetch_data"), "Two.", answer("Three."))
+    assert [(await assistant.ask("go", "t")).answer for _ in range(3)] == ["One.", "Two.", "Three."]
+    assert [request.get("temperature") for request in model_server.requests] == [0, 0, None, None, None]
+
+
+async def test_an_answer_that_copies_its_prompt_is_never_shown(assistant, model_server):
+    model_server.will_say(plan("fetch_data"), '<data name="results">\n{"DATA.x": 4.695}\n</data>')
+    turn, events = await streamed(assistant, "fetch")
+    assert turn.status == "failed" and "copied its prompt" in turn.answer and turn.answer.endswith("value: 4.695")
+    assert "<data" not in "".join(event.text for event in events if isinstance(event, TextEvent))
+
+
+async def test_a_plan_that_only_reads_a_value_goes_back_once_with_the_likely_goal(lab, model_server):
+    lab.add("read_month", provides="MONTH", mentions=words("May", "June"))
+    lab.add("count_sales", ["MONTH"], "SALES")
+    reading = plan({"capability": "read_month", "objective": "June"})
+    model_server.will_say(plan({"capability": "count_sales", "objective": "sales in May"}), "ok")
+    model_server.will_say(reading, reading, "ok")
+    async with lab.open(**model_server.settings) as assistant:
+        await assistant.ask("sales in May", "t")
+        turn = await assistant.ask("and in June?", "t")
+    assert '{"capability":"count_sales","objective":"sales in May"}' in model_server.sent(2)
+    assert "Is the goal `count_sales`?" in model_server.requests[3]["messages"][-1]["content"]
+    assert (turn.status, turn.usage.model_calls) == ("answered", 3)

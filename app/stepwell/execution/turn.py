@@ -59,6 +59,7 @@ class Services:
         self.has_model = model is not None or settings.model is not None
         self.catalog = Catalog(registry, lambda: embeddings or default_embeddings(settings.embeddings or ""))
         self.open_threads: Callable[[], Awaitable[list[ThreadInfo]]] = _no_threads
+        self.refused_options: set[str] = set()
         self._given_model = model
         self._named_models: dict[str, BaseChatModel] = {}
         self._recalls: OrderedDict[str, Recall] = OrderedDict()
@@ -190,7 +191,8 @@ class LiveTurn:
         return self.progress.model_copy(update=spent).stored()
 
     def client(self, model: BaseChatModel, *, in_step: bool = False) -> ModelClient:
-        return ModelClient(model, self.settings, self.meter, None if in_step else self.config, self.deadline)
+        config = None if in_step else self.config
+        return ModelClient(model, self.settings, self.meter, config, self.deadline, self.services.refused_options)
 
     @property
     def shelf(self) -> Shelf:

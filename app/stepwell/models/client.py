@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -13,10 +13,13 @@ from langchain_core.runnables import RunnableConfig
 
 from stepwell.errors import BudgetError, ModelError, StepwellError, describe
 from stepwell.models.meter import Meter
+from stepwell.prompts.budget import DATA_OPENER
 from stepwell.settings import Settings
 
 _THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
-_OPENERS = ("<think>", "<thinking>", "<reasoning>")
+_OPENERS = ("<think>", "<thinking>", "<reasoning>", DATA_OPENER)
+_REPLY_TOKENS = 4096  # ends a constrained reply that loops on white space; reasoning counts towards it
+_SIGNS_OF_REFUSAL = {"response_format": "response_format|json_schema", "temperature": "temperature"}
 _ADVICE = {
     401: "Check OPENAI_API_KEY.",
     403: "Check that OPENAI_API_KEY may use this model.",
@@ -29,8 +32,12 @@ class CutOff(ModelError):
     """The reply stopped at the token limit."""
 
 
-class SchemaRefused(ModelError):
-    """The server or the model's class does not take `response_format`."""
+class _OptionRefused(ModelError):
+    """The server or the model's class does not take one of the options that a call can do without."""
+
+    def __init__(self, option: str, detail: str) -> None:
+        super().__init__(f"The model does not take `{option}`. {detail}.")
+        self.option = option
 
 
 def without_thinking(text: str) -> str:
@@ -39,51 +46,99 @@ def without_thinking(text: str) -> str:
 
 class ModelClient:
     def __init__(
-        self, model: BaseChatModel, settings: Settings, meter: Meter, config: RunnableConfig | None, deadline: float
+        self,
+        model: BaseChatModel,
+        settings: Settings,
+        meter: Meter,
+        config: RunnableConfig | None,
+        deadline: float,
+        refused: set[str],
     ) -> None:
-        """With `config` None, a call takes the configuration of the step that makes it."""
+        """With `config` None, a call takes the configuration of the step that makes it.
+
+        `refused` outlives the turn, and collects the options that this model never takes.
+        """
         self.model = model
         self._settings = settings
         self._meter = meter
         self._config = config
         self._deadline = deadline
+        self._refused = refused
+        self._refused_now: set[str] = set()
 
     async def reply(
-        self, messages: Sequence[BaseMessage], tools: Sequence[dict[str, Any]] = (), **options: Any
+        self,
+        messages: Sequence[BaseMessage],
+        tools: Sequence[dict[str, Any]] = (),
+        config: RunnableConfig | None = None,
+        **options: Any,
     ) -> AIMessage:
         """One whole reply. Raises ModelError for a refusal, a cut-off or a failure."""
-        config = self._config
-        if config is not None and "response_format" in options:
-            config = {**config, "tags": [*config.get("tags", ()), "nostream"]}  # a plan is not for a chat window
         async with self._calling():
             model = self.model.bind_tools(tools) if tools else self.model
-            reply = await model.ainvoke(list(messages), config, **options)
+            reply = await model.ainvoke(list(messages), config or self._config, **options)
         _check(reply)
         return reply
+
+    async def fill_in(self, messages: Sequence[BaseMessage], response_format: dict[str, Any]) -> str:
+        """A reply in a format, which the messages must describe too: a server that refuses it is asked without."""
+        config = self._config or {}
+        config = {**config, "tags": [*config.get("tags", ()), "nostream"]}  # a plan is not for a chat window
+        wanted: dict[str, Any] = {"response_format": response_format}
+        if self._speaks_openai and not getattr(self.model, "max_tokens", None):
+            wanted["max_tokens"] = _REPLY_TOKENS
+        return await self._with_options(wanted, lambda options: self._text(messages, config, options))
 
     async def write(self, messages: Sequence[BaseMessage], on_text: Callable[[str], None] | None) -> str:
         """A reply for the user, handed to `on_text` piece by piece if that is given."""
         if on_text is None:
-            text = without_thinking(str((await self.reply(messages)).text)).strip()
+            text = await self._with_options({}, lambda options: self._text(messages, None, options))
         else:
-            text = await self._stream(messages, on_text)
-        if not text:
+            text = await self._with_options({}, lambda options: self._stream(messages, on_text, options))
+        if not (text := without_thinking(text).strip()):
             raise ModelError("The model's reply was empty.")
+        _refuse_echo(text)
         return text
 
-    async def _stream(self, messages: Sequence[BaseMessage], on_text: Callable[[str], None]) -> str:
+    @property
+    def _speaks_openai(self) -> bool:
+        return hasattr(self.model, "openai_api_base")
+
+    async def _with_options(self, wanted: dict[str, Any], call: Callable[[dict[str, Any]], Awaitable[str]]) -> str:
+        """Make a call with the options that are taken. Choosing goals and quoting values gain nothing from chance."""
+        if self._speaks_openai and getattr(self.model, "temperature", None) is None:
+            wanted = {**wanted, "temperature": 0}
+        while True:
+            options = {name: value for name, value in wanted.items() if name not in self._refused | self._refused_now}
+            try:
+                return await call(options)
+            except _OptionRefused as refusal:
+                if refusal.option not in options:
+                    raise
+                # The next turn's schema is another, and may be taken.
+                (self._refused_now if refusal.option == "response_format" else self._refused).add(refusal.option)
+
+    async def _text(
+        self, messages: Sequence[BaseMessage], config: RunnableConfig | None, options: dict[str, Any]
+    ) -> str:
+        return str((await self.reply(messages, (), config, **options)).text)
+
+    async def _stream(
+        self, messages: Sequence[BaseMessage], on_text: Callable[[str], None], options: dict[str, Any]
+    ) -> str:
         raw, shown, ending, refusal = "", "", None, ""
         async with self._calling():
-            async for chunk in self.model.astream(list(messages), self._config):
+            async for chunk in self.model.astream(list(messages), self._config, **options):
                 raw += str(chunk.text)
                 ending = chunk.response_metadata.get("finish_reason") or ending
                 refusal += chunk.additional_kwargs.get("refusal") or ""
                 undecided = any(opener.startswith(raw.lstrip()) for opener in _OPENERS)
                 if not undecided and len(visible := without_thinking(raw).strip()) > len(shown):
+                    _refuse_echo(visible)
                     on_text(visible[len(shown) :])
                     shown = visible
         _check(AIMessage("", response_metadata={"finish_reason": ending}, additional_kwargs={"refusal": refusal}))
-        if ending is None and hasattr(self.model, "openai_api_base"):  # that protocol always says why it ends
+        if ending is None and self._speaks_openai:  # that protocol always says why it ends
             raise ModelError("The model's stream broke off before the reply was complete.")
         return shown
 
@@ -111,8 +166,9 @@ class ModelClient:
         if "Timeout" in kind:
             limit = self._settings.model_timeout
             return ModelError(f"The model timed out: no complete reply in {limit:g} s (STEPWELL_MODEL_TIMEOUT).")
-        if (status in (400, 422) or kind == "TypeError") and re.search("response_format|json_schema", str(error)):
-            return SchemaRefused(f"The model does not take a response format. {detail}.")
+        for option, signs in _SIGNS_OF_REFUSAL.items():
+            if (status in (400, 422) or kind == "TypeError") and re.search(signs, str(error)):
+                return _OptionRefused(option, detail)
         if status:
             return ModelError(f"The model's server answered {status}. {detail}. {_ADVICE.get(status, '')}".strip())
         if "Connection" in kind:
@@ -133,6 +189,11 @@ class ModelClient:
 
 def out_of_time(settings: Settings) -> BudgetError:
     return BudgetError(f"The turn reached its time budget of {settings.turn_timeout:g} s (STEPWELL_TURN_TIMEOUT).")
+
+
+def _refuse_echo(text: str) -> None:
+    if DATA_OPENER in text:
+        raise ModelError("The model copied its prompt instead of answering.")
 
 
 def _check(reply: BaseMessage) -> None:

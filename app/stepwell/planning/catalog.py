@@ -81,6 +81,17 @@ class Mentions:
                 kept.append(span)
         return sorted(kept)
 
+    def of_goals(self, text: str) -> list[Span]:
+        """The spans of the capabilities that are no readers, less those that lie within a reader's."""
+        types, values = self._registry.types, self.of_readers(text)
+        return [
+            span
+            for name in types.with_mentions
+            if name not in types.readers
+            for span in self.of(name, text)
+            if not any(value.start <= span.start < span.end <= value.end for value in values)
+        ]
+
 
 def by_reader(spans: Iterable[Span]) -> dict[str, list[str]]:
     texts: dict[str, dict[str, str]] = {}

@@ -41,13 +41,7 @@ class Reading:
         self._types = catalog.registry.types
         self._chosen = set(chosen)
         self.values = mentions.of_readers(text)
-        self.cues = [
-            span
-            for name in self._types.with_mentions
-            if name not in self._types.readers
-            for span in mentions.of(name, text)
-            if not any(value.start <= span.start < span.end <= value.end for value in self.values)
-        ]
+        self.cues = mentions.of_goals(text)
         patterns = (QUOTED, _PAYLOAD, ASSIGNMENT)
         self.payload = [Span(*match.span(), match[0], "") for p in patterns for match in p.finditer(text)]
         """Text that is handed to a capability, and says nothing about which one."""

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
+DATA_OPENER = "<data name="
 _LEAST_ITEM = 120
 
 
@@ -64,7 +65,7 @@ class Section:
         lines = {"given": self.shown, "backwards": self.shown[::-1], "sorted": sorted(self.shown)}[self.order]
         left_out = len(self.lines) - len(self.shown)
         note = [f"[{left_out} more left out]"] if left_out else []
-        return "\n".join([f'<data name="{self.name}">', *lines, *note, "</data>"])
+        return "\n".join([f'{DATA_OPENER}"{self.name}">', *lines, *note, "</data>"])
 
     def _frame(self) -> int:
         return len(self.name) + 46
