@@ -101,6 +101,8 @@ class Run:
     notices: list[str] = field(default_factory=list)
     gathered: Gathered | None = None
     spoken: str = ""
+    fresh: bool = False
+    """This run began the turn and has not reached the executor, so the turn's journal is empty."""
 
     def emit(self, event: Event) -> None:
         if self.listener:

@@ -54,6 +54,7 @@ async def begin_turn(turn: LiveTurn) -> dict[str, Any]:
         notices=turn.run.notices,
     )
     turn.meter.usage = Usage()
+    turn.run.fresh = True
     if not turn.run.cancelling:
         await turn.providers()
     messages = [
@@ -89,7 +90,8 @@ async def orchestrator(turn: LiveTurn) -> dict[str, Any]:
 
 async def executor(turn: LiveTurn) -> dict[str, Any]:
     """Run the steps that the journal does not have yet."""
-    return await Executor(turn, await turn.run.journal.read(turn.progress.id)).run()
+    fresh, turn.run.fresh = turn.run.fresh, False
+    return await Executor(turn, {} if fresh else await turn.run.journal.read(turn.progress.id)).run()
 
 
 async def approval(turn: LiveTurn) -> dict[str, Any]:

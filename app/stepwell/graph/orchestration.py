@@ -25,7 +25,7 @@ from stepwell.prompts.sections import listing, provider_sections
 async def propose(turn: LiveTurn) -> Proposal:
     so_far = _so_far(turn)
     try:
-        if proposal := await call_anywhere(_without_a_planner, turn, so_far):
+        if _may_need_no_planner(turn) and (proposal := await call_anywhere(_without_a_planner, turn, so_far)):
             return await call_anywhere(_compiled, turn, proposal, so_far)  # type: ignore[no-any-return]
         if turn.services.has_model:
             return await _by_model(turn, so_far)
@@ -44,6 +44,11 @@ def _so_far(turn: LiveTurn) -> SoFar:
 
 def _planner(turn: LiveTurn) -> EmbeddedPlanner:
     return EmbeddedPlanner(turn.services.catalog, turn.shelf, turn.mentions)
+
+
+def _may_need_no_planner(turn: LiveTurn) -> bool:
+    awaited = any(last.question or last.agent for last in recent_turns(turn.store, 1))
+    return awaited or turn.progress.written is not None or turn.registry.initial_agent is not None
 
 
 def _without_a_planner(turn: LiveTurn, so_far: SoFar) -> Proposal | None:

@@ -18,11 +18,12 @@ def check_model_settings(settings: Settings) -> None:
 
 
 def connect(settings: Settings) -> BaseChatModel:
-    from langchain_openai import ChatOpenAI  # most of a second, which a run with no model must not pay
     from pydantic import SecretStr
 
+    from stepwell.models.openai_chat import OpenAIChat  # most of a second, which a run with no model must not pay
+
     key = settings.openai_api_key.get_secret_value().strip() if settings.openai_api_key else "no-key"
-    return ChatOpenAI(
+    return OpenAIChat(
         model=str(settings.model),
         api_key=SecretStr(key),
         base_url=settings.openai_base_url,

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
     BaseCheckpointSaver,
     ChannelVersions,
     Checkpoint,
@@ -14,6 +15,7 @@ from langgraph.checkpoint.base import (
     empty_checkpoint,
 )
 from langgraph.checkpoint.serde.types import INTERRUPT
+from langgraph.constants import START
 
 from stepwell.context.records import thread_head, turn_record
 from stepwell.context.store import FIELD, THREAD, Changes, merge_context
@@ -76,12 +78,14 @@ class Saver(BaseCheckpointSaver[str]):
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        self.database.transact(*self._putting_writes(config, writes, task_id, task_path))
+        if not _left_to_the_checkpoint(writes, task_path):
+            self.database.transact(*self._putting_writes(config, writes, task_id, task_path))
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        await self.database.run(*self._putting_writes(config, writes, task_id, task_path))
+        if not _left_to_the_checkpoint(writes, task_path):
+            await self.database.run(*self._putting_writes(config, writes, task_id, task_path))
 
     def delete_thread(self, thread_id: str) -> None:
         self.database.transact(lambda transaction: self._delete(transaction, thread_id), "durable", thread_id)
@@ -139,6 +143,8 @@ class Saver(BaseCheckpointSaver[str]):
         def work(transaction: Transaction) -> RunnableConfig:
             if metadata.get("source") == "input" and top_level:
                 set_status(transaction, thread, UNFINISHED)
+            elif top_level:
+                note_waiting(transaction, thread, waiting=False)
             if FIELD not in values or not top_level:
                 return transaction.checkpoints.put(config, checkpoint, metadata, new_versions)
             before, after = self.log.append(transaction, thread, values[FIELD])
@@ -150,7 +156,9 @@ class Saver(BaseCheckpointSaver[str]):
                 _close_turn(transaction, thread, checkpoint["id"], before, after)
             return saved
 
-        return work, "durable" if FIELD in new_versions else "write", thread
+        # In mid-turn, what the steps made is durable already, in the journal.
+        journalled = metadata.get("source") == "loop" and _in_mid_turn(values.get("turn_progress"))
+        return work, "durable" if FIELD in new_versions and not journalled else "write", thread
 
     def _putting_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str
@@ -168,6 +176,19 @@ class Saver(BaseCheckpointSaver[str]):
         transaction.query("DELETE FROM threads WHERE id = ?", thread)
         release(transaction, thread)
         self.log.forget(thread)
+
+
+def _in_mid_turn(progress: dict[str, Any] | None) -> bool:
+    return bool(progress and not progress.get("closed"))
+
+
+def _left_to_the_checkpoint(writes: Sequence[tuple[str, Any]], task_path: str) -> bool:
+    """Whether one of Stepwell's own nodes has simply finished.
+
+    The checkpoint that follows at once holds the same. If that is lost, the node can run again: steps have the journal.
+    """
+    channels = {channel for channel, _ in writes}
+    return ("turn_progress" in channels or task_path.endswith(START)) and channels.isdisjoint(WRITES_IDX_MAP)
 
 
 def _close_turn(transaction: Transaction, thread: str, checkpoint_id: str, before: Position, after: Position) -> None:

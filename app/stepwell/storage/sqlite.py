@@ -74,6 +74,7 @@ class SqliteDatabase(Database):
         self._path = path
         self._locks = None if path == ":memory:" else Path(f"{path}.locks")
         self._in_use = threading.Lock()
+        self._last_write: Mode | None = None
         with self._explaining():
             if self._locks:
                 _make_folder(self._locks.parent)
@@ -108,8 +109,9 @@ class SqliteDatabase(Database):
 
     def _transact(self, work: Callable[[Transaction], Result], mode: Mode, thread: str, asked: float) -> Result:
         with self._in_use, self._explaining():
-            if mode != "read":
+            if mode not in ("read", self._last_write):
                 self._connection.execute(f"PRAGMA synchronous = {'FULL' if mode == 'durable' else 'NORMAL'}")
+                self._last_write = mode
             self._connection.execute("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
             with self._connection:
                 return work(self._transaction)
