@@ -77,6 +77,8 @@ def expected(label: str, table: str, folder: Path) -> float:
     if measure[1:].isdigit():
         return statistics.quantiles(values, n=100, method="inclusive")[int(measure[1:]) - 1]
     kind, sign, level = re.split("([<>])", measure)
+    if kind == "hours":  # a repeated timestamp adds no time
+        rows = list(dict(rows).items())
     tested = kind.removeprefix("when:") if ":" in kind else column
     beyond = operator.gt if sign == ">" else operator.lt
     hits = [float(row[column]) for _, row in rows if beyond(float(row[tested]), float(level))]

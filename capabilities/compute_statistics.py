@@ -36,6 +36,6 @@ class ComputeStatistics(BaseCapability):
         figures = [figure for results in earlier for figure in results.figures]
         series = series_of(data, self.settings)
         same = {figure.channel for figure in figures} & {one.channel.name for one in series}
-        if same and not question.threshold and not read_wording(self.request, self.settings.data).matches:
+        if same and (question.moves_a_level or not read_wording(self.request, self.settings.data).matches):
             question = question.following(earlier[-1].details.get("threshold", ""))
         return AnalysisResults.of(compute(question, series, figures))

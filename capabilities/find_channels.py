@@ -2,7 +2,7 @@ from typing import Any
 
 from context_classes.pv_addresses import PVAddresses
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import choose_channels, clarified, read_wording
+from stepwell.timeseries import choose_channels, clarified, read_wording, rephrased
 
 
 @capability_node
@@ -12,6 +12,9 @@ class FindChannels(BaseCapability):
     examples = ["which channel is the supply pressure", "find the sensor called inlet temperature"]
     provides = ["PV_ADDRESSES"]
 
+    def rephrase(self, text: str) -> str:
+        return rephrased(text, self.settings.data)
+
     def mentions(self, text: str) -> list[str]:
         return read_wording(text, self.settings.data).channel_spans(lambda: self.embeddings)
 
@@ -19,11 +22,11 @@ class FindChannels(BaseCapability):
         return self.store_output_context(await clarified(self, self.find, "channel"))
 
     def find(self, words: str, reply: str) -> PVAddresses:
-        earlier = self.context.latest("PV_ADDRESSES")
-        if earlier and words in read_wording(self.request, self.settings.data).pointer():
+        earlier, request = self.context.latest("PV_ADDRESSES"), self.rephrase(self.request)
+        if earlier and words in read_wording(request, self.settings.data).pointer():
             return PVAddresses(pvs=[name for found in earlier for name in found.pvs])
         if reply and not read_wording(reply, self.settings.data).matches:  # "temperature", then "max"
             reply = f"{reply} {words}"
-        channels = choose_channels(reply or words, reply or self.request, self.settings.data, lambda: self.embeddings)
+        channels = choose_channels(reply or words, reply or request, self.settings.data, lambda: self.embeddings)
         description = channels[0].description if len(channels) == 1 else ""
         return PVAddresses(pvs=[channel.name for channel in channels], description=description)

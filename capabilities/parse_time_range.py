@@ -10,6 +10,7 @@ from stepwell.timeseries import (
     coverage,
     read_wording,
     refuse_vague_times,
+    rephrased,
     resolve_range,
 )
 from stepwell.timeseries.live import without_live_part
@@ -29,14 +30,16 @@ class ParseTimeRange(BaseCapability):
         return self.store_output_context(await clarified(self, self.parse, "range"))
 
     def parse(self, words: str, reply: str) -> TimeRange:
-        refuse_vague_times(read_wording(reply or words, self.settings.data))
-        wording, zone = read_wording(self.request, self.settings.data), self.settings.tz
+        data, zone = self.settings.data, self.settings.tz
+        refuse_vague_times(read_wording(reply or words, data))
+        wording = read_wording(rephrased(self.request, data), data)
         earlier = [Interval(span.start_date, span.end_date) for span in self.context.latest("TIME_RANGE")]
         channels = [name for found in self.context.latest("PV_ADDRESSES") for name in found.pvs]
         around = Surroundings(
             now=datetime.now(zone),
             previous=earlier[-1] if earlier else None,
             coverage=lambda: coverage(wording, channels, zone),
+            compared=len(set(earlier)) > 1,
             siblings=wording.phrases,
             range_only=not (wording.terms or wording.matches),
         )

@@ -67,6 +67,10 @@ class BaseCapability:
         """The parts of a request that this capability can take."""
         return ()
 
+    def rephrase(self, text: str) -> str:
+        """A request in words that `mentions` can read, for the embedded planner. The user is shown any change."""
+        return text
+
     @staticmethod
     def classify_error(exc: Exception, context: dict[str, Any]) -> ErrorClassification | None:
         return ErrorClassification(ErrorSeverity.CRITICAL)

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from stepwell.base.host import Host
@@ -63,14 +64,22 @@ class Mentions:
 
     def of(self, name: str, text: str) -> list[Span]:
         if (name, text) not in self._known:
-            try:
-                capability = instantiate(self._registry.capabilities[name], self._host.state, {}, self._host)
-                self._known[name, text] = _locate(hook(capability, "mentions")(text) or (), text, name)
-            except CapabilityError:
-                raise
-            except Exception as error:
-                raise CapabilityError(f"`{name}.mentions` failed. {describe(error)}") from error
+            with self._calling(name, "mentions") as mentions:
+                self._known[name, text] = _locate(mentions(text) or (), text, name)
         return self._known[name, text]
+
+    def rephrased_by(self, name: str, text: str) -> str:
+        with self._calling(name, "rephrase") as rephrase:
+            return str((rephrase(text) or text).strip())
+
+    @contextmanager
+    def _calling(self, name: str, method: str) -> Iterator[Callable[[str], Any]]:
+        try:
+            yield hook(instantiate(self._registry.capabilities[name], self._host.state, {}, self._host), method)
+        except CapabilityError:
+            raise
+        except Exception as error:
+            raise CapabilityError(f"`{name}.{method}` failed. {describe(error)}") from error
 
     def of_readers(self, text: str) -> list[Span]:
         """The readers' spans in order. Where two overlap, the longer one stays."""

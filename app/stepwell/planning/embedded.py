@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from stepwell.planning.parameters import assigned_in, missing_parameters, parame
 from stepwell.planning.proposal import Proposal, asking
 from stepwell.planning.reading import SURE, Clause, Reading
 from stepwell.planning.shelf import Shelf
+from stepwell.planning.unanswered import lost_words
 from stepwell.planning.wording import (
     NEGATIONS,
     changes_things,
@@ -36,16 +38,41 @@ class EmbeddedPlanner:
 
     def sure_goals(self, text: str) -> list[str]:
         """The capabilities that a text plainly asks for."""
-        return [name for piece in Reading(text, self._catalog, self._mentions).pieces for name in piece.goals]
+        return self._goals_in(self._rephrased(text))
 
     def stands_alone(self, text: str) -> bool:
         """Whether a text has both a goal's own words and a value, as a whole request has."""
-        reading = Reading(text, self._catalog, self._mentions)
+        reading = Reading(self._rephrased(text), self._catalog, self._mentions)
         return bool(reading.cues and reading.values)
 
     def propose(self, request: str, chosen: Sequence[str] = ()) -> Proposal:
-        reading = Reading(request, self._catalog, self._mentions, chosen)
-        pieces = reading.pieces
+        text = self._rephrased(request)
+        reading = Reading(text, self._catalog, self._mentions, chosen)
+        proposal = self._from_reading(reading, chosen)
+        own = any(piece.goals for piece in reading.pieces)
+        lost = lost_words(proposal.goals, self._shelf.store, self._catalog.registry, self._mentions, own=own)
+        if lost and not chosen:
+            doubt = (
+                f"I gave no answer for {quoted(lost)}, and this would leave that out. Ask in full, or say yes to go on."
+            )
+            proposal = asking(Question(text=doubt, kind="confirm", request=text, goals=proposal.goals))
+        return proposal if text == request else replace(proposal, notices=[f"Read as: {text}", *proposal.notices])
+
+    def _goals_in(self, text: str) -> list[str]:
+        return [name for piece in Reading(text, self._catalog, self._mentions).pieces for name in piece.goals]
+
+    def _rephrased(self, request: str) -> str:
+        """The first rewording that loses no goal but those that read with its author's help."""
+        for name in self._types.rephrasers:
+            if (text := self._mentions.rephrased_by(name, request)) != request.strip() and all(
+                goal in self._types.with_mentions and name in self._types.upstream([goal])
+                for goal in self._goals_in(request)
+            ):
+                return text
+        return request
+
+    def _from_reading(self, reading: Reading, chosen: Sequence[str]) -> Proposal:
+        request, pieces = reading.text, reading.pieces
         if len(pieces) > 1 and not any(piece.goals for piece in pieces):
             whole = reading.as_one()
             pieces = [whole] if whole.goals or whole.maybe else pieces

@@ -19,6 +19,7 @@ class TypeSystem:
             for provided in capability.provides:
                 self._producers.setdefault(provided, []).append(name)
         self.with_mentions = [n for n, c in capabilities.items() if c.mentions is not BaseCapability.mentions]
+        self.rephrasers = [n for n, c in capabilities.items() if c.rephrase is not BaseCapability.rephrase]
         self.always_active = [name for name, capability in capabilities.items() if capability.always_active]
         consumed = {requirement.type for requirements in self.requirements.values() for requirement in requirements}
         self.readers = [

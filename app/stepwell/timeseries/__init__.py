@@ -13,6 +13,7 @@ from stepwell.timeseries.plots import draw
 from stepwell.timeseries.problems import RecordingError, Unclear
 from stepwell.timeseries.questions import read_question
 from stepwell.timeseries.recordings import Channel, Recordings, data_version, open_recordings
+from stepwell.timeseries.rephrasing import rephrased
 from stepwell.timeseries.report import exchanges_of, render_report
 from stepwell.timeseries.saving import file_name, save_bytes, save_csv
 from stepwell.timeseries.series import Series
@@ -51,6 +52,7 @@ __all__ = [
     "read_wording",
     "refuse_vague_times",
     "render_report",
+    "rephrased",
     "resolve_range",
     "save_bytes",
     "save_csv",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stepwell.timeseries.live.asking import without_live_part
 from stepwell.timeseries.terms import LEVELS, TASKS, Term
-from stepwell.timeseries.vocabulary import FILLER, FUNCTION_WORDS
+from stepwell.timeseries.vocabulary import FUNCTION_WORDS, UNDERSTOOD
 from stepwell.timeseries.wording import BREAK, Wording, read_wording
 
 _NEEDS_A_TASK = {"file name", "unit", "when", "period", "periodic"}
@@ -32,7 +32,7 @@ def evidence_for(task: str, text: str, data: Path, *, follow_up: bool = False) -
         if all(_qualifies(term) for term, _ in inside) and not all(_qualifies(term) for term, _ in owners):
             inside = []  # "when the wind is above 5, ..." is no request of its own
         words = list(re.finditer(r"\w+", wording.rest[start:end]))
-        understood = all(word[0].lower() in FILLER | FUNCTION_WORDS for word in words)
+        understood = all(word[0].lower() in UNDERSTOOD for word in words)
         if not inside and understood:  # "... and the power readings in June" belongs to its neighbour
             if task in last and spans:
                 spans[-1] = (spans[-1][0], end)
@@ -45,7 +45,7 @@ def evidence_for(task: str, text: str, data: Path, *, follow_up: bool = False) -
         elif task in last:
             spans += [(term.start, term.end) for term, owner in inside if owner == task]
             spans += [(match.start, match.end) for match in wording.matches if start <= match.start < end]
-            spans += [(start + word.start(), start + word.end()) for word in words if word[0].lower() in FILLER]
+            spans += [(start + word.start(), start + word.end()) for word in words if word[0].lower() in UNDERSTOOD]
             last = {""}
         waiting = None
     return [wording.text[start:end].strip() for start, end in spans]
@@ -89,7 +89,7 @@ def _implied(wording: Wording, follow_up: bool) -> list[tuple[Term, str]]:
         return []
     elif _ASKS_TO_SEE.match(wording.text) and wording.phrases and not instant:
         task = "plot"
-    elif asks:
+    elif asks or (wording.phrases and FUNCTION_WORDS.issuperset(re.findall(r"\w+", wording.rest.lower()))):
         task = "statistics"
     else:
         return []

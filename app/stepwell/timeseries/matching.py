@@ -18,6 +18,7 @@ from stepwell.timeseries.vocabulary import (
     FUNCTION_WORDS,
     MEASURE_CONCEPTS,
     SUPERLATIVES,
+    UNDERSTOOD,
     as_superlative,
     concept,
     concepts,
@@ -30,7 +31,8 @@ _COORDINATED = re.compile(
 )
 _BOTH_EXTREMES = re.compile(r"\b(min|max|low|high)\w* ?(and|&|/) ?(the )?(?!\1)(min|max|low|high)\w* $", re.I)
 _HIGH_OR_LOW = re.compile(
-    r"(?<!how )(high|low)s?\b(?= *(?:$|[¤?.,‡]|(?:in|on|for|of|during|and|was|per|by) (?!temp|(?:high|low) temp)))",
+    r"(?<!how )(high|low)s?\b(?= *(?:$|[¤?.,‡]|(?!temp)(?:(?:in|on|for|of|during|and|was|per|by) (?!temp|(?:high|low) temp)"
+    r"|(?:too|as|instead|please|were|when|go|went|get|got|drop\w*|fall|fell|stay\w*|vs|over|across|from|that)\b)))",
     re.I,
 )
 _SKIPPED = FUNCTION_WORDS | {"daily"}
@@ -99,13 +101,19 @@ class _Index:
             quantity, extreme = SUPERLATIVES[word]
             both = any(extreme in entry.own for entry in self.by_word.get(quantity, ()))
             return [quantity, extreme] if both else [quantity]
-        if word in self.compounds or len(word) < 4 or word in CONCEPTS or _is_plain(word):
+        if word in self.compounds or len(word) < 3 or word in CONCEPTS or word in UNDERSTOOD or _is_plain(word):
             return self.compounds.get(word, [concept(word)])
         for known in (*self.by_word, *self.compounds, *CONCEPTS):
             if known[0] == word[0] and len(known) > 3 and CONCEPTS.get(known) not in MEASURE_CONCEPTS:  # noqa: SIM102
-                if sorted(known) == sorted(word) or SequenceMatcher(None, known, word).ratio() >= 0.86:
+                if sorted(known) == sorted(word) or _is_near(word, known):
                     return self.compounds.get(known, [concept(known)])
         return [word]
+
+
+def _is_near(word: str, known: str) -> bool:
+    lacks_a_vowel = any(known[:at] + known[at + 1 :] == word for at, letter in enumerate(known) if letter in "aeiou")
+    likeness = SequenceMatcher(None, known, word).ratio()
+    return lacks_a_vowel or (len(word) > 3 and likeness >= (0.8 if len(known) > 9 else 0.86))
 
 
 def _entry(channel: Channel) -> _Entry:
@@ -186,7 +194,8 @@ def _longest_run(
     start = words[0].start()
     noun = _HIGH_OR_LOW.match(text, start)
     if noun and (pair := [e for e in index.by_word.get(meanings[0][0], ()) if "temperature" in e.own]):
-        return Match(start, noun.end(), noun[0], tuple(e.channel for e in pair), len(pair) == 1, meanings[0][0]), 1
+        measure = "" if noun[0].lower().endswith("s") else meanings[0][0]  # "the lows" are many
+        return Match(start, noun.end(), noun[0], tuple(e.channel for e in pair), len(pair) == 1, measure), 1
     if meanings[0][0] in MEASURE_CONCEPTS and _COORDINATED.search(text[:start]):
         return None, 1  # in "min and max temperature", neither word is part of a name
     if words[0][0].isdecimal() or (words[0][0].casefold() in FUNCTION_WORDS and not _as_named(words[0][0], index)):
@@ -269,7 +278,7 @@ def _narrowed(matches: list[Match]) -> list[Match]:
 
 def match_by_meaning(text: str, recordings: Recordings, embeddings: LazyEmbeddings) -> list[Match]:
     """Runs of unexplained words that are near a channel in meaning. `text` has everything else struck out."""
-    plain = "|".join(FUNCTION_WORDS | FILLER | _PERIODS)
+    plain = "|".join(UNDERSTOOD | _PERIODS)
     telling = re.sub(rf"\b(?:{plain})\b", lambda found: "§" * len(found[0]), text, flags=re.I)
     runs = list(re.finditer(r"[^\W\d_]{3,}(?: [^\W\d_]{3,})*", telling))[:4]
     channels = recordings.channels

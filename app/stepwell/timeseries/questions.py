@@ -15,8 +15,9 @@ _PERIODS = {"daily": "day", "date": "day", "annual": "year", "annually": "year",
 _DIRECTIONS = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below", "=": "at"}
 _COORDINATES = re.compile(r"[,/&+;]|\b(and|or|plus|with|vs|versus|against|to|than|well|then)\b", re.I)
 _CONDITION = re.compile(r"\b(when|whenever|while|where|with|if|for|at(?! least| most| or))\b", re.I)
+_FOLLOWS_ON = re.compile(r"^\W*(?:and|what about|how about|same|now)\b|\b(?:too|as well|instead|also)\b", re.I)
 # Each of these changes what is asked in a way that no measure here can honour. To skip one would give a wrong number.
-_CANNOT_HONOUR = re.compile(
+UNHONOURED = re.compile(
     r"\b(?:\S*\d\S*|not|no|non\w*|never|\w+n['’]t|except|exclud\w+|without|ignor\w+|unless|outside|apart|only"
     r"|weekends?|weekdays"
     r"|\w+days|(?:over|to)?nights?|night\w+|mornings?|afternoons?|evenings?|daytime|early|late|mid|end|start"
@@ -42,7 +43,7 @@ class Measure:
 
 @dataclass(frozen=True)
 class Threshold:
-    operator: str  # one of > >= < <= = between
+    operator: str  # one of > >= < <= = between; or empty, for that of the last turn
     level: float
     low: float = 0
     unit: str = ""
@@ -87,25 +88,41 @@ class Question:
     follows_on: bool = False  # "and ...", "what about ..."
     threshold: Threshold | None = None
     unit: str = ""
+    on_days: bool = False  # the condition is on whole days
     which: bool = False  # the period itself is asked for
     when: bool = False
     compare: bool = False
     difference: bool = False
+    keeps_measure: bool = False  # "compare that with June"
     amount: bool = False  # "how much", "the most"
     superlative: bool = False  # "the windiest month"
+
+    @property
+    def moves_a_level(self) -> bool:
+        """As in "make that 20"."""
+        return self.threshold is not None and not self.threshold.operator
 
     def following(self, stated: str) -> "Question":
         """As a follow-up to an answer with this threshold: a condition stays, and so does a level that is needed."""
         earlier = Threshold.stated(stated)
+        if self.threshold and self.moves_a_level and earlier:
+            level, unit = self.threshold.level, self.threshold.unit
+            return self if earlier.low else replace(self, threshold=replace(earlier, level=level, unit=unit))
+        if self.threshold:
+            return self
         needed = any(measure.kind in ("time", "days", "share") for measure in self.measures)
+        needed = needed or (self.compare and not self.measures)
         return replace(self, threshold=earlier) if earlier and (earlier.channel or needed) else self
 
 
 def refuse_qualifiers(wording: Wording, *rules: str) -> None:
     """Raise `Unclear` if words that nothing has taken, or that one of these rules has, would change the answer."""
-    found = [*_CANNOT_HONOUR.findall(wording.rest), *(term.text for term in wording.terms if term.rule in rules)]
+    found = [*UNHONOURED.findall(wording.rest), *(term.text for term in wording.terms if term.rule in rules)]
     found += re.findall(r"during the day\b(?! of| before| after)", wording.text, re.I)
     found += re.findall(r"\bwhat (?:does|do) .*\b(mean)\W*$", wording.text, re.I)
+    found += re.findall(
+        r"\b(?:during|around) (?:the|that|this|our) (?:\w+ )?(?:outage|gap|dropout|spike|anomaly)", wording.text, re.I
+    )
     if not wording.has(*LEVELS, "anomalies", "gaps"):
         found += re.findall(r"\b(when|whenever|while|where|if)\b(?=.*§)", wording.rest, re.I)
     if found:
@@ -123,7 +140,9 @@ def read_question(wording: Wording) -> Question:
     question = Question(
         threshold=_threshold(wording),
         unit=next((term.groups["unit"] for term in terms if term.rule == "unit"), ""),
-        follows_on=bool(re.match(r"\W*(and|what about|how about|same|now)\b", wording.text, re.I)),
+        follows_on=bool(_FOLLOWS_ON.search(wording.text)) or not (wording.phrases or wording.matches),
+        on_days=wording.has("on days"),
+        keeps_measure=len(wording.phrases) == 1 and not wording.matches,
         when=wording.has("when"),
         compare=wording.has("compare", "difference"),
         difference=wording.has("difference"),
@@ -222,7 +241,9 @@ def _with_period(question: Question, wording: Wording, terms: list[Term], named:
         raise Unclear(f"I can group by one period at a time. Which: {' or '.join(sorted(periods))}? Can you reword it?")
     if not found:
         return question
-    loosely = found[0].rule == "periodic" and any(term.end <= found[0].start for term in named)
+    of_a_measure = any(term.start == found[0].end + 1 for term in named)  # "the daily mean"
+    earlier = any(term.end <= found[0].start for term in named)
+    loosely = found[0].rule == "periodic" and (earlier or (bool(named or question.compare) and not of_a_measure))
     return replace(question, period=periods.pop(), loosely=loosely, which=any(term.rule == "which" for term in found))
 
 
@@ -242,7 +263,7 @@ def _threshold(wording: Wording) -> Threshold | None:
     if len(levels) > 1:
         raise Unclear("I can take one threshold at a time, or “between … and …”. Can you reword it?")
     term = levels[0]
-    signs = {"gt": ">", "ge": ">=", "lt": "<", "le": "<=", "eq": "="}
+    signs = {"gt": ">", "ge": ">=", "lt": "<", "le": "<=", "eq": "=", "kept": ""}
     operator = next((sign for name, sign in signs.items() if name in term.groups), "between")
     level, low = (_number(term.groups.get(name, "0")) for name in ("level", "low"))
     if operator == "between":
@@ -267,7 +288,13 @@ def _threshold(wording: Wording) -> Threshold | None:
 def _check_threshold(question: Question, measures: tuple[Measure, ...], wording: Wording) -> None:
     """ "Was the mean above 5?" does not ask for the mean of the samples above 5."""
     threshold = question.threshold
-    if not threshold or threshold.channel or not measures or any(measure.kind in COUNTING for measure in measures):
+    if (
+        not threshold
+        or not threshold.operator
+        or threshold.channel
+        or not measures
+        or any(measure.kind in COUNTING for measure in measures)
+    ):
         return
     if not re.search(r"\b(when|while|where|values|readings|samples)\b(?! (was|did))", wording.text, re.I):
         raise Unclear(

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stepwell.timeseries.measuring import PERIOD_LENGTHS, Selection, measure_name
+from stepwell.timeseries.findings import Figure
+from stepwell.timeseries.measuring import PERIOD_LENGTHS, Selection, measure_name, measure_named
 from stepwell.timeseries.problems import Unclear
 from stepwell.timeseries.questions import COUNTING, Measure, Question, Threshold
 from stepwell.timeseries.recordings import Channel
@@ -16,9 +17,30 @@ def adds_up(channel: Channel) -> bool:
     return not ADDS_UP.isdisjoint(concepts(channel.label))
 
 
+def with_earlier_measures(question: Question, series: Sequence[Series], earlier: Sequence[Figure]) -> Question:
+    """A follow-up, with the measures of the last turn's figures where it means to keep them."""
+    again = tuple(dict.fromkeys(measure for figure in earlier if (measure := measure_named(figure.measure))))
+    kept = [measure for measure in again if measure.kind in ("mean", "median", "sum", "std")]
+    if question.implied and question.follows_on and kept:
+        named = {word for figure in earlier for word in concepts(figure.channel)} & MEASURE_CONCEPTS
+        if named and question.measures[0].kind not in named:  # "the average high", then "and the low?"
+            return replace(question, measures=tuple(kept), implied=False)
+        choices = [measure_name(kept[0]), measure_name(question.measures[0])]
+        raise Unclear(f"Do you want the {' or the '.join(choices)} of {series[0].channel.name}?", choices)
+    goes_on = question.follows_on and (question.period or question.threshold)  # "and per month?", "and above 12?"
+    if question.measures or question.outer or not (goes_on or (question.compare and question.keeps_measure)):
+        return question
+    counts = bool(question.threshold and not question.threshold.channel)
+    return replace(question, measures=tuple(m for m in again if (m.kind in COUNTING) == counts))
+
+
 def settle(question: Question, series: Series, among: Sequence[Series]) -> tuple[Question, Selection]:
     """The question as it applies to one series, with its measures stated. Raises `Unclear` if they cannot be."""
     channel = series.channel
+    if question.threshold and not question.threshold.operator:
+        raise Unclear(f"Above or below {question.threshold.level:g}? Ask again with one of the two.")
+    if question.on_days and series.cadence[0] < 0.95 * PERIOD_LENGTHS["day"]:
+        raise Unclear("I can select the samples that meet a condition, but not their whole days. Can you reword it?")
     if question.unit and not recorded_unit(channel):
         raise Unclear(
             f"{channel.name} has no stated unit, so I cannot give it in {question.unit}. Can you ask without it?"
@@ -32,6 +54,8 @@ def settle(question: Question, series: Series, among: Sequence[Series]) -> tuple
         question = _settle_period(question, series)
     question = replace(question, measures=question.measures or _implied(question, series, len(among) > 1))
     threshold, measures = question.threshold, question.measures
+    if question.compare and len(among) == len(measures) == 1 and not question.period and not threshold:
+        raise Unclear("What shall I compare it with? Ask again with two ranges or two channels.")
     if not threshold and any(measure.kind in ("time", "days", "share") for measure in measures):
         if not adds_up(channel):
             raise Unclear(
@@ -71,9 +95,9 @@ def _settle_period(question: Question, series: Series) -> Question:
         extreme = "highest" if question.outer == "max" else "lowest"
         choices = [f"which {period} had the {extreme} {inner}" for inner in ("mean", "total")]
         raise Unclear(f"By which measure of each {period}?", [*choices, f"when was the {extreme} sample"])
+    if question.loosely and one_each:
+        return replace(question, period="")
     if question.loosely and len(question.measures) == 1 and not question.threshold:
-        if one_each:
-            return replace(question, period="")
         measure = measure_name(question.measures[0])
         if measure != "total" and (adds_up(series.channel) or measure != "mean"):
             adjective = f"{period}ly".replace("dayly", "daily")
@@ -99,6 +123,8 @@ def _implied(question: Question, series: Series, several: bool) -> tuple[Measure
         raise Unclear("What shall I compare it with? Ask again with two ranges or two channels.")
     if series.census().samples == 1:
         return (Measure("value"),)
+    if adds_up(series.channel):
+        return (Measure("sum"),)
     choices = ["mean", "median", "minimum", "maximum", "total", "summary"]
     raise Unclear(f"Which measure of {series.channel.name} do you want?", choices)
 

@@ -3,16 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean, median
 
 from stepwell.timeseries.findings import MOST_ROWS, Figure, Findings, table, whose
-from stepwell.timeseries.measuring import Group, Selection, measure_name, measure_named
+from stepwell.timeseries.measuring import Group, Selection, measure_name
 from stepwell.timeseries.numerals import ordinal, plural, show_number
 from stepwell.timeseries.problems import RecordingError, Unclear
 from stepwell.timeseries.questions import COUNTING, Measure, Question
 from stepwell.timeseries.series import Series
-from stepwell.timeseries.settling import recorded_unit, settle
+from stepwell.timeseries.settling import recorded_unit, settle, with_earlier_measures
 from stepwell.timeseries.vocabulary import concepts
 
 MOST_IN_A_LINE = 12
@@ -23,18 +22,7 @@ def compute(question: Question, series: Sequence[Series], earlier: Sequence[Figu
 
     `earlier` are the figures of the last turn, whose measure a follow-up may mean to keep.
     """
-    kept = [figure.measure for figure in earlier if figure.measure in ("mean", "median", "total", "standard deviation")]
-    if question.implied and question.follows_on and kept:
-        choices = [kept[0], measure_name(question.measures[0])]
-        raise Unclear(f"Do you want the {' or the '.join(choices)} of {series[0].channel.name}?", choices)
-    if question.follows_on and not question.measures and not question.outer:  # "and per month?", "and above 12?"
-        again = [measure for figure in earlier if (measure := measure_named(figure.measure))]
-        again = [measure for measure in again if (measure.kind in COUNTING) == bool(question.threshold)]
-        question = (
-            replace(question, measures=tuple(dict.fromkeys(again)))
-            if question.period or question.threshold
-            else question
-        )
+    question = with_earlier_measures(question, series, earlier)
     findings = Findings()
     condition = question.threshold.channel if question.threshold else ""
     measured = [one for one in series if one.channel.name != condition] or series

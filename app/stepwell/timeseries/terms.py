@@ -10,24 +10,27 @@ from functools import cache
 from stepwell.timeseries.matching import blank
 from stepwell.timeseries.units import UNIT
 
-_NUMBER = r"(?:(?:[-−+]|minus )?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]?\d+)?|-?\.\d+|zero)(?![.,]?\d)"
+NUMBER = r"(?:(?:[-−+]|minus )?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]?\d+)?|-?\.\d+|zero)(?![.,]?\d)"
 _PERIOD = r"hour of (?:the )?day|time of day|day of (?:the )?week|weekday|minute|hour|day|week|month|quarter|year"
 _SAMPLES = r"(?:samples|readings|measurements|values|rows|records|entries|observations|(?:data ?)?points)"
 _NTH = r"\d+(?:\.\d+)?(?:st|nd|rd|th)?"
+# "The high for May" is a maximum. "Was it high" and "high wind" are not.
+_NOUN = r"(?:^|(?<=the )|(?<=and )|(?<=[§¤,] )|(?<=/))"
+_ALONE = r"(?= *(?:$|[¤?.,/]|(?:in|on|for|of|during|and|was|point)\b))"
 
 # In order of precedence: each rule sees only the words that the rules above it have left.
 RULES = {
     "file name": r"(?<=to |as )\S+\.(?:csv|png|html)",
-    "between": rf"between (?P<low>{_NUMBER}) ?(?:{UNIT})? and (?P<level>{_NUMBER})(?: ?(?P<unit>{UNIT}))?",
+    "between": rf"between (?P<low>{NUMBER}) ?(?:{UNIT})? and (?P<level>{NUMBER})(?: ?(?P<unit>{UNIT}))?",
     "level": (
         r"(?:(?P<ge>at least|at or above|no less than|not below|(?:greater than|above) or equal to|>=|≥)"
         r"|(?P<le>at most|at or below|no more than|not above|(?:less than|below) or equal to|<=|≤)"
         r"|(?P<gt>above|over|exceed(?:s|ed|ing)?|(?:more|greater|higher|faster|stronger|hotter|warmer) than|>)"
-        r"|(?P<lt>below|under|beneath|(?:less|lower|smaller|slower|colder|cooler) than|<)|(?P<eq>equal to|exactly|=))"
-        rf" ?(?P<level>{_NUMBER})(?: ?(?P<unit>{UNIT}))?"
+        r"|(?P<lt>below|under|beneath|(?:less|lower|smaller|slower|colder|cooler) than|<)|(?P<eq>equal to|exactly|=)|(?P<kept>threshold))"
+        rf" ?(?P<level>{NUMBER})(?: ?(?P<unit>{UNIT}))?"
     ),
     "level or": (
-        rf"(?P<level>{_NUMBER})(?: ?(?P<unit>{UNIT}))? or (?:(?P<ge>more|above|higher|over)|(?P<le>less|below|lower"
+        rf"(?P<level>{NUMBER})(?: ?(?P<unit>{UNIT}))? or (?:(?P<ge>more|above|higher|over)|(?P<le>less|below|lower"
         r"|under))"
     ),
     "sign": r"(?P<lt>negative)|(?P<gt>positive)",
@@ -43,7 +46,7 @@ RULES = {
     ),
     "report": (
         r"(?:(?:write|make|create|generate|save|export|build|produce) (?:me )?(?:an? "
-        r"|the )?)?(?:html )?report(?! the (?!thread))"
+        r"|the )?)?(?:html )?(?<!ly )(?<!for the )(?<!for my )(?<!for a )report(?! (?!the thread)(?:the|on the (?!thread)|how|what)\b)"
         r"(?: (?:of|on|for) (?:this|the|our) (?:thread|conversation|chat|session|analysis))?(?: (?:as|in|to) html)?"
     ),
     "plot": (
@@ -70,6 +73,7 @@ RULES = {
     "share": (
         rf"(?:percent(?:age)?|fraction|share|proportion|%) of (?:the )?(?:time|days|{_SAMPLES})|how much of the time"
     ),
+    "on days": r"(?:on|for|over|across) (?:the |those )?days(?= (?:where|when|with|that|on which)\b.*‡)",
     "days": (
         r"(?:how many|(?:total )?number of|count(?: of| the)?|(?<=most )|(?<=fewest )) ?days"
         r"|(?:how many|number of) §+ days"
@@ -80,7 +84,7 @@ RULES = {
         r"|spent )?‡))"
     ),
     "count": (
-        rf"(?:how many|(?:total )?number of|count(?: of| the)?)(?: times|(?= (?:§+ )?{_SAMPLES}))|how often"
+        rf"(?:how many|(?:total )?number of|count(?: of| the)?)(?: times|(?= (?:\w+ly |valid |individual )?(?:§+ )?{_SAMPLES}))|how often"
         r"|(?:sample |row )?count"
     ),
     "percentile": (
@@ -102,9 +106,9 @@ RULES = {
     "mean": r"averag(?:e[sd]?|ing)|avg|means?",
     "max": (
         r"max(?:im(?:um|a|al))?s?|highest|largest|greatest|biggest|peak(?:s|ed)?|strongest|fastest|heaviest"
-        r"|top(?= §)|how high"
+        rf"|top(?= §)|how high|{_NOUN}highs?{_ALONE}"
     ),
-    "min": r"min(?:im(?:um|a|al))?s?|lowest|smallest|weakest|slowest|how low|bottom(?:ed)? out",
+    "min": rf"min(?:im(?:um|a|al))?s?|lowest|smallest|weakest|slowest|how low|bottom(?:ed)? out|{_NOUN}lows?{_ALONE}",
     "most": r"(?P<max>most)(?! recent)|least|fewest",
     "sum": r"sum(?:med|s)?(?: total| up)?|total(?:s|led)?|add(?:ed)? up|accumulated|cumulative",
     "extremes": r"extremes|range(?= of\b)|(?<=§ )range",
@@ -114,7 +118,7 @@ RULES = {
     "difference": (
         r"differ(?:ences?|ent|ed)?|how much (?:higher|lower|more|less|greater|bigger|smaller|stronger|warmer|colder)"
     ),
-    "compare": r"compar(?:e[sd]?|ing|ison)|versus|vs\.?|against|higher|lower|greater|bigger|smaller|stronger|more|less",
+    "compare": r"compar(?:e[sd]?|ing|ison)|versus|vs\.?|against|higher|lower|greater|bigger|smaller|stronger|more|less|better|worse|stack(?:s|ed)? up",
     "how much": r"how much",
     "period": rf"(?P<period>{_PERIOD})",
 }

@@ -17,7 +17,13 @@ _TO = r" (?:up )?(?:to|until|till|through|thru)(?: and including)? | ?(?:[-â€“â€
 _NEXT_DAY = r" (?:on )?(?:the )?(?:next|following) (?:day|morning)"
 _WHOLE = (
     rf"(?:the )?(?:whole|entire|full|complete) (?:time )?(?:{_DATA}|period|range|span|time)"
-    rf"|all (?:of )?{_DATA}|all[- ]time|ever|on record|overall"
+    rf"|all (?:of )?{_DATA}|all[- ]time|ever|on record|overall|all (?:the )?(?:available )?(?:years|months|dates)"
+    r"|(?:the )?(?:whole|entire) (?:thing|lot|table|archive)|everything(?: (?:we|you) have| on file)?|all of it"
+)
+_SAME = (
+    r"(?:that|this|th[eo]se|(?:(?:that|this|th[eo]se|the) )?same) (?:(?:time|date) )?(?:period|window|range|span|interval"
+    r"|stretch|shift|dates|days|weeks|months|years|hours|time ?frame)|(?:(?<=in )|(?<=ng ))that time|(?<=over )that time"
+    r"|(?:the )?same (?P<unit>day|week|month|quarter|year)"
 )
 _MORE_DAYS = r"(?:, \d\d?(?:st|nd|rd|th)?)*,? (?:and|&) (?:the )?\d\d?(?:st|nd|rd|th)?(?=\W*$|,? \d{4})"
 _CAN_START = re.compile(
@@ -27,7 +33,7 @@ _CAN_START = re.compile(
     r"|week|month"
     r"|year|quarter|hour|calendar|noon|midday|midnight|start|beginning|end|whole|entire|full|complete|all|ever|on"
     r"|overall"
-    r"|that|at|christmas|new|ytd|an|spring|summer|autumn|fall|winter|sept"
+    r"|that|those|these|everything|at|christmas|new|ytd|an|spring|summer|autumn|fall|winter|sept"
     rf"|{'|'.join([*MONTHS, *(m[:3] for m in MONTHS), *WEEKDAYS, *_COUNTS])})\b)",
     re.I,
 )
@@ -94,7 +100,7 @@ def _is_a_level(phrase: Phrase, text: str, start: int, end: int) -> bool:
 
 def _phrase(scanner: Scanner, today: date) -> Phrase | None:
     start = scanner.at
-    for rule in (_whole, _enclosing, _half_month, _part, _hours_of_day, _between, _neighbour, _open, _single, _recent):
+    for rule in _RULES:
         if phrase := rule(scanner, today):
             return phrase
         scanner.at = start
@@ -109,14 +115,30 @@ def _measured(kind: str, match: re.Match[str], first: Point | None = None) -> Ph
 
 
 def _whole(scanner: Scanner, today: date) -> Phrase | None:
-    return Phrase("whole") if scanner.take(_WHOLE) else None
+    if scanner.take(_WHOLE):
+        return Phrase("whole")
+    match = scanner.take(rf"(?:all(?: the)?|the(?: whole| entire| full)?) {_LENGTH}(?: of {_DATA})?(?=\W*$|,)")
+    return _measured("all", match) if match and match["count"] and match["unit"].lower() in ("month", "year") else None
+
+
+def _same(scanner: Scanner, today: date) -> Phrase | None:
+    """The range that was named before, or the time on one side of it."""
+    if match := scanner.take(r"(?:(since|after)|before|until|up to|prior to) (?:then|that(?: date| point)?)(?=\W*$|,)"):
+        return Phrase("later" if match[1] else "earlier")
+    if match := scanner.take(
+        r"(?:the )?(?:(first|1st)|second|2nd) half(?: of (?:the|that) (?:same )?(?:year|month))?(?! of| \d)"
+    ):
+        return Phrase("half", count=1 if match[1] else 2)
+    match = scanner.take(_SAME)
+    return Phrase("same", unit=(match["unit"] or "").lower()) if match else None
 
 
 def _enclosing(scanner: Scanner, today: date) -> Phrase | None:
     if scanner.take(r"at that (?:time|moment|instant|point)"):
         return Phrase("enclosing", unit="minute")
     match = scanner.take(
-        r"(?:(?:the )?(?:whole|all) of )?that (?:same |whole |entire )?(hour|day|week|month|quarter|year)"
+        r"(?:(?:(?:the )?(?:whole|all) of )?that (?:same |whole |entire )?|(?:the )?(?:whole|entire|full) )"
+        r"(hour|day|week|month|quarter|year)(?! of| \d)"
     )
     return Phrase("enclosing", unit=match[1].lower()) if match else None
 
@@ -196,15 +218,23 @@ def _between(scanner: Scanner, today: date) -> Phrase | None:
 
 def _neighbour(scanner: Scanner, today: date) -> Phrase | None:
     """A range placed by another: "the week before", "the following day", "the same month a year earlier"."""
+    start = scanner.at
     if scanner.take("(?:the )?day before yesterday"):
         return None
-    if scanner.take(r"(?:the )?same (?:period|time|day|week|month|quarter|dates|range) (?:in |of |for )?"):
+    if scanner.take(
+        r"(?:the )?same (?:period|time|days?|week|months?|quarter|dates|range|window),? (?:but )?(?:in |of |for )?"
+    ):
         if scanner.take("last year|(?:the )?(?:previous|prior) year|(?:the|a) year (?:before|earlier)"):
             return Phrase("shift", count=-1, unit="year")
         if scanner.take("(?:the )?(?:next|following) year|(?:the|a) year (?:after|later)"):
             return Phrase("shift", count=1, unit="year")
         year = read_point(scanner, today)
-        return Phrase("shift", year, unit="year") if year and year.unit == "year" else None
+        if year and year.unit == "year":
+            return Phrase("shift", year, unit="year")
+    scanner.at = start
+    if scanner.take(r"(?:the )?same (?:hours|times?|window|shift),? (?:but )?(?:on |for )?"):
+        day = read_point(scanner, today)
+        return Phrase("same hours", day) if day and day.day and day.clock is None else None
     if match := scanner.take(rf"(?:the )?(?P<side>previous|preceding|prior|next|following) {_LENGTH}"):
         return _measured("following" if match["side"].lower() in ("next", "following") else "preceding", match)
     match = scanner.take(rf"(?:the )?{_LENGTH} (?P<side>before|prior to|prior|after|following|earlier|later|ago)")
@@ -216,9 +246,9 @@ def _neighbour(scanner: Scanner, today: date) -> Phrase | None:
     if side in ("earlier", "later"):
         phrase = _measured("shift", match)
         return replace(phrase, count=-phrase.count) if side == "earlier" else phrase
-    if not match["count"] and (not match[0].lower().startswith("the") or match["unit"] + "s " in match[0]):
-        return None  # "per day after May", "the days before June"
     point = read_point(scanner, today) if scanner.take(" ") else None
+    if not match["count"] and ((point and not match[0].lower().startswith("the")) or match["unit"] + "s " in match[0]):
+        return None  # "per day after May", "the days before June"
     if not point:
         scanner.at = end
         scanner.take(" (?:that|it|then|this)")
@@ -254,3 +284,6 @@ def _single(scanner: Scanner, today: date) -> Phrase | None:
 def _recent(scanner: Scanner, today: date) -> Phrase | None:
     match = scanner.take(rf"(?:the )?(?:last|past|latest|most recent) {_LENGTH}")
     return _measured("recent", match) if match else None
+
+
+_RULES = (_whole, _enclosing, _half_month, _part, _hours_of_day, _between, _neighbour, _same, _open, _single, _recent)

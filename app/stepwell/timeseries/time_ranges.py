@@ -23,6 +23,7 @@ class Surroundings:
     coverage: Callable[[], Interval | None] = lambda: None
     siblings: Sequence[Phrase] = ()  # every range in the request
     range_only: bool = False  # the request names no measure and no channel
+    compared: bool = False  # the last turn had several ranges
 
     @property
     def zone(self) -> tzinfo:
@@ -91,6 +92,13 @@ def _resolve(phrase: Phrase, around: Surroundings) -> Interval:
         raise Unclear(f"Which range do you mean by “{phrase.text}”? Give one, such as “3 to 4 May”.")
     if kind == "enclosing":
         return _enclosing(phrase, around)
+    if kind in ("same", "earlier", "later", "half", "same hours"):
+        return _by_the_last(phrase, around)
+    if kind == "all":
+        covered = around.coverage()
+        if covered and covered.start and covered.end and abs(add(covered.start, count, unit) - covered.end).days <= 15:
+            return Interval()
+        raise Unclear(f"Which {unit}s do you mean by “{phrase.text}”?")
     if kind == "shift":
         start, end = _anchor(phrase, around)
         count = phrase.first.year - start.year if phrase.first and phrase.first.year else count
@@ -114,6 +122,39 @@ def _resolve(phrase: Phrase, around: Surroundings) -> Interval:
             return shifted
         raise Unclear(f"Which do you mean by “{phrase.text}”?", [beside.label, shifted.label])
     return beside
+
+
+def _by_the_last(phrase: Phrase, around: Surroundings) -> Interval:
+    """ "The same period", "before that", "the second half", "the same hours on 4 May"."""
+    last = around.previous and _in_zone(around.previous, around.zone)
+    if last and not around.compared:
+        start, end = last.start, last.end
+        if phrase.kind == "same":
+            return _enclosing(phrase, around) if phrase.unit else last
+        if phrase.kind == "earlier" and start:
+            return Interval(None, start)
+        if phrase.kind == "later" and end and not (start and phrase.text.lower().startswith("since")):
+            return Interval(end, None)
+        if phrase.kind == "half" and start and end and (halves := _halves(start, end)):
+            return halves[int(phrase.count) - 1]
+        if phrase.kind == "same hours" and start and end and end <= add(start, 1, "day"):
+            day = _dated(replace(phrase, kind="point"), around).start or start
+            days = (day.date() - start.date()).days
+            return Interval(add(start, days, "day"), add(end, days, "day"))
+    raise Unclear(f"I cannot tell which time “{phrase.text}” is. Which range do you mean?")
+
+
+def _halves(start: datetime, end: datetime) -> tuple[Interval, Interval] | None:
+    """Of the month or the year of which this is all, or half."""
+    month = start.replace(day=1, hour=0, minute=0, second=0)
+    year = month.replace(month=1)
+    for edges in (
+        (month, month.replace(day=16), add(month, 1, "month")),
+        (year, year.replace(month=7), add(year, 1, "year")),
+    ):
+        if start in edges and end in edges:
+            return Interval(*edges[:2]), Interval(*edges[1:])
+    return None
 
 
 def _enclosing(phrase: Phrase, around: Surroundings) -> Interval:

@@ -1,7 +1,7 @@
 """One reading of a request, shared by the capabilities: which words are ranges, channels, measures and tasks."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,7 +9,15 @@ from stepwell.timeseries.matching import LazyEmbeddings, Match, blank, find_matc
 from stepwell.timeseries.recordings import Recordings, open_recordings
 from stepwell.timeseries.terms import LEVELS, RULES, Term, take_terms
 from stepwell.timeseries.time_phrases import Phrase, find_phrases
-from stepwell.timeseries.vocabulary import COMPARATIVES, FILLER, FUNCTION_WORDS, SUPERLATIVES, as_superlative
+from stepwell.timeseries.vocabulary import (
+    COMPARATIVES,
+    FUNCTION_WORDS,
+    MEASURE_CONCEPTS,
+    SUPERLATIVES,
+    UNDERSTOOD,
+    as_superlative,
+    concepts,
+)
 
 LONGEST_REQUEST = 4000
 
@@ -17,9 +25,12 @@ _COMPARING = re.compile(r"\b(compar|differ)", re.I)
 BREAK = re.compile(r"(?:(?:[.;?!,]+(?=\s)|\b(?:and|then|also|but|plus|as well as)\b)\s*)+", re.I)
 # Words that only say that the last request is being corrected.
 _CORRECTION = re.compile(
-    r" *(?:(?:no(?=,| sorry| i )|nope|sorry|oops|wait|actually|ok(?:ay)?|i meant?(?= )|make (?:that|it)(?= [§¤])"
-    r"|(?:only|just)(?= (?:in |on |for )?¤))\b[ ,.!:-]*)+",
+    r" *(?:(?:no(?=,| sorry| i )|nope|sorry|oops|wait|actually|ok(?:ay)?|i meant?(?= )|meant|make (?:that|it)(?= [§¤])"
+    r")\b[ ,.!:-]*)+",
     re.I,
+)
+_JUST_THAT = re.compile(
+    r"\b(?:only|just)(?= (?:(?:in|on|for|during|the|use) )*[¤§])|(?<=[¤§] )(?:only|alone)\b(?! ‡)", re.I
 )
 
 
@@ -86,16 +97,16 @@ class Wording:
 
     @property
     def unexplained(self) -> list[str]:
-        return [word for word in re.findall(r"\w+", self.rest.lower()) if word not in FILLER | FUNCTION_WORDS]
+        return [word for word in re.findall(r"\w+", self.rest.lower()) if word not in UNDERSTOOD]
 
 
 def read_wording(text: str, data: Path) -> Wording:
     """How a request reads against the recordings in `data`. Cheap to repeat, and never raises."""
-    return _read(text[:LONGEST_REQUEST], open_recordings(data))
+    return wording_of(text[:LONGEST_REQUEST], open_recordings(data))
 
 
-@lru_cache(maxsize=64)
-def _read(text: str, recordings: Recordings) -> Wording:
+@lru_cache(maxsize=256)
+def wording_of(text: str, recordings: Recordings) -> Wording:
     spaced = re.sub(r"\s", " ", text)
     terms: list[Term] = []
     spaced = rest = take_terms("file name", spaced, terms, "·")
@@ -116,11 +127,35 @@ def _read(text: str, recordings: Recordings) -> Wording:
         phrases = find_phrases(spaced, comparing=True)
     correction = found.end() if (found := _CORRECTION.match(rest)) else 0
     rest = blank(rest, 0, correction, " ")
+    for found in _JUST_THAT.finditer(rest):
+        rest = rest[: found.start()] + "just".ljust(len(found[0])) + rest[found.end() :]
     terms += _within_names(spaced, matches)
     for name in RULES:
         rest = take_terms(name, rest, terms, "·")
     terms.sort(key=lambda term: term.start)
+    phrases = _without_echoes(phrases, terms)
+    matches = [_for_counting_days(match, terms) for match in matches]
     return Wording(text, recordings, tuple(phrases), tuple(matches), tuple(terms), rest, correction)
+
+
+def _without_echoes(phrases: list[Phrase], terms: list[Term]) -> list[Phrase]:
+    """In "on 3 May, what was the peak that day?", the second range is the first."""
+    units = {phrase.first.unit for phrase in phrases if phrase.kind == "point" and phrase.first}
+    named = [p for p in phrases if p.kind != "same" and not (p.kind == "enclosing" and p.unit in units)]
+    if len(named) == 1 and any(term.rule in ("compare", "difference") for term in terms):
+        return phrases
+    return named or phrases[:1]
+
+
+def _for_counting_days(match: Match, terms: list[Term]) -> Match:
+    """A day went above a level if its high did, and below one if its low did."""
+    sides = {
+        "max" if {"gt", "ge"} & term.groups.keys() else "min" for term in terms if term.rule in ("level", "level or")
+    }
+    kinds = [MEASURE_CONCEPTS.intersection(concepts(channel.label)) for channel in match.channels]
+    if len(sides) == 1 and sorted(map(sorted, kinds)) == [["max"], ["min"]] and any(t.rule == "days" for t in terms):
+        return replace(match, channels=(match.channels[kinds.index(frozenset(sides))],), sure=True)
+    return match
 
 
 def _within_names(text: str, matches: list[Match]) -> list[Term]:

@@ -1,0 +1,51 @@
+"""A request as people type it, put into the words that the grammar reads."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from stepwell.timeseries.asides import without_asides
+from stepwell.timeseries.idioms import without_idioms
+from stepwell.timeseries.matching import blank
+from stepwell.timeseries.range_rewording import with_plain_ranges
+from stepwell.timeseries.recordings import Recordings, open_recordings
+from stepwell.timeseries.spelling import respelt
+from stepwell.timeseries.vocabulary import FUNCTION_WORDS
+from stepwell.timeseries.wording import Wording, wording_of
+
+_LONGEST = 600
+_VERBATIM = re.compile(r'["“`]|\b[a-z_]+=[a-z]', re.I)
+
+
+def rephrased(text: str, data: Path) -> str:
+    """The request without misspellings, idioms and asides. One that is not about the recordings comes back as it is."""
+    return text if len(text) > _LONGEST or _VERBATIM.search(text) else _rephrased(text, open_recordings(data))
+
+
+@lru_cache(maxsize=64)
+def _rephrased(text: str, recordings: Recordings) -> str:
+    def tidied(words: str) -> str:
+        words = respelt(wording_of(without_idioms(words, recordings), recordings))
+        return with_plain_ranges(without_idioms(words, recordings))
+
+    spaced = " ".join(text.replace("’", "'").split())
+    wording = wording_of(without_asides(spaced, tidied, recordings), recordings)
+    if not wording.terms and (wording.unexplained or not (wording.matches or wording.phrases)):
+        return text
+    plain = wording.text if wording.terms else _as_follow_up(wording)
+    return text if plain == spaced else plain
+
+
+def _as_follow_up(wording: Wording) -> str:
+    """A request with only channels and ranges, less the words that say "do it again"."""
+    text = blank(wording.text, 0, wording.correction, " ")
+    for word in re.finditer(r"\w+(?:'\w+)?", wording.rest):
+        text = text if text[word.start() : word.end()].lower() in FUNCTION_WORDS else blank(text, *word.span(), " ")
+    if text == wording.text:
+        return text
+    marks = re.search(r"[§¤](?:.*[§¤])?", wording.rest)
+    if not marks or re.search(
+        r"^\W*(?:what|how|show|display)\b(?! about)|§ (?:\w+ )?(?:now|then)\b", wording.rest, re.I
+    ):
+        return " ".join(text.split())
+    return f"And {' '.join(text[marks.start() : marks.end()].split())}?"
