@@ -54,14 +54,16 @@ def moment(text: str, default: datetime) -> datetime:
     return default if text == "-" else datetime.fromisoformat(text + "0000-01-01"[len(text) :])
 
 
-def expected(label: str, table: str, folder: Path) -> float:
-    """The value of one `measure column start end`, with none of Stepwell's code."""
+def expected(label: str, table: str, folder: Path, of_time: bool) -> float | None:
+    """The value of one `measure column start end`, with none of Stepwell's code. None if the range has no rows."""
     measure, column, start, end = label.split()
     table, _, column = column.partition(".") if "." in column else (table, "", column)
     every = rows_of(folder / FILES[table])
     step = every[1][0] - every[0][0]
     rows = [(time, row) for time, row in every if moment(start, datetime.min) <= time < moment(end, datetime.max)]
     values = [float(row[column]) for _, row in rows]
+    if not values:
+        return None
     if measure in PLAIN:
         return PLAIN[measure](values)
     if measure in GROUPED:
@@ -77,14 +79,14 @@ def expected(label: str, table: str, folder: Path) -> float:
     if measure[1:].isdigit():
         return statistics.quantiles(values, n=100, method="inclusive")[int(measure[1:]) - 1]
     kind, sign, level = re.split("([<>])", measure)
-    if kind == "hours":  # a repeated timestamp adds no time
+    if kind == "hours" or (kind == "share" and of_time):  # a repeated timestamp adds no time
         rows = list(dict(rows).items())
     tested = kind.removeprefix("when:") if ":" in kind else column
     beyond = operator.gt if sign == ">" else operator.lt
     hits = [float(row[column]) for _, row in rows if beyond(float(row[tested]), float(level))]
     if ":" in kind:
         return statistics.fmean(hits)
-    return len(hits) * {"count": 1, "hours": step / timedelta(hours=1), "share": 100 / len(values)}[kind]
+    return len(hits) * {"count": 1, "hours": step / timedelta(hours=1), "share": 100 / len(rows)}[kind]
 
 
 def verdict(status: str, answer: str, wanted: list[float]) -> str:
@@ -109,7 +111,11 @@ async def score(folder: Path, cases: Path, part: str, show: bool) -> Counter[str
                 for number, (_, turns) in (pair for pair in enumerate(chosen) if pair[1][0] == table):
                     for request, labels in turns:
                         turn = await assistant.ask(request, thread=f"t{number}")
-                        wanted = [expected(label, table, folder) for label in labels.split(";") if label != "ask"]
+                        of_time = turn.answer.startswith("share of time")  # or else a share is of the samples
+                        values = [
+                            expected(label, table, folder, of_time) for label in labels.split(";") if label != "ask"
+                        ]
+                        wanted = [value for value in values if value is not None]
                         tally[outcome := verdict(turn.status, turn.answer, wanted)] += 1
                         if show and outcome != "right":
                             print(f"{outcome}: {request}\n  wanted {wanted}\n  {turn.status}: {turn.answer[:300]!r}")

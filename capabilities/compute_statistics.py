@@ -3,7 +3,7 @@ from typing import Any
 from context_classes.analysis_results import AnalysisResults
 from context_classes.archiver_data import series_of
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import clarified, compute, evidence_for, read_question, read_wording
+from stepwell.timeseries import clarified, compute, evidence_for, read_question, read_wording, request_of
 
 
 @capability_node
@@ -36,6 +36,6 @@ class ComputeStatistics(BaseCapability):
         figures = [figure for results in earlier for figure in results.figures]
         series = series_of(data, self.settings)
         same = {figure.channel for figure in figures} & {one.channel.name for one in series}
-        if same and (question.moves_a_level or not read_wording(self.request, self.settings.data).matches):
+        if same and (question.moves_a_level or not request_of(self).matches):
             question = question.following(earlier[-1].details.get("threshold", ""))
         return AnalysisResults.of(compute(question, series, figures))

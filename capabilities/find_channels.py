@@ -2,7 +2,7 @@ from typing import Any
 
 from context_classes.pv_addresses import PVAddresses
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import choose_channels, clarified, read_wording, rephrased
+from stepwell.timeseries import choose_channels, clarified, read_wording, rephrased, request_of
 
 
 @capability_node
@@ -13,7 +13,8 @@ class FindChannels(BaseCapability):
     provides = ["PV_ADDRESSES"]
 
     def rephrase(self, text: str) -> str:
-        return rephrased(text, self.settings.data)
+        figures = [figure for results in self.context.latest("ANALYSIS_RESULTS") for figure in results.figures]
+        return rephrased(text, self.settings.data, figures)
 
     def mentions(self, text: str) -> list[str]:
         return read_wording(text, self.settings.data).channel_spans(lambda: self.embeddings)
@@ -22,11 +23,12 @@ class FindChannels(BaseCapability):
         return self.store_output_context(await clarified(self, self.find, "channel"))
 
     def find(self, words: str, reply: str) -> PVAddresses:
-        earlier, request = self.context.latest("PV_ADDRESSES"), self.rephrase(self.request)
-        if earlier and words in read_wording(request, self.settings.data).pointer():
-            return PVAddresses(pvs=[name for found in earlier for name in found.pvs])
+        earlier = [name for found in self.context.latest("PV_ADDRESSES") for name in found.pvs]
+        request = request_of(self)
+        if earlier and words in request.pointer():
+            return PVAddresses(pvs=earlier)
         if reply and not read_wording(reply, self.settings.data).matches:  # "temperature", then "max"
             reply = f"{reply} {words}"
-        channels = choose_channels(reply or words, reply or request, self.settings.data, lambda: self.embeddings)
+        channels = choose_channels(reply or words, reply or request.text, self.settings.data, lambda: self.embeddings)
         description = channels[0].description if len(channels) == 1 else ""
         return PVAddresses(pvs=[channel.name for channel in channels], description=description)

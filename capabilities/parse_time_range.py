@@ -10,7 +10,7 @@ from stepwell.timeseries import (
     coverage,
     read_wording,
     refuse_vague_times,
-    rephrased,
+    request_of,
     resolve_range,
 )
 from stepwell.timeseries.live import without_live_part
@@ -32,7 +32,7 @@ class ParseTimeRange(BaseCapability):
     def parse(self, words: str, reply: str) -> TimeRange:
         data, zone = self.settings.data, self.settings.tz
         refuse_vague_times(read_wording(reply or words, data))
-        wording = read_wording(rephrased(self.request, data), data)
+        wording = request_of(self)
         earlier = [Interval(span.start_date, span.end_date) for span in self.context.latest("TIME_RANGE")]
         channels = [name for found in self.context.latest("PV_ADDRESSES") for name in found.pvs]
         around = Surroundings(

@@ -64,11 +64,11 @@ class EmbeddedPlanner:
     def _rephrased(self, request: str) -> str:
         """The first rewording that loses no goal but those that read with its author's help."""
         for name in self._types.rephrasers:
-            if (text := self._mentions.rephrased_by(name, request)) != request.strip() and all(
-                goal in self._types.with_mentions and name in self._types.upstream([goal])
-                for goal in self._goals_in(request)
-            ):
-                return text
+            if (text := self._mentions.rephrased_by(name, request)) != request.strip():
+                claimed = {span.capability for span in self._mentions.of_goals(request)}
+                firm = [g for g in self._goals_in(request) if g in claimed or g not in self._types.with_mentions]
+                if all(goal in claimed and name in self._types.upstream([goal]) for goal in firm):
+                    return text
         return request
 
     def _from_reading(self, reading: Reading, chosen: Sequence[str]) -> Proposal:

@@ -20,7 +20,8 @@ def lost_words(goals: Sequence[Goal], store: Store, registry: Registry, mentions
     for record in _unanswered(store) if readers else ():
         text = record.question.request if record.question and record.question.request else record.request
         values = mentions.of_readers(text)
-        if not record.steps and not (own and given) and (values or mentions.of_goals(text)):
+        leans = not given if own else not record.steps
+        if leans and (values or mentions.of_goals(text)):
             return [text]
         missing = readers - given - _served(record)
         lost += [span.text for span in values if span.capability in missing]

@@ -1,6 +1,6 @@
 """Recordings, time ranges and their analysis: for an application's capabilities, never for the core."""
 
-from stepwell.timeseries.asking import clarified
+from stepwell.timeseries.asking import clarified, request_of
 from stepwell.timeseries.channel_file import read_channel_file
 from stepwell.timeseries.choosing import choose_channels, coverage, refuse_vague_times
 from stepwell.timeseries.curves import curves_of
@@ -53,6 +53,7 @@ __all__ = [
     "refuse_vague_times",
     "render_report",
     "rephrased",
+    "request_of",
     "resolve_range",
     "save_bytes",
     "save_csv",

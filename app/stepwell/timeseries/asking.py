@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from stepwell.context.records import recent_turns
 from stepwell.errors import CapabilityError
+from stepwell.state import StateManager
 from stepwell.timeseries.problems import Unclear
 from stepwell.timeseries.wording import Wording, read_wording
 
@@ -14,6 +16,14 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Subject = Literal["channel", "range", "task"]
 MOST_QUESTIONS = 3
+
+
+def request_of(capability: "BaseCapability") -> Wording:
+    """The request that a step works for, as it was rephrased. After a reply, that is the one before it."""
+    task = StateManager.get_current_task(capability._state)
+    asked = [last.question.request for last in recent_turns(capability.context.get_raw_data(), 1) if last.question]
+    trusted = task in asked or capability.model is None  # a model's restatement may bring in what the user did not say
+    return read_wording((trusted and task) or capability.request, capability.settings.data)
 
 
 async def clarified(

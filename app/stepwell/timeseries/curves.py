@@ -26,7 +26,7 @@ def curves_of(question: Question, series: Sequence[Series]) -> list[Curve]:
         return [Curve(one, one.channel.name, one.channel.unit, one.sql) for one in series]
     curves = []
     for one in series:
-        asked, selection = settle(replace(question, loosely=False), one, series)
+        asked, selection = settle(replace(question, loosely=False, adjective=False), one, series)
         name = one.channel.name + (
             f" where {asked.threshold.channel or 'it'} is {asked.threshold}" if asked.threshold else ""
         )

@@ -10,7 +10,7 @@ from stepwell.timeseries.wording import BREAK, Wording, read_wording
 
 _NEEDS_A_TASK = {"file name", "unit", "when", "period", "periodic"}
 _PART_OF_ANY_TASK = {*_NEEDS_A_TASK, "how much", "compare", "time"}
-_QUALIFIES = {*LEVELS, "per", "periodic", "unit", "file name", "compare", "difference"}
+_QUALIFIES = {*LEVELS, "on days", "per", "periodic", "unit", "file name", "compare", "difference"}
 _FORMATS = ("csv", "csv file", "spreadsheet", "png", "over time")
 _ASKS_A_VALUE = re.compile(r"\W*(what|how)\b(?! about)", re.I)
 _ASKS_TO_SEE = re.compile(r"\W*(please |can you |could you )?(show|display)\b", re.I)

@@ -1,5 +1,6 @@
 """Other ways to say what the grammar reads: shorthand, small talk, and turns of phrase."""
 
+import calendar
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from stepwell.timeseries.recordings import Recordings
 from stepwell.timeseries.terms import NUMBER
-from stepwell.timeseries.time_points import MONTHS
+from stepwell.timeseries.time_points import MONTHS, month_number
 from stepwell.timeseries.units import UNIT, quantity_of
 from stepwell.timeseries.vocabulary import FUNCTION_WORDS, MEASURE_CONCEPTS, concepts
 
@@ -61,13 +62,17 @@ _SHORTHAND = {
     "about": "abt",
     "are": "r(?= (?:there|the|we)\\b)",
     "you": "u",
-    "with": "w/",
+    "with": "w/|(?<=[a-z] )w(?= [a-z])",
     "was": "wuz|ws",
     "for": "fr",
     "before": "b4",
     "until": "til|untill",
     "previous": "prev",
     "year": "yr",
+    "years": "yrs",
+    "quarter": "trimester",
+    "degrees": r"(?<=\d )grades",
+    "gaps": "discontinuit(?:y|ies)|breaks(?= in)|blanks|missing (?:stretches|chunks|spans)",
     "week": "wk",
     "total": "tot|ttl",
     "median": "med|mdn",
@@ -75,7 +80,7 @@ _SHORTHAND = {
     "average": "av|ave|avrg|avge|avr",
     "correlation": "corr|correl",
     "number of": "# ?of|no\\. of|num(?: of)?|nr(?: of)?|quantity of(?= (?:samples|readings|data|measure|days|hours))",
-    "samples": "measures|registers|registrations|datas|obs|pts|intervals(?! of)|datapoints|ten-minute samples",
+    "samples": "measures|registers|registrations|datas|obs|pts|intervals(?! of)|datapoints",
     "Christmas": "xmas",
     "New Year's Eve": "nye",
     "26 December": "boxing day",
@@ -83,7 +88,7 @@ _SHORTHAND = {
     "31 October": "halloween",
 }
 _SMALL_TALK = (
-    r"hi(?= there|,|!)|hello|hey|hiya|good (?:morning|afternoon|evening|day)|morning(?=[,!])|dear \w+|excuse me|wow|huh"
+    r"hi(?= there|,|!)|hello|hey|hiya|good (?:morning|afternoon|evening|day)|morning(?=[,!.])|dear \w+|excuse me|wow|huh"
     r"|hm+|oh|ah|aha|ouch|yikes|whoa|phew|great|good|nice|cool|perfect|interesting|excellent|brilliant|lovely|fine"
     r"|awesome|right|alright|all right|got it|i see|understood|noted|makes sense|fair enough|thanks?(?: you)?(?: (?:a lot"
     r"|very much|so much|in advance))?|many thanks|cheers|thx|ty|ta|ok(?:ay)?|k|well|btw|by the way|quick (?:one|question)"
@@ -101,6 +106,22 @@ def _degree(found: re.Match[str]) -> str:
     return comparative if found[1].lower() == "more" and compares else superlative
 
 
+def _day_and_month(found: re.Match[str]) -> str:
+    month, day = sorted(map(int, found.groups()))
+    return f"{day} {MONTHS[month - 1]}" if 0 < month <= 12 < day <= 31 else found[0]
+
+
+def _edge_of_month(found: re.Match[str]) -> str:
+    month = month_number(found[2])
+    day = 1 if found[1].lower() == "first" else calendar.mdays[month]
+    return found[0] if day == calendar.mdays[2] else f"{day} {found[2]}"
+
+
+def _joined_months(found: re.Match[str]) -> str:
+    follow = month_number(found[1]) % 12 + 1 == month_number(found[2])
+    return f"{found[1]} to {found[2]}{found[3]}" if follow else found[0]
+
+
 _IDIOMS = [
     *(Idiom(pattern, word) for word, pattern in _SHORTHAND.items()),
     Idiom(rf"(?:^|(?<=[,.!?] ))(?:(?:{_SMALL_TALK})(?: there)?(?:[,.!:]+ ?| - |$))+", ""),
@@ -110,6 +131,16 @@ _IDIOMS = [
     Idiom(r"^(?:n|nd|an(?= the)|&|\+)(?= )|(?<= )n(?= (?!of\b)\w)", "and"),
     Idiom(r"correlation ?\(([^(),]+), ?([^(),]+)\)", r"correlation of \1 and \2"),
     Idiom(r"^(?:and |now )*(?:vs\.?|versus|against)(?= )", "compare that with"),
+    Idiom(rf"({_MONTH}|\d{{4}}|q\d|day|week|month|year)'s", r"\1", unless="new year's"),
+    Idiom(r"(?:two|three|four)(?= (?:statistics|stats|numbers|figures|values|measures|things))", "", only_if="same|th[eo]se"),
+    Idiom(r"(?<=same )\s*(?:statistics|stats|numbers|figures|calculation|analysis|comparison|question)", ""),
+    Idiom(r"(?:\d+|five|ten|fifteen)[- ]?min(?:ute)?(?= (?:\w+ ){0,2}(?:samples|readings|values|records|data|points|rows))", ""),
+    Idiom(r"^(?:add|include|throw in)(?= (?:the |in the )?(?:mean|average|median|max|min|peak|total|standard|std|\w+est\b))", "and"),
+    Idiom(r"(?:limit|confine|scope|cut|filter|change|switch|update) (?:it|that|this)(?: down)? to", "and for"),
+    Idiom(r"(?<=\w) please(?= \w)|(?<=\w),? i mean(?=\W*$)|day[- ]to[- ]day", ""),
+    Idiom(r"(?:they|he|she|we) (?:may|might|will) (?:ask|want|need)(?: about| for)?", "and"),
+    Idiom(r"(?:while|when) (?:i|we) (?:was|were) (?:away|gone|off|out)", "in that period"),
+    Idiom(r"(?<=that )\s*the case|(?:what )?if we (?:only |just )?(?:look at|take|use|consider)", ""),
     # Measures
     Idiom(rf"(more|most) ({'|'.join(_DEGREES)})", _degree),
     Idiom(r"medium(?= (?!of\b)\w| of the)|in (?:the )?mean", "average"),
@@ -126,7 +157,7 @@ _IDIOMS = [
     Idiom(r"quartiles", "", only_if=r"\d\w* percentile"),
     Idiom(r"(\d\d?(?:st|nd|rd|th)) (?:one|instead)", r"\1 percentile", only_if=r"\b(?:[4-9]\d|3[2-9])(?:st|nd|rd|th)"),
     Idiom(r"((?:[4-9]\d|3[2-9])(?:st|nd|rd|th))", r"\1 percentile", unless=r"percentile|pctl|%ile|quantile"),
-    Idiom(r"(?:rather than|instead of|not) (?:the )?(?:mean|average|median|max\w*|min\w*|total|peak)", ""),
+    Idiom(r"(?:rather than|instead of|not) (?:the )?(?:mean|average|median|max\w*|min\w*|total|peak)s?", ""),
     Idiom(r"(?<=est )one|(?<=the )(?:one|thing)(?= (?:for|in|on)\b)", ""),
     Idiom(r"best|most productive", "highest", needs="power"),
     Idiom(r"least productive", "lowest", needs="power"),
@@ -135,9 +166,36 @@ _IDIOMS = [
     Idiom(r"(?:in|on|over) (?:one|any one|1) (?:single )?day|single-day|one-day", "in a single day"),
     Idiom(r"(?:follow|show) the same pattern", ""),
     Idiom(r"(?:each )?separately|side by side|respectively", ""),
+    Idiom(r"(?:put|set|show) (.+) (?:next to|beside|alongside)", r"compare \1 with"),
+    Idiom(r"(which|what) of the (hour|day|week|month|year)s", r"\1 \2"),
+    Idiom(r"more(?= \w+)", "the most", only_if=r"(?:the (day|week|month|year) with|(?:which|what) (?:day|week|month|year)(?: \w+){1,3}) more\b", unless=r"\b(than|or|of \d)\b"),
+    Idiom(r"top(?= (?:reading|value|figure|number|one)\b)", "highest"),
+    Idiom(r"missing (?:days|dates|hours|periods|intervals)|(?:days|dates|periods) missing", "gaps", unless="how many|number of"),
+    Idiom(r"it(?:'s| was| is)? (?:blowing|blows?|blew)", "the wind is", unless="wind", needs="wind"),
+    Idiom(r"((?:we|it|turbine|unit|was|were|actually) (?:produc|generat)\w+|puts? out|putting out)", r"\1 power", unless=r"power|output|[km]w|energy|electricity", needs="power"),
+    Idiom(r"contrast", "compare"),
+    Idiom(r"(?:pearson(?:'s)?|coefficient) r|r(?= (?:between|for|of)\b)|r[- ]value|coefficient of correlation|relation|link(?= between)|association|connection(?= between)", "correlation"),
+    Idiom(r"(?:lose|lost|miss) (?:any |some )?((?:\w+ ){0,2})(?:readings|data|samples)", r"have gaps in \1data", unless="how m"),
+    Idiom(r"(?:were|are) there (?:any )?days", "how many days", only_if=_LEVEL),
+    Idiom(r"(?<=[?.] )(?:and |if so,? )?(?:how many|how much(?: was it| was that)?|count them)\W?$", ""),
+    Idiom(r"how (?:wet|rainy) was(?: it)?", "how much rain in", unless=r"est\b|average", needs="precipitation"),
+    Idiom(r"^(and .*?),? how much(?=\W*$)", r"\1"),
+    Idiom(r"(averag\w+|mean|max\w*|peak\w*) (in [km]w)", r"\1 power \2", unless="power|output", needs="power"),
+    Idiom(r"^(?:and |so )?(?:what(?:'s| is) |how much is |give me |express )?(?:that |it )?in (hours|minutes)(?=\W*$)", r"and how many \1"),
+    Idiom(r"how (?:hot|warm|cold)(?= (?:was|were) the (?:afternoons|nights|\w+est))", "what", only_if=r"\b(?:high|low)s?\b|est\b"),
+    Idiom(r"(?:top|max)(?:s|ped|ed)? out", "peak"),
+    Idiom(r"(min|max|avg|mean|median|std)(?= (?!\1)(?:min|max|avg|mean|median|std)\b(?! (?:daily|hourly|monthly|temp|of\b)))", r"\1,", only_if=r"\bmin max|\bmax min\b", unless=r"\bper\b|ly\b"),
+    Idiom(r"how many times(?= .*\b(?:measured|sampled|recorded|logged))", "how many samples", unless=_LEVEL),
+    Idiom(r"aggregated?(?! (?:by|per))", "total", unless=_CENTRE),
+    Idiom(rf"(which|what) ({_MONTH}|\d{{4}}) (day|week|month)", r"\1 \3 in \2"),
+    Idiom(r"(\w+est) days?'?s?(?= (?:temp|rain|precip|wind))", r"\1"),
+    Idiom(r"mm", "mm of rain", only_if=r"\bdays\b", unless="rain|precip|wet", needs="precipitation"),
+    Idiom(r"(?<=total )mm", "", needs="precipitation"),
+    Idiom(r"at the (?:very )?end of the (?:log|data|record\w*|file)", "latest value"),
     # A day's high and low
     Idiom(r"(?:overnight|night-?time|nightly|night|morning)(?= (?:lows?|min))", "daily", needs="extremes"),
     Idiom(r"(?:day-?time|afternoon)(?= (?:highs?|max))", "daily", needs="extremes"),
+    Idiom(r"(max|min)(?:imum)?(?= (?:was |fell |went |dropped |stayed |rose )?(?:above|over|below|under|exceed\w*) )", lambda m: "high" if m[1].lower() == "max" else "low", only_if=r"\bdays\b", unless="temp", needs="extremes"),
     Idiom(r"(?:coldest|coolest) night", "coldest day", needs="extremes"),
     Idiom(r"(?:warmest|hottest|mildest) night", "highest daily low", needs="extremes"),
     Idiom(r"(?:freezing|frosty?|sub-?zero)(?= (?:days|nights))", "", only_if=_LEVEL),
@@ -150,6 +208,11 @@ _IDIOMS = [
         unless=r"temp|\b(?:high|low|hot|cold|warm|cool)",
         needs="extremes",
     ),
+    Idiom(r"daily (max|min)(?:im(?:um|a))?s?(?= and| vs| with| in | for | on |[,.?]|$)", lambda m: "daily high" if m[1].lower() == "max" else "daily low", unless="wind|rain|precip", needs="extremes"),
+    Idiom(r"(max|min)(?:imum)? and ((?:the )?(?:daily )?(?:max|min)\w* temp\w*)", r"\1 temperature and \2", only_if=r"correlat|relat|differ|compar|(?:mean|average) (?:of )?(?:the )?(?:daily )?m[ai]", needs="extremes"),
+    Idiom(r"(?:warmest|hottest|mildest)(?= (?:daily )?(?:low|min))", "highest", needs="extremes"),
+    Idiom(r"(?:coldest|coolest)(?= (?:daily )?(?:high|max))", "lowest", needs="extremes"),
+    Idiom(r"(?:the )?(?:afternoons|nights)", "", only_if=r"\b(?:high|low)s?\b", unless="how many", needs="extremes"),
     # Thresholds
     Idiom(r"(below|under|above) (?:the )?freezing(?: point)?", r"\1 0 °C", needs="temperature"),
     Idiom(r"dry days|days (?:without|with no|with zero) (?:any )?(?:rain\w*|precip\w*)", "days with rain equal to 0"),
@@ -157,11 +220,11 @@ _IDIOMS = [
     Idiom(r"(?:any|some|measurable)(?= (?:rain|precip))", ""),
     Idiom(
         r"(?:top(?:s|ped|ping)?|(?:sur)?pass(?:es|ed|ing)?|past|beyond|br(?:eak|oke)|cross(?:ed)?|north of|in excess of"
-        rf"|upwards of|superior (?:to|at|than)|(?:bigger|larger|heavier|harder) than|higher that|more then)(?= {NUMBER})",
+        rf"|upwards of|superior (?:to|at|than)|(?:bigger|larger|heavier|harder) than|higher that|more (?:then|of|that))(?= {NUMBER})",
         "above",
         unless=r"\b(?:past|top) \d+ ?(?:sec|min|h|d|w|mon|y|val|read|\w+est)",
     ),
-    Idiom(rf"(?:south of|inferior (?:to|at|than)|weaker than|less then)(?= {NUMBER})", "below"),
+    Idiom(rf"(?:south of|inferior (?:to|at|than)|weaker than|less (?:then|of|that))(?= {NUMBER})", "below"),
     Idiom(rf"(hott|warm|windi|wett)er than(?= {NUMBER}(?<!\d{{4}}))", lambda m: f"{_quantity(m)} above", needs="several"),
     Idiom(rf"(cold|cool|calm|dri)er than(?= {NUMBER}(?<!\d{{4}}))", lambda m: f"{_quantity(m)} below", needs="several"),
     Idiom(rf"(?:reach(?:ed)?|hit)(?= {NUMBER})", "at least", only_if=r"how (?:many|often|long)", unless=_LEVEL),
@@ -173,7 +236,7 @@ _IDIOMS = [
         "threshold ",
     ),
     Idiom(
-        rf"^(?:and |now )*(?:make (?:that|it)|try|what about|how about|and|same for|use)(?: with| for| at)? "
+        rf"^(?:and |now )*(?:make (?:that|it)|try|what about|how about|what if|and|same for|use)(?: if| with| for| at| is| it's| it is)* "
         rf"(?!(?:19|20)\d\d\b(?! ?(?:{UNIT})))({_AMOUNT})(?= instead|\W*$)",
         r"and threshold \1",
     ),
@@ -189,7 +252,7 @@ _IDIOMS = [
     Idiom(r"^with(?=[^,]*\d[^,]*,)", "when", only_if=_LEVEL),
     Idiom(r"how long time", "how long"),
     Idiom(r"(?:in|as) (?:total )?hours", "", only_if=r"how long|\btime\b|duration"),
-    Idiom(r"(?:expressed )?(?:as an? |in )(?:percent(?:age)?|%)(?: terms)?(?! of)", "", only_if=_SHARE),
+    Idiom(r"(?:expressed )?(?:as an? |in )(?:percent(?:age)?|%)(?: terms)?(?! of)|\((?:in )?(?:percent|%)\)", "", only_if=_SHARE),
     Idiom(r"(?:expressed )?(?:as an? |in )(?:percent(?:age)?|%|share|fraction)(?! of)", "as a share of the time",
           only_if=r"^\W*(?:and|what|that|now|as|in|give)\b", unless=rf"{_CENTRE}|max|min|peak|est\b|total|latest"),
     Idiom(
@@ -215,6 +278,16 @@ _IDIOMS = [
     Idiom(r"((?:the|a) (?:year \w+|\w+ year)|\d{4}), (?:the )?(same \w+)", r"\2 \1"),
     Idiom(r"(?:both )?(?:(?:days|dates|ends) )?(?:included|inclusive)", "", unless=r"\d:\d\d|[ap]m\b|\bnot\b"),
     Idiom(r"(?:for |in |of |between )?(?:th[eo]se|the) two(?: (?:days|weeks|months|years|periods))?", "", only_if="compar"),
+    Idiom(r"^(\d\d?) ?(?:-|–|to) ?(\d\d?)(?=\W*$)", r"\1th to \2th"),
+    Idiom(r"(?:shift|move|slide|go|step) (?:that |it |the window |the range )?(forward|back)(?:wards?)?(?: by)? (\w+ (?:hour|day|week|month|year)s?)", lambda m: f"{m[2]} {'earlier' if m[1].lower() == 'back' else 'later'}"),
+    Idiom(r"(\d\d?)/(\d\d?)(?![-./]\d)", _day_and_month, unless="24/7"),
+    Idiom(r"(?<=on the )\d\d?(?=\W*$)", r"\g<0>th"),
+    Idiom(rf"(?:the )?(first|last|final) day of ({_MONTH})", _edge_of_month),
+    Idiom(rf"({_MONTH}) and ({_MONTH})((?: \d{{4}})?),? (?:together|combined|as one period)", _joined_months),
+    Idiom(r"(?:the )?same (?:interval|window|hours|period|range|times?),? (?:but )?(?=\w+ (?:day|week|month)s? (?:later|earlier))", ""),
+    Idiom(rf"(?:the )?weekend of(?= (?:the )?(?:{_MONTH} )?\d\d?(?:st|nd|rd|th)? ?(?:-|–|to) ?\d)", ""),
+    Idiom(rf"({_MONTH}) month", r"\1"),
+    Idiom(rf"(\d\d?) and (\d\d?)( {_MONTH}(?: \d{{4}})?),? (?:taken )?(?:together|combined)", lambda m: f"{m[1]} to {m[2]}{m[3]}" if int(m[2]) == int(m[1]) + 1 else m[0]),
 ]  # fmt: skip
 
 
@@ -230,7 +303,7 @@ def without_idioms(text: str, recordings: Recordings) -> str:
             continue
         if re.search(idiom.only_if, text, re.I) and not (idiom.unless and re.search(idiom.unless, text, re.I)):
             text = " ".join(pattern.sub(lambda found, idiom=idiom: _plain(found, idiom, names), text).split())  # type: ignore[misc]
-    return re.sub(r" (?=[,.?!](?: |$))|^[,.] ?|,$", "", text)
+    return re.sub(r" (?=[,.?!](?: |$))|^[,.] ?|, ?(?=[,.?!]|$)", "", text)
 
 
 def _plain(found: re.Match[str], idiom: Idiom, names: frozenset[str]) -> str:

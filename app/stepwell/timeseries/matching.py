@@ -113,7 +113,11 @@ class _Index:
 def _is_near(word: str, known: str) -> bool:
     lacks_a_vowel = any(known[:at] + known[at + 1 :] == word for at, letter in enumerate(known) if letter in "aeiou")
     likeness = SequenceMatcher(None, known, word).ratio()
-    return lacks_a_vowel or (len(word) > 3 and likeness >= (0.8 if len(known) > 9 else 0.86))
+    return (
+        lacks_a_vowel
+        or (len(word) > 4 and known.startswith(word) and len(known) - len(word) < 3)
+        or (len(word) > 3 and likeness >= (0.8 if len(known) > 9 else 0.86))
+    )
 
 
 def _entry(channel: Channel) -> _Entry:

@@ -1,5 +1,6 @@
 """Trend, correlation, gaps and anomalies."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -86,7 +87,8 @@ def list_gaps(wording: Wording, among: Sequence[Series]) -> Findings:
     """Intervals between samples that are longer than usual: their number, the longest, or the samples missing."""
     refuse_qualifiers(wording, *_NOT_FOR_LISTS)
     findings, longest = Findings(), any("longest" in term.groups for term in wording.terms)
-    missing = any(term.text.lower() == "missing" for term in wording.terms)
+    only_missing = all(term.text.lower() == "missing" for term in wording.terms if term.rule == "gaps")
+    missing = only_missing and bool(re.search(r"how m|number|count|samples", wording.text, re.I))
     for series in among:
         name, suffix, limit = series.channel.name, whose(series, among), gap_limit(series)
         title = name + findings.which_range(series, among)

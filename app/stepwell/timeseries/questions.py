@@ -27,7 +27,7 @@ UNHONOURED = re.compile(
     r"|since|until|ago|last|past|top|bottom|consecutive|longest|shortest|streak|(?<=in a )row|combined|together"
     r"|minus|divided|twice|double"
     r"|percent\w*"
-    r"|above|below|under|than(?! (?:in |on |the )*[¤§])|between(?! *[¤§])|days|weeks|months|years|hours|minutes"
+    r"|above|below|under|than(?! (?:in |on |the )*[¤§])|between(?! *(?:the |·+ )*[¤§])|(?<!how )(?:strong|hard|fast|big|large)|days|weeks|months|years|hours|minutes"
     r"|convert\w*|mode|common|frequent"
     r"|distinct|unique|will|forecast|predict\w*|tomorrow|freezing|chang\w+|(?:in|de)creas\w+|why)\b|%",
     re.I,
@@ -83,11 +83,13 @@ class Question:
     own: dict[str, tuple[Measure, ...]] = field(default_factory=dict)  # in "mean wind and max power", by channel
     period: str = ""
     outer: str = ""  # the measure taken over the periods: "max" in "the highest daily mean"
+    adjective: bool = False  # "daily", which says nothing new of a daily recording
     loosely: bool = False  # "the average daily ...", where the period may only describe the data
     implied: bool = False  # the only measure is a word that also picked a channel
     follows_on: bool = False  # "and ...", "what about ..."
     threshold: Threshold | None = None
     unit: str = ""
+    of_data: bool = False  # "days of rain data" are not days of rain
     on_days: bool = False  # the condition is on whole days
     which: bool = False  # the period itself is asked for
     when: bool = False
@@ -108,8 +110,10 @@ class Question:
         if self.threshold and self.moves_a_level and earlier:
             level, unit = self.threshold.level, self.threshold.unit
             return self if earlier.low else replace(self, threshold=replace(earlier, level=level, unit=unit))
-        if self.threshold:
-            return self
+        if self.threshold:  # "and when it is over 12?"
+            counts = any(measure.kind in COUNTING for measure in self.measures)
+            channel = self.threshold.channel or (earlier.channel if earlier and not counts else "")
+            return replace(self, threshold=replace(self.threshold, channel=channel))
         needed = any(measure.kind in ("time", "days", "share") for measure in self.measures)
         needed = needed or (self.compare and not self.measures)
         return replace(self, threshold=earlier) if earlier and (earlier.channel or needed) else self
@@ -124,7 +128,7 @@ def refuse_qualifiers(wording: Wording, *rules: str) -> None:
         r"\b(?:during|around) (?:the|that|this|our) (?:\w+ )?(?:outage|gap|dropout|spike|anomaly)", wording.text, re.I
     )
     if not wording.has(*LEVELS, "anomalies", "gaps"):
-        found += re.findall(r"\b(when|whenever|while|where|if)\b(?=.*§)", wording.rest, re.I)
+        found += re.findall(r"\b(when|whenever|while|(?<=.)where|if)\b(?=.*§)", wording.rest, re.I)
     if found:
         raise Unclear(f"I cannot take “{found[0]}” into account here, so the answer could be wrong. Can you reword it?")
 
@@ -141,6 +145,7 @@ def read_question(wording: Wording) -> Question:
         threshold=_threshold(wording),
         unit=next((term.groups["unit"] for term in terms if term.rule == "unit"), ""),
         follows_on=bool(_FOLLOWS_ON.search(wording.text)) or not (wording.phrases or wording.matches),
+        of_data=bool(re.search(r"\b(data|records|readings|observations|measurements|entries)\b", wording.rest, re.I)),
         on_days=wording.has("on days"),
         keeps_measure=len(wording.phrases) == 1 and not wording.matches,
         when=wording.has("when"),
@@ -149,6 +154,10 @@ def read_question(wording: Wording) -> Question:
         amount=wording.has("how much", "most"),
         superlative=any("superlative" in term.groups for term in terms),
     )
+    if question.threshold and all(term.rule in ("min", "max") for term in named) and _asked_apart(wording, named):
+        question = replace(question, threshold=None)
+    if not question.threshold and re.search(r"how (often|many times)", wording.text, re.I) and not wording.has(*TASKS):
+        raise Unclear("How often was it above or below which value? Ask again with a threshold, such as “above 5”.")
     if not question.threshold and not wording.has(*TASKS):
         _refuse_lookups(wording)
     question = _with_period(question, wording, terms, named)
@@ -182,6 +191,15 @@ def read_question(wording: Wording) -> Question:
             return replace(question, measures=tuple(map(Measure, dict.fromkeys(picked))), implied=True)
     _check_threshold(question, measures, wording)
     return replace(question, measures=measures, own=_paired(wording, named))
+
+
+def _asked_apart(wording: Wording, named: list[Term]) -> bool:
+    """As in "Did it go below 0? What was the lowest?", where the extreme answers both."""
+    level = next(term for term in wording.terms if term.rule in LEVELS)
+    return (
+        bool(named and re.match(r"did|was|were", wording.text, re.I))
+        and "?" in wording.text[level.end : named[0].start]
+    )
 
 
 def _refuse_lookups(wording: Wording) -> None:
@@ -241,9 +259,8 @@ def _with_period(question: Question, wording: Wording, terms: list[Term], named:
         raise Unclear(f"I can group by one period at a time. Which: {' or '.join(sorted(periods))}? Can you reword it?")
     if not found:
         return question
-    of_a_measure = any(term.start == found[0].end + 1 for term in named)  # "the daily mean"
-    earlier = any(term.end <= found[0].start for term in named)
-    loosely = found[0].rule == "periodic" and (earlier or (bool(named or question.compare) and not of_a_measure))
+    question = replace(question, adjective=found[0].rule == "periodic" and bool(named or question.compare))
+    loosely = question.adjective and any(term.end <= found[0].start for term in named)
     return replace(question, period=periods.pop(), loosely=loosely, which=any(term.rule == "which" for term in found))
 
 
@@ -271,16 +288,19 @@ def _threshold(wording: Wording) -> Threshold | None:
     threshold = Threshold(operator, level, low, term.groups.get("unit", ""))
     matches = wording.channel_matches
     if len({match.channels for match in matches}) < 2:
-        return threshold
+        return replace(threshold, channel=matches[0].channels[0].name) if wording.bare_condition() else threshold
     # In "mean power when the wind is above 5", the threshold belongs to the channel after "when".
     condition = [found for found in _CONDITION.finditer(wording.text) if matches[0].start < found.start() < term.start]
-    condition = condition or list(re.finditer(r"^\W*(when|while|if)\b(?=[^,]*,)", wording.text, re.I))
+    condition = condition or list(
+        re.finditer(r"^\W*(when|while|if|(?:on|for) (?:the )?days)\b(?=[^,]*,)", wording.text, re.I)
+    )
     opened = condition[-1].start() if condition else len(wording.text)
     inside = [match for match in matches if opened < match.start < term.start]
     inside = inside or [match for match in matches if opened < term.end <= match.start <= term.end + len(" of ")]
     if len(inside) == 1 and inside[0].sure and len(inside[0].channels) == 1:
         return replace(threshold, channel=inside[0].channels[0].name)
-    if all(_COORDINATES.search(wording.text[a.end : b.start]) for a, b in pairwise(matches)) and not condition:
+    listed = all(_COORDINATES.search(wording.text[a.end : b.start]) for a, b in pairwise(matches))
+    if listed and not condition and not matches[0].start < term.start < matches[-1].start:
         return threshold
     raise Unclear(f"Which channel must be {threshold}? Say, for example, “the mean of A when B is {threshold}”.")
 
@@ -315,5 +335,5 @@ def _paired(wording: Wording, named: list[Term]) -> dict[str, tuple[Measure, ...
         if not before or not match.sure:
             return {}
         for channel in match.channels:
-            own[channel.name] = (*own.get(channel.name, ()), *before)
+            own[channel.name] = tuple(dict.fromkeys([*own.get(channel.name, ()), *before]))
     return own

@@ -47,7 +47,7 @@ def _is_loose(phrase: Phrase) -> bool:
     """Whether it is a name that the user may go on to define."""
     if phrase.kind == "point" and phrase.first:
         return phrase.first.unit in ("quarter", "half")
-    return phrase.kind in ("head", "tail", "remainder")
+    return phrase.kind in ("head", "tail", "remainder", "preceding", "following", "whole", "all", "half")
 
 
 def _within(wide: Phrase, narrow: Phrase) -> str:

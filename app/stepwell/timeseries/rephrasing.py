@@ -1,10 +1,13 @@
 """A request as people type it, put into the words that the grammar reads."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from stepwell.timeseries.asides import without_asides
+from stepwell.timeseries.asides import is_read, without_asides
+from stepwell.timeseries.ellipsis import with_channels_named
+from stepwell.timeseries.findings import Figure
 from stepwell.timeseries.idioms import without_idioms
 from stepwell.timeseries.matching import blank
 from stepwell.timeseries.range_rewording import with_plain_ranges
@@ -17,9 +20,16 @@ _LONGEST = 600
 _VERBATIM = re.compile(r'["“`]|\b[a-z_]+=[a-z]', re.I)
 
 
-def rephrased(text: str, data: Path) -> str:
-    """The request without misspellings, idioms and asides. One that is not about the recordings comes back as it is."""
-    return text if len(text) > _LONGEST or _VERBATIM.search(text) else _rephrased(text, open_recordings(data))
+def rephrased(text: str, data: Path, earlier: Sequence[Figure] = ()) -> str:
+    """The request without slips, idioms and asides. One that is not about the recordings comes back as it is.
+
+    `earlier` are the figures of the last answer, to which a follow-up may refer.
+    """
+    if len(text) > _LONGEST or _VERBATIM.search(text):
+        return text
+    recordings = open_recordings(data)
+    plain = _rephrased(text, recordings)
+    return with_channels_named(wording_of(plain, recordings), earlier) or plain
 
 
 @lru_cache(maxsize=64)
@@ -30,7 +40,7 @@ def _rephrased(text: str, recordings: Recordings) -> str:
 
     spaced = " ".join(text.replace("’", "'").split())
     wording = wording_of(without_asides(spaced, tidied, recordings), recordings)
-    if not wording.terms and (wording.unexplained or not (wording.matches or wording.phrases)):
+    if not wording.terms and (not is_read(wording) or not (wording.matches or wording.phrases)):
         return text
     plain = wording.text if wording.terms else _as_follow_up(wording)
     return text if plain == spaced else plain

@@ -56,7 +56,8 @@ def settle(question: Question, series: Series, among: Sequence[Series]) -> tuple
     threshold, measures = question.threshold, question.measures
     if question.compare and len(among) == len(measures) == 1 and not question.period and not threshold:
         raise Unclear("What shall I compare it with? Ask again with two ranges or two channels.")
-    if not threshold and any(measure.kind in ("time", "days", "share") for measure in measures):
+    recorded_days = question.of_data and measures == (Measure("days"),)
+    if not threshold and not recorded_days and any(measure.kind in ("time", "days", "share") for measure in measures):
         if not adds_up(channel):
             raise Unclear(
                 f"Above or below which value of {channel.name}? Ask again with a threshold, such as “above 5”."
@@ -95,11 +96,14 @@ def _settle_period(question: Question, series: Series) -> Question:
         extreme = "highest" if question.outer == "max" else "lowest"
         choices = [f"which {period} had the {extreme} {inner}" for inner in ("mean", "total")]
         raise Unclear(f"By which measure of each {period}?", [*choices, f"when was the {extreme} sample"])
-    if question.loosely and one_each:
+    averaged = {measure.kind for measure in question.measures} == {"mean"}  # "the average rain per day"
+    if (question.adjective or averaged) and one_each and not question.outer:
         return replace(question, period="")
     if question.loosely and len(question.measures) == 1 and not question.threshold:
         measure = measure_name(question.measures[0])
-        if measure != "total" and (adds_up(series.channel) or measure != "mean"):
+        if adds_up(series.channel) and question.measures[0].kind in ("min", "max", "mean", "median"):
+            return replace(question, outer=question.measures[0].kind, measures=(Measure("sum"),))
+        if measure not in ("total", "mean"):
             adjective = f"{period}ly".replace("dayly", "daily")
             choices = [f"{measure} of the {adjective} {inner}" for inner in ("means", "totals")]
             raise Unclear(

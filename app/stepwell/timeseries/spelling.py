@@ -13,7 +13,7 @@ _WORDS = (
     exceed exceeded before after since until during through following previous yesterday hours minutes month months week
     quarter daily hourly monthly readings samples number count latest whole entire about what which when much many long
     the and from were with please show give hottest coldest warmest wettest windiest first second recorded happened
-    mean peak days gaps year""".split(),  # noqa: SIM905
+    everything mean peak days gaps year""".split(),  # noqa: SIM905
 )
 # Each is one slip from a word above, but means something of its own.
 _REAL = frozenset(
@@ -48,6 +48,6 @@ def _is_slip(word: str, known: str, slips: int) -> bool:
     for at, letter in enumerate(word[1:], 1):
         if long or letter == word[at - 1]:
             mended.add(word[:at] + word[at + 1 :])
-        if len(known) > 6 or (long and letter in _VOWELS):
+        if len(known) > 6 or (long and letter in _VOWELS) or (letter == "s" and "c" in known):
             mended |= {word[:at] + other + word[at + 1 :] for other in set(known)}
     return known in mended or (slips > 1 and any(_is_slip(other, known, slips - 1) for other in mended))

@@ -15,7 +15,7 @@ _PERIOD = r"hour of (?:the )?day|time of day|day of (?:the )?week|weekday|minute
 _SAMPLES = r"(?:samples|readings|measurements|values|rows|records|entries|observations|(?:data ?)?points)"
 _NTH = r"\d+(?:\.\d+)?(?:st|nd|rd|th)?"
 # "The high for May" is a maximum. "Was it high" and "high wind" are not.
-_NOUN = r"(?:^|(?<=the )|(?<=and )|(?<=[§¤,] )|(?<=/))"
+_NOUN = r"(?:^|(?<=the )|(?<=and )|(?<=[§¤,:] )|(?<=/))"
 _ALONE = r"(?= *(?:$|[¤?.,/]|(?:in|on|for|of|during|and|was|point)\b))"
 
 # In order of precedence: each rule sees only the words that the rules above it have left.
@@ -50,7 +50,7 @@ RULES = {
         r"(?: (?:of|on|for) (?:this|the|our) (?:thread|conversation|chat|session|analysis))?(?: (?:as|in|to) html)?"
     ),
     "plot": (
-        r"(?:(?:make|create|draw) (?:me )?an? )?(?:line )?(?:plot(?:ted)?|graph|chart|draw|visuali[sz]e|picture"
+        r"(?:(?:make|create|draw) (?:me )?an? )?(?:line )?(?:plot(?:ted)?|graph|chart|(?<!§ )draw|visuali[sz]e|picture"
         r"|png)(?: over time)?"
     ),
     "export": (
@@ -71,12 +71,12 @@ RULES = {
         r"|rise)d? or (?:decrease|fall)d?"
     ),
     "share": (
-        rf"(?:percent(?:age)?|fraction|share|proportion|%) of (?:the )?(?:time|days|{_SAMPLES})|how much of the time"
+        rf"(?:percent(?:age)?|fraction|share|proportion|%) of (?:all )?(?:the )?(?:[§¤]+ )*(?:time|days|{_SAMPLES})|how much of (?:the|that) time"
     ),
-    "on days": r"(?:on|for|over|across) (?:the |those )?days(?= (?:where|when|with|that|on which)\b.*‡)",
+    "on days": r"(?:on|for|over|across) (?:the |those )?days(?= (?:where|when|with|whose|that|on which)\b.*‡)",
     "days": (
         r"(?:how many|(?:total )?number of|count(?: of| the)?|(?<=most )|(?<=fewest )) ?days"
-        r"|(?:how many|number of) §+ days"
+        r"|(?:how many|number of) §+ days|^days(?= (?:with |where |of )?(?:§+ )?‡)"
     ),
     "time": (
         r"how long|how much time|(?:how many|(?:total )?number of) (?P<unit>hours|minutes|seconds)"
@@ -118,7 +118,7 @@ RULES = {
     "difference": (
         r"differ(?:ences?|ent|ed)?|how much (?:higher|lower|more|less|greater|bigger|smaller|stronger|warmer|colder)"
     ),
-    "compare": r"compar(?:e[sd]?|ing|ison)|versus|vs\.?|against|higher|lower|greater|bigger|smaller|stronger|more|less|better|worse|stack(?:s|ed)? up",
+    "compare": r"compar(?:e[sd]?|ing|ison)|versus|vs\.?|against|higher|lower|greater|bigger|larger|smaller|stronger|weaker|more|less|better|worse|stack(?:s|ed)? up",
     "how much": r"how much",
     "period": rf"(?P<period>{_PERIOD})",
 }

@@ -33,7 +33,7 @@ _CAN_START = re.compile(
     r"|week|month"
     r"|year|quarter|hour|calendar|noon|midday|midnight|start|beginning|end|whole|entire|full|complete|all|ever|on"
     r"|overall"
-    r"|that|those|these|everything|at|christmas|new|ytd|an|spring|summer|autumn|fall|winter|sept"
+    r"|that|rest|those|these|everything|at|christmas|new|ytd|an|spring|summer|autumn|fall|winter|sept"
     rf"|{'|'.join([*MONTHS, *(m[:3] for m in MONTHS), *WEEKDAYS, *_COUNTS])})\b)",
     re.I,
 )
@@ -129,6 +129,8 @@ def _same(scanner: Scanner, today: date) -> Phrase | None:
         r"(?:the )?(?:(first|1st)|second|2nd) half(?: of (?:the|that) (?:same )?(?:year|month))?(?! of| \d)"
     ):
         return Phrase("half", count=1 if match[1] else 2)
+    if match := scanner.take(r"(?:the )?(?:rest|remainder) of (?:the|that) (day|month|year)"):
+        return Phrase("rest", unit=match[1].lower())
     match = scanner.take(_SAME)
     return Phrase("same", unit=(match["unit"] or "").lower()) if match else None
 
@@ -157,6 +159,12 @@ def _part(scanner: Scanner, today: date) -> Phrase | None:
     if scanner.take(r"(?:the )?week (?:of|starting|beginning|commencing)(?: on)? "):
         point = read_point(scanner, today)
         return Phrase("head", point, unit="week") if point and point.day else None
+    start = scanner.at
+    if (match := scanner.take(rf"(?:the )?{_LENGTH} (?:starting|beginning|commencing)(?: on| from| at)? ")) and (
+        point := read_point(scanner, today)
+    ):
+        return _measured("head", match, point) if match["count"] else None
+    scanner.at = start
     match = scanner.take(rf"(?:the )?(?P<side>first|last|final|latest|most recent) {_LENGTH} (?:of|in) ")
     if not match or match["unit"].lower() == "quarter":
         return None

@@ -17,7 +17,7 @@ _HOLIDAYS = {
 }
 
 _MONTH = rf"(?P<name>{'|'.join(MONTHS)}|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?)"
-_NOT_MODAL = r"(?!may (?:i|we|you|it|be|have|not|also)\b)"
+_NOT_MODAL = r"(?!may (?:i|we|you|it|be|have|not|also|ask|want|need|well)\b)"
 _YEAR = r"(?P<year>(?:1[7-9]|2[0-2])\d\d|['’]\d\d)(?![.,:]\d)"
 _OF_YEAR = rf"(?:(?:,? |-| of | in |,){_YEAR}|,? (?:of )?(?P<which>this|last) year)?"
 _DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?(?![:.]\d| ?[ap]\.?m\b)"
@@ -173,7 +173,7 @@ def _relative(scanner: Scanner, today: date) -> Point | None:
         year, month = divmod(((today.year * 12 + today.month - 1) // size - back) * size, 12)
         return Point(year, month + 1 if unit != "year" else None, unit=unit, relative=True)
     if match := scanner.take(rf"(?P<which>last|this) {_MONTH}(?!,? \d)"):
-        month = _month_number(match["name"])
+        month = month_number(match["name"])
         back = match["which"].lower() == "last" and month >= today.month
         return Point(today.year - back, month, unit="month", relative=True)
     return None
@@ -183,7 +183,7 @@ def _on(day: date, unit: str = "day") -> Point:
     return Point(day.year, day.month, day.day, unit, relative=True)
 
 
-def _month_number(name: str) -> int:
+def month_number(name: str) -> int:
     return [month[:3].lower() for month in MONTHS].index(name[:3].lower()) + 1
 
 
@@ -209,7 +209,7 @@ def _named(found: dict[str, str | None], today: date) -> Point:
     if "season" in words:
         return replace(point, season=words["season"], unit="quarter")
     if "name" in words or "month" in words:
-        point = replace(point, month=_month_number(words["name"]) if "name" in words else int(words["month"]))
+        point = replace(point, month=month_number(words["name"]) if "name" in words else int(words["month"]))
     if "day" in words:
         return replace(point, day=int(words["day"]))
     return replace(point, unit="year" if point.month is None else "month")

@@ -92,7 +92,7 @@ def _resolve(phrase: Phrase, around: Surroundings) -> Interval:
         raise Unclear(f"Which range do you mean by “{phrase.text}”? Give one, such as “3 to 4 May”.")
     if kind == "enclosing":
         return _enclosing(phrase, around)
-    if kind in ("same", "earlier", "later", "half", "same hours"):
+    if kind in ("same", "earlier", "later", "half", "rest", "same hours"):
         return _by_the_last(phrase, around)
     if kind == "all":
         covered = around.coverage()
@@ -135,6 +135,8 @@ def _by_the_last(phrase: Phrase, around: Surroundings) -> Interval:
             return Interval(None, start)
         if phrase.kind == "later" and end and not (start and phrase.text.lower().startswith("since")):
             return Interval(end, None)
+        if phrase.kind == "rest" and end:
+            return Interval(end, _enclosing(phrase, around).end)
         if phrase.kind == "half" and start and end and (halves := _halves(start, end)):
             return halves[int(phrase.count) - 1]
         if phrase.kind == "same hours" and start and end and end <= add(start, 1, "day"):
@@ -169,7 +171,8 @@ def _enclosing(phrase: Phrase, around: Surroundings) -> Interval:
         "quarter": first.replace(month=first.month - (first.month - 1) % 3, day=1),
         "year": first.replace(month=1, day=1),
     }.get(phrase.unit, first)
-    if end == add(start, 1, phrase.unit):  # a week need not start on Monday
+    some_hours = phrase.unit == "minute" and end < add(start, 1, "day")
+    if some_hours or end == add(start, 1, phrase.unit):  # a week need not start on Monday
         return Interval(start, end)
     if end > add(first, 1, phrase.unit):
         raise Unclear(f"I cannot tell which {phrase.unit} “{phrase.text}” is. Which dates do you mean?")

@@ -2,6 +2,8 @@
 
 import re
 
+from stepwell.timeseries.chatter import CHATTER
+
 _SYNONYMS = {
     "max": "max maximum maxima highest high peak greatest",
     "min": "min minimum minima lowest low",
@@ -14,6 +16,7 @@ _SYNONYMS = {
     "position": "position pos",
     "direction": "direction dir",
     "voltage": "voltage volt",
+    "power": "power pwr",
     "frequency": "frequency freq",
     "vibration": "vibration vib",
     "wind": "wind windy windier calmer",
@@ -37,7 +40,7 @@ SUPERLATIVES = {
 COMPARATIVES = frozenset({"hotter", "colder", "warmer", "cooler", "wetter", "rainier", "drier", "windier", "calmer"})
 # Words that may stand beside a channel's name without changing what it means.
 COMPANIONS = {
-    "power": {"output", "generation", "production", "active", "electrical"},
+    "power": {"output", "generation", "production", "active", "electrical", "draw"},
     "position": {"angle", "orientation", "yaw", "direction", "heading"},
     "flow": {"rate"},
     "precipitation": {"amount"},
@@ -62,25 +65,6 @@ FILLER = frozenset(
     results display take taken make made report collected captured stored registered achieved attained
     experienced received deliver delivered determine obtain return print provide say state column variable
     quantity span interval window""".split()  # noqa: SIM905
-)
-# Words of asking and telling. Unlike FILLER, they may well be part of a channel's name.
-CHATTER = frozenset(
-    """able absolutely actual ahead already altogether amounted anyway appear appears approx approximately around ask
-    asked assess available back based blown bring calculated calculation called care certain comes coming complete
-    computed confirm contain contained contains corresponding curious d dataset dip dipped dips doing done down
-    dropping enough entire equivalent essentially estimate evaluate even exact exist existed exists experience
-    extend extract far feed fetch figures finally finding fine full further gave general generally gets getting
-    gimme given gives giving going gonna good grab happy having he hear held help her here him his hits hitting hold
-    hoping idea identify indicate inform information interested interesting itself kept kind kindly lets ll log
-    looked looking lot m makes making managed maybe measure mind narrow needed needs numbers observe obtained
-    occurring occurs offer ok okay operate operated particular pattern perform performed performing perhaps plus
-    possible precise precisely pretty produces provided pull pulled put putting quantify question raw re reaches
-    reaching real really recalculate recall recompute redo register remains remind repeat rerun restrict retry
-    returned rough roughly runs sat saw says scope send she simply sit sitting some something sort specific
-    specifically standing stands staying stays still stood such suppose sure switch telling terms thank thing things
-    think though told too took touch touched try turned type up use used using ve very view wanna wanted wants way
-    whether whole wish wonder wondering worked working works yeah yes
-    """.split()  # noqa: SIM905
 )
 UNDERSTOOD = FUNCTION_WORDS | FILLER | CHATTER
 

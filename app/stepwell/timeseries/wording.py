@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stepwell.timeseries.matching import LazyEmbeddings, Match, blank, find_matches, match_by_meaning, with_live_matches
 from stepwell.timeseries.recordings import Recordings, open_recordings
-from stepwell.timeseries.terms import LEVELS, RULES, Term, take_terms
+from stepwell.timeseries.terms import LEVELS, RULES, TASKS, Term, take_terms
 from stepwell.timeseries.time_phrases import Phrase, find_phrases
 from stepwell.timeseries.vocabulary import (
     COMPARATIVES,
@@ -30,7 +30,8 @@ _CORRECTION = re.compile(
     re.I,
 )
 _JUST_THAT = re.compile(
-    r"\b(?:only|just)(?= (?:(?:in|on|for|during|the|use) )*[¤§])|(?<=[¤§] )(?:only|alone)\b(?! ‡)", re.I
+    r"\b(?:only|just)(?= (?:(?:in|on|for|during|the|use|those|them|data|readings|samples|observations|values|over|at|to) )*[¤§])|(?<=[¤§] )(?:only|alone)\b(?! ‡)",
+    re.I,
 )
 
 
@@ -64,6 +65,8 @@ class Wording:
 
     def pointer(self) -> list[str]:
         """The word that brings the last turn into a comparison: "that" in "compare that with June"."""
+        if opener := self.bare_condition():
+            return [opener]
         named = {match.channels for match in self.matches if not match.file_only}
         if not self.has("compare", "difference", "correlation") or 1 not in (len(self.phrases), len(named)):
             return []
@@ -71,8 +74,16 @@ class Wording:
             return []
         return re.findall(r"\b(?:that|it|this|them|those)\b|(?<=· )(?:with|to)\b(?= [§¤])", self.rest, re.I)[:1]
 
+    def bare_condition(self) -> str:
+        """The "when" of "the mean when the wind is above 5", where nothing says what to measure."""
+        named = [match for match in self.matches if not match.file_only]
+        if len(named) != 1 or not named[0].sure or self.has(*TASKS, "count", "time", "days", "share"):
+            return ""
+        found = re.search(r"\b(when|whenever|while|where|if) (?:the )?§[^,.?]*‡", self.rest, re.I)
+        return found[1] if found else ""
+
     def _points_at_range(self) -> bool:
-        return bool(self.phrases) and not self.has("correlation")
+        return bool(self.phrases) and not self.has("correlation") and not self.bare_condition()
 
     def range_spans(self) -> list[str]:
         return [*(self.pointer() if self._points_at_range() else ()), *map(self._span, self.phrases), *self._moments()]
@@ -133,17 +144,19 @@ def wording_of(text: str, recordings: Recordings) -> Wording:
     for name in RULES:
         rest = take_terms(name, rest, terms, "·")
     terms.sort(key=lambda term: term.start)
-    phrases = _without_echoes(phrases, terms)
+    phrases = _without_echoes(phrases, terms, rest)
     matches = [_for_counting_days(match, terms) for match in matches]
     return Wording(text, recordings, tuple(phrases), tuple(matches), tuple(terms), rest, correction)
 
 
-def _without_echoes(phrases: list[Phrase], terms: list[Term]) -> list[Phrase]:
+def _without_echoes(phrases: list[Phrase], terms: list[Term], rest: str) -> list[Phrase]:
     """In "on 3 May, what was the peak that day?", the second range is the first."""
     units = {phrase.first.unit for phrase in phrases if phrase.kind == "point" and phrase.first}
     named = [p for p in phrases if p.kind != "same" and not (p.kind == "enclosing" and p.unit in units)]
     if len(named) == 1 and any(term.rule in ("compare", "difference") for term in terms):
         return phrases
+    if len(named) == 2 and not re.search(r"\b(and|or|vs|versus|with|to|than)\b|·", rest[named[0].end : named[1].start]):
+        named = [phrase for phrase in named if phrase.kind != "whole"]  # "all the data before May"
     return named or phrases[:1]
 
 
