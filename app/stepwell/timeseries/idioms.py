@@ -5,12 +5,16 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
-from stepwell.timeseries.recordings import Recordings
+from stepwell.timeseries.problems import RecordingError
+from stepwell.timeseries.recordings import Channel, Recordings
+from stepwell.timeseries.series import Series
 from stepwell.timeseries.terms import NUMBER
 from stepwell.timeseries.time_points import MONTHS, month_number
 from stepwell.timeseries.units import UNIT, quantity_of
 from stepwell.timeseries.vocabulary import FUNCTION_WORDS, MEASURE_CONCEPTS, concepts
+from stepwell.timeseries.zones import DAY, HOUR
 
 
 class Idiom(NamedTuple):
@@ -141,6 +145,7 @@ _IDIOMS = [
     Idiom(r"(?:they|he|she|we) (?:may|might|will) (?:ask|want|need)(?: about| for)?", "and"),
     Idiom(r"(?:while|when) (?:i|we) (?:was|were) (?:away|gone|off|out)", "in that period"),
     Idiom(r"(?<=that )\s*the case|(?:what )?if we (?:only |just )?(?:look at|take|use|consider)", ""),
+    Idiom(r",? ?(?:so|because) (?:that )?(?:i|we) (?:can|could|have|know|don't|won't)\b[^,.?\d]*(?=\W*$)", "", unless="only|exclu|what .* so"),
     # Measures
     Idiom(rf"(more|most) ({'|'.join(_DEGREES)})", _degree),
     Idiom(r"medium(?= (?!of\b)\w| of the)|in (?:the )?mean", "average"),
@@ -192,6 +197,7 @@ _IDIOMS = [
     Idiom(r"mm", "mm of rain", only_if=r"\bdays\b", unless="rain|precip|wet", needs="precipitation"),
     Idiom(r"(?<=total )mm", "", needs="precipitation"),
     Idiom(r"at the (?:very )?end of the (?:log|data|record\w*|file)", "latest value"),
+    Idiom(r"(?:did|does) it (?:swing|vary|fluctuate|(?:bounce|jump|move) around)(?: much| a lot)?\?", "", only_if=_SPREAD),
     # A day's high and low
     Idiom(r"(?:overnight|night-?time|nightly|night|morning)(?= (?:lows?|min))", "daily", needs="extremes"),
     Idiom(r"(?:day-?time|afternoon)(?= (?:highs?|max))", "daily", needs="extremes"),
@@ -208,11 +214,12 @@ _IDIOMS = [
         unless=r"temp|\b(?:high|low|hot|cold|warm|cool)",
         needs="extremes",
     ),
-    Idiom(r"daily (max|min)(?:im(?:um|a))?s?(?= and| vs| with| in | for | on |[,.?]|$)", lambda m: "daily high" if m[1].lower() == "max" else "daily low", unless="wind|rain|precip", needs="extremes"),
+    Idiom(r"daily (max|min)(?:im(?:um|a))?s?(?= and| vs| with| in | for | on |[,.?]|$)", lambda m: ("high" if m[1].lower() == "max" else "low") + "s" * (m[0][-1] in "as"), unless="wind|rain|precip", needs="extremes"),
     Idiom(r"(max|min)(?:imum)? and ((?:the )?(?:daily )?(?:max|min)\w* temp\w*)", r"\1 temperature and \2", only_if=r"correlat|relat|differ|compar|(?:mean|average) (?:of )?(?:the )?(?:daily )?m[ai]", needs="extremes"),
     Idiom(r"(?:warmest|hottest|mildest)(?= (?:daily )?(?:low|min))", "highest", needs="extremes"),
     Idiom(r"(?:coldest|coolest)(?= (?:daily )?(?:high|max))", "lowest", needs="extremes"),
     Idiom(r"(?:the )?(?:afternoons|nights)", "", only_if=r"\b(?:high|low)s?\b", unless="how many", needs="extremes"),
+    Idiom(r"daily(?= (?:high|low|max|min)\w*(?: temp|[,.?]|$| (?:in|on|for|and|of|was|were|above|below)\b))", "", needs="extremes"),
     # Thresholds
     Idiom(r"(below|under|above) (?:the )?freezing(?: point)?", r"\1 0 °C", needs="temperature"),
     Idiom(r"dry days|days (?:without|with no|with zero) (?:any )?(?:rain\w*|precip\w*)", "days with rain equal to 0"),
@@ -288,6 +295,7 @@ _IDIOMS = [
     Idiom(rf"(?:the )?weekend of(?= (?:the )?(?:{_MONTH} )?\d\d?(?:st|nd|rd|th)? ?(?:-|–|to) ?\d)", ""),
     Idiom(rf"({_MONTH}) month", r"\1"),
     Idiom(rf"(\d\d?) and (\d\d?)( {_MONTH}(?: \d{{4}})?),? (?:taken )?(?:together|combined)", lambda m: f"{m[1]} to {m[2]}{m[3]}" if int(m[2]) == int(m[1]) + 1 else m[0]),
+    Idiom(r"th(?:ose|at|ese) (?=(?:days?|week|months?|quarter|period|dates) (?:in|of) \d{4})", "the same "),
 ]  # fmt: skip
 
 
@@ -297,9 +305,9 @@ def _quantity(found: re.Match[str]) -> str:
 
 def without_idioms(text: str, recordings: Recordings) -> str:
     """A word of a channel's name is never taken for an idiom."""
-    names, at_hand = _of_channels(recordings)
+    names = _names(recordings)
     for idiom, pattern in zip(_IDIOMS, _patterns(), strict=True):
-        if (idiom.needs and idiom.needs not in at_hand) or not pattern.search(text):
+        if not pattern.search(text) or (idiom.needs and not _has(recordings, idiom.needs)):
             continue
         if re.search(idiom.only_if, text, re.I) and not (idiom.unless and re.search(idiom.unless, text, re.I)):
             text = " ".join(pattern.sub(lambda found, idiom=idiom: _plain(found, idiom, names), text).split())  # type: ignore[misc]
@@ -319,16 +327,26 @@ def _patterns() -> list[re.Pattern[str]]:
 
 
 @lru_cache(maxsize=8)
-def _of_channels(recordings: Recordings) -> tuple[frozenset[str], frozenset[str]]:
-    """The words of the channels' names, and what an idiom may need of the channels."""
+def _names(recordings: Recordings) -> frozenset[str]:
     channels = (*recordings.channels, *recordings.only_live)
-    labels = [name.lower() for channel in channels for name in (channel.label, *channel.aliases)]
+    labels = {name.lower() for channel in channels for name in (channel.label, *channel.aliases)}
     words = {word for label in labels for word in re.findall(r"[^\W\d_]+", label)}
-    meanings = [{*concepts(channel.label), *concepts(channel.description)} for channel in channels]
-    at_hand = set[str]().union(*meanings)
-    at_hand |= {quantity_of(word) for word in (*at_hand, *(channel.unit for channel in channels)) if len(word) > 1}
-    if all(any({"temperature", extreme} <= meaning for meaning in meanings) for extreme in ("max", "min")):
-        at_hand.add("extremes")
-    if len(channels) > 1:
-        at_hand.add("several")
-    return frozenset(words - MEASURE_CONCEPTS - (FUNCTION_WORDS - set(labels))), frozenset(at_hand)
+    return frozenset(words - MEASURE_CONCEPTS - (FUNCTION_WORDS - labels))
+
+
+@lru_cache(maxsize=64)
+def _has(recordings: Recordings, need: str) -> bool:
+    meanings = [(channel, {*concepts(channel.label), *concepts(channel.description)}) for channel in recordings.channels]
+    if need == "several":
+        return len(meanings) > 1
+    if need == "extremes":
+        pair = [channel for channel, words in meanings if "temperature" in words and words & {"max", "min"}]
+        return len(pair) > 1 and all(map(_is_daily, pair))
+    return any(need in {*words, *map(quantity_of, (channel.unit, *(w for w in words if w[1:])))} for channel, words in meanings)
+
+
+def _is_daily(channel: Channel) -> bool:
+    try:
+        return abs(Series(channel, ZoneInfo("UTC")).cadence[0] - DAY) <= HOUR
+    except RecordingError:  # the step that retrieves it says so
+        return False

@@ -166,7 +166,7 @@ def _for_counting_days(match: Match, terms: list[Term]) -> Match:
         "max" if {"gt", "ge"} & term.groups.keys() else "min" for term in terms if term.rule in ("level", "level or")
     }
     kinds = [MEASURE_CONCEPTS.intersection(concepts(channel.label)) for channel in match.channels]
-    if len(sides) == 1 and sorted(map(sorted, kinds)) == [["max"], ["min"]] and any(t.rule == "days" for t in terms):
+    if len(sides) == 1 and sorted(map(sorted, kinds)) == [["max"], ["min"]] and any("days" in t.text.lower() for t in terms):
         return replace(match, channels=(match.channels[kinds.index(frozenset(sides))],), sure=True)
     return match
 
