@@ -298,3 +298,32 @@ async def test_a_plan_that_only_reads_a_value_goes_back_once_with_the_likely_goa
     assert '{"capability":"count_sales","objective":"sales in May"}' in model_server.sent(2)
     assert "Is the goal `count_sales`?" in model_server.requests[3]["messages"][-1]["content"]
     assert (turn.status, turn.usage.model_calls) == ("answered", 3)
+
+
+@pytest.mark.parametrize(
+    ("objective", "used"),
+    [
+        ("the peak of the sales", "the peak of the sales"),
+        ("sales", "show the peak"),
+        ("a peak or a trough of any recorded series at all", "show the peak"),
+    ],
+)
+async def test_a_goal_with_its_own_words_gets_an_objective_that_has_them(lab, model_server, objective, used):
+    about = "Find a peak or a trough of any recorded series at all"
+    lab.add("find_peak", provides="PEAK", description=about, mentions=words("peak"))
+    model_server.will_say(plan({"capability": "find_peak", "objective": objective}), "ok")
+    async with lab.open(**model_server.settings) as assistant:
+        await assistant.ask("show the peak")
+    assert lab.runs("find_peak") == [used]
+    assert [request["max_completion_tokens"] for request in model_server.requests] == [4096, 4096]
+
+
+async def test_an_objective_in_the_words_of_another_goal_goes_back(lab, model_server):
+    lab.add("find_peak", provides="PEAK", mentions=words("peak"))
+    lab.add("find_trend", provides="TREND", mentions=words("trend"))
+    model_server.will_say(
+        *(plan({"capability": n, "objective": "the peak"}) for n in ("find_trend", "find_peak")), "ok"
+    )
+    async with lab.open(**model_server.settings) as assistant:
+        await assistant.ask("show the peak")
+    assert lab.ran == [("find_peak", "the peak")]

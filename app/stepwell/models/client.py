@@ -18,7 +18,7 @@ from stepwell.settings import Settings
 
 _THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
 _OPENERS = ("<think>", "<thinking>", "<reasoning>", DATA_OPENER)
-_REPLY_TOKENS = 4096  # ends a constrained reply that loops on white space; reasoning counts towards it
+_REPLY_TOKENS = 4096  # ends a reply that loops; reasoning counts towards it
 _SIGNS_OF_REFUSAL = {"response_format": "response_format|json_schema", "temperature": "temperature"}
 _ADVICE = {
     401: "Check OPENAI_API_KEY.",
@@ -84,9 +84,7 @@ class ModelClient:
         """A reply in a format, which the messages must describe too: a server that refuses it is asked without."""
         config = self._config or {}
         config = {**config, "tags": [*config.get("tags", ()), "nostream"]}  # a plan is not for a chat window
-        wanted: dict[str, Any] = {"response_format": response_format}
-        if self._speaks_openai and not getattr(self.model, "max_tokens", None):
-            wanted["max_tokens"] = _REPLY_TOKENS
+        wanted = {"response_format": response_format}
         return await self._with_options(wanted, lambda options: self._text(messages, config, options))
 
     async def write(self, messages: Sequence[BaseMessage], on_text: Callable[[str], None] | None) -> str:
@@ -108,6 +106,8 @@ class ModelClient:
         """Make a call with the options that are taken. Choosing goals and quoting values gain nothing from chance."""
         if self._speaks_openai and getattr(self.model, "temperature", None) is None:
             wanted = {**wanted, "temperature": 0}
+        if self._speaks_openai and not getattr(self.model, "max_tokens", None):
+            wanted = {**wanted, "max_tokens": _REPLY_TOKENS}
         while True:
             options = {name: value for name, value in wanted.items() if name not in self._refused | self._refused_now}
             try:

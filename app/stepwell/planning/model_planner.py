@@ -25,6 +25,7 @@ from stepwell.prompts.recall import Recall
 
 ATTEMPTS = 3
 SEARCHES = 2
+_COPIED = 40
 
 
 @dataclass
@@ -71,10 +72,21 @@ class ModelPlanner:
             feedback = [AIMessage(cut(text, 600) or "(nothing)"), HumanMessage(remark)]
 
     def _doubt(self, reply: Reply, briefing: Briefing) -> None:
-        """Send back a plan that only prepares inputs, where the request seems to want something made of them."""
+        """Send back a plan that only prepares inputs, or whose own words point to another goal."""
+        types, likely = self.catalog.registry.types, briefing.likely_goals()
         named = [goal.capability for goal in reply.goals or ()]
-        if named and set(named) <= set(self.catalog.registry.types.readers) and (likely := briefing.likely_goals()):
+        if not named or not likely or not set(named).isdisjoint(likely):
+            return
+        if set(named) <= set(types.readers):
             raise PlanError(f"`{named[0]}` only prepares an input, and is added for you. Is the goal `{likely[0]}`?")
+        for goal in reply.goals or ():
+            cued = by_reader(self.mentions.of_goals(goal.objective or ""))
+            if (
+                goal.capability in types.with_mentions
+                and goal.capability not in (*cued, *types.readers)
+                and likely[0] in cued
+            ):
+                raise PlanError(f"That objective is for `{likely[0]}`, not `{goal.capability}`.")
 
     def _take(self, reply: Reply, request: str, shown: list[str]) -> Proposal:
         task = (reply.task or "").strip() or request
@@ -88,11 +100,11 @@ class ModelPlanner:
             return Proposal(task, status="answered", text=text)
         if not reply.goals:
             raise PlanError("The action `plan` needs at least one goal.")
-        goals = [self._goal(named, task, shown) for named in reply.goals]
+        goals = [self._goal(named, task, request, shown) for named in reply.goals]
         self._hold_to_request(goals, task, request)
         return Proposal(task, goals, self.compiler().from_goals(goals))
 
-    def _goal(self, named: NamedGoal, task: str, shown: list[str]) -> Goal:
+    def _goal(self, named: NamedGoal, task: str, request: str, shown: list[str]) -> Goal:
         if named.capability not in shown:
             hint = did_you_mean(named.capability, shown) or " Use `search` to find others."
             raise PlanError(f"`{named.capability}` is not among the listed capabilities.{hint}")
@@ -105,12 +117,21 @@ class ModelPlanner:
         spans = by_reader(self.mentions.of_readers(objective))
         return Goal(
             capability=named.capability,
-            objective=objective,
+            objective=self._readable(named.capability, objective, task, request),
             parameters=parameters,
             uses=uses,
             spans=spans,
             after_previous=bool(named.after_previous),
         )
+
+    def _readable(self, name: str, objective: str, *others: str) -> str:
+        """The objective, unless it has none of the capability's own words, or only quotes its description."""
+        types, description = self.catalog.registry.types, self.catalog.registry.capabilities[name].description
+        if name not in types.with_mentions or name in types.readers:
+            return objective
+        copied = len(objective) > _COPIED and objective[-_COPIED:] in description
+        texts = others if copied else (objective, *others)
+        return next((text for text in texts if self.mentions.of(name, text)), objective)
 
     def _hold_to_request(self, goals: list[Goal], task: str, request: str) -> None:
         """Give the goals the values that the user named, where the model left them out or kept the last turn's."""
