@@ -100,9 +100,10 @@ async def test_follow_ups_change_one_thing_and_keep_the_rest(ask):
     assert first(await ask("What about the power?")) == "maximum kw: 246"
     assert first(await ask("And the month before?")) == "maximum kw: 46"
     assert first(await ask("And per month?")) == "maximum kw per month: 46"
-    assert first(await ask("Compare that with June")) == "mean kw: 23 in May, 223 in June"
+    assert first(await ask("Compare that with June")) == "maximum kw: 46 in May, 246 in June"
+    assert first(await ask("Compare the power in May with June")) == "mean kw: 23 in May, 223 in June"
     stored = (await ask.assistant.state("t"))["capability_context_data"]
-    assert len(stored["PV_ADDRESSES"]) == 2
+    assert len(stored["PV_ADDRESSES"]) == 3
     assert len(json.dumps(stored["ARCHIVER_DATA"])) < 1000 * len(stored["ARCHIVER_DATA"])
 
 

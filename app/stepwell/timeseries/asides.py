@@ -187,7 +187,10 @@ def _added(question: Wording, asides: Sequence[Wording]) -> list[str] | None:
             and any(_OCCASION.search(a.rest) and _PAST.search(a.text) for a in asides)
         ):
             return None
-        opened = (words if re.match(r"from|between|since|after|before|until", words, re.I) else f"for {words}" for words in past)
+        opened = (
+            words if re.match(r"from|between|since|after|before|until", words, re.I) else f"for {words}"
+            for words in past
+        )
         added += [" and ".join(opened)] if past else []
     elif past and all(phrase.kind in ("preceding", "following", "shift") and not phrase.first for phrase in own):
         return None

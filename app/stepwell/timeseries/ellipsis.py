@@ -1,4 +1,4 @@
-"""Follow-ups that mean another channel than the last answer had, without naming all that they mean."""
+"""Follow-ups that leave out a word, which the last answer supplies."""
 
 import re
 from collections.abc import Sequence
@@ -10,11 +10,23 @@ from stepwell.timeseries.wording import Wording
 _OPPOSITE = {"max": "min", "min": "max"}
 
 
-def with_channels_named(wording: Wording, earlier: Sequence[Figure]) -> str:
+def in_full(wording: Wording, earlier: Sequence[Figure]) -> str:
     """The follow-up in full; empty if it needs no more."""
+    if len({figure.range for figure in earlier}) > 1:
+        return _same_ranges(wording)
     if len(earlier) != 1:
         return ""
+    if re.fullmatch(r"p[\d.]+", earlier[0].measure):
+        return _other_rank(wording, earlier[0])
     return (_other_partner if earlier[0].measure == "correlation" else _other_extreme)(wording, earlier[0])
+
+
+def _same_ranges(wording: Wording) -> str:
+    """With no range named, all of the last answer's are kept."""
+    if [phrase.kind for phrase in wording.phrases] != ["same"] or not (wording.terms or wording.matches):
+        return ""
+    before, after = wording.text[: wording.phrases[0].start], wording.text[wording.phrases[0].end :]
+    return re.sub(r",? ?\b(?:for|in|on|over|during) $", "", before) + after
 
 
 def _other_partner(wording: Wording, figure: Figure) -> str:
@@ -25,6 +37,18 @@ def _other_partner(wording: Wording, figure: Figure) -> str:
     if not opening or wording.terms or len(wording.matches) != 1 or wording.unexplained:
         return ""
     return f"correlation of {figure.channel.partition(' and ')[0]} and {wording.text[opening.end() :]}"
+
+
+def _other_rank(wording: Wording, figure: Figure) -> str:
+    """ "And the 5th?" after a percentile is one too, unless that was of a single day."""
+    ranks = [phrase for phrase in wording.phrases if re.fullmatch(r"(?:the )?\d\d?(?:st|nd|rd|th)", phrase.text, re.I)]
+    if len(ranks) != 1 or wording.terms or re.match(r"\d{4}-\d\d-\d\d(?! to)", figure.range):
+        return ""
+    return (
+        ""
+        if re.search(r"\b(on|for) $", wording.text[: ranks[0].start])
+        else f"{wording.text[: ranks[0].end]} percentile{wording.text[ranks[0].end :]}"
+    )
 
 
 def _other_extreme(wording: Wording, figure: Figure) -> str:

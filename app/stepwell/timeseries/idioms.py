@@ -146,6 +146,10 @@ _IDIOMS = [
     Idiom(r"(?:while|when) (?:i|we) (?:was|were) (?:away|gone|off|out)", "in that period"),
     Idiom(r"(?<=that )\s*the case|(?:what )?if we (?:only |just )?(?:look at|take|use|consider)", ""),
     Idiom(r",? ?(?:so|because) (?:that )?(?:i|we) (?:can|could|have|know|don't|won't)\b[^,.?\d]*(?=\W*$)", "", unless="only|exclu|what .* so"),
+    Idiom(r"for (?:the|an?|my|our) (?:hourly|daily|weekly|monthly|quarterly|yearly|annual) (?:\w+ )?(?:report|review|summary|meeting|log|update|check)[,:]?", ""),
+    Idiom(r"^(?:for (?:the )?)?(?:shift |a |another )?(?:handover|question|(?:\w+ ){1,2}check|follow-up)(?: notes?| log)?[,:]", ""),
+    Idiom(r"^(?:and |now )*(?:only|just) (?:count|include|use|take|look at|consider)(?! (?:of|the \w+s)\b)", "only"),
+    Idiom(r"(?:extend|expand|widen|broaden) (?:it|that|this)(?: out)? to(?: cover)?(?= (?:the )?(?:whole|entire|full|all)\b)", "and for"),
     # Measures
     Idiom(rf"(more|most) ({'|'.join(_DEGREES)})", _degree),
     Idiom(r"medium(?= (?!of\b)\w| of the)|in (?:the )?mean", "average"),
@@ -198,10 +202,12 @@ _IDIOMS = [
     Idiom(r"(?<=total )mm", "", needs="precipitation"),
     Idiom(r"at the (?:very )?end of the (?:log|data|record\w*|file)", "latest value"),
     Idiom(r"(?:did|does) it (?:swing|vary|fluctuate|(?:bounce|jump|move) around)(?: much| a lot)?\?", "", only_if=_SPREAD),
+    Idiom(r"(samples|readings|rows|points|values|records|observations) total", r"\1 in total", only_if="how many"),
+    Idiom(r"top(?= (?:hourly|daily|weekly|monthly) )", "highest"),
     # A day's high and low
     Idiom(r"(?:overnight|night-?time|nightly|night|morning)(?= (?:lows?|min))", "daily", needs="extremes"),
     Idiom(r"(?:day-?time|afternoon)(?= (?:highs?|max))", "daily", needs="extremes"),
-    Idiom(r"(max|min)(?:imum)?(?= (?:was |fell |went |dropped |stayed |rose )?(?:above|over|below|under|exceed\w*) )", lambda m: "high" if m[1].lower() == "max" else "low", only_if=r"\bdays\b", unless="temp", needs="extremes"),
+    Idiom(r"(max|min)(?:imum)?(?= (?:(?!daily|wind|rain|prec)\w+ )?(?:above|over|below|under|exceed\w*) )", lambda m: "high" if m[1].lower() == "max" else "low", only_if=r"\b(?:days|nights)\b", unless="temp", needs="extremes"),
     Idiom(r"(?:coldest|coolest) night", "coldest day", needs="extremes"),
     Idiom(r"(?:warmest|hottest|mildest) night", "highest daily low", needs="extremes"),
     Idiom(r"(?:freezing|frosty?|sub-?zero)(?= (?:days|nights))", "", only_if=_LEVEL),
@@ -214,7 +220,7 @@ _IDIOMS = [
         unless=r"temp|\b(?:high|low|hot|cold|warm|cool)",
         needs="extremes",
     ),
-    Idiom(r"daily (max|min)(?:im(?:um|a))?s?(?= and| vs| with| in | for | on |[,.?]|$)", lambda m: ("high" if m[1].lower() == "max" else "low") + "s" * (m[0][-1] in "as"), unless="wind|rain|precip", needs="extremes"),
+    Idiom(r"daily (max|min)(?:im(?:um|a))?s?(?= and| vs| with| in | for | on |[,.?]|$)", lambda m: ("high" if m[1].lower() == "max" else "low") + "s" * (m[0][-1] in "as"), unless="^(?!.*(?:correlat|relat)).*(?:wind|rain|precip)", needs="extremes"),
     Idiom(r"(max|min)(?:imum)? and ((?:the )?(?:daily )?(?:max|min)\w* temp\w*)", r"\1 temperature and \2", only_if=r"correlat|relat|differ|compar|(?:mean|average) (?:of )?(?:the )?(?:daily )?m[ai]", needs="extremes"),
     Idiom(r"(?:warmest|hottest|mildest)(?= (?:daily )?(?:low|min))", "highest", needs="extremes"),
     Idiom(r"(?:coldest|coolest)(?= (?:daily )?(?:high|max))", "lowest", needs="extremes"),
@@ -284,7 +290,7 @@ _IDIOMS = [
           lambda m: "a day earlier" if "before" in m[0].lower() else "a day later"),
     Idiom(r"((?:the|a) (?:year \w+|\w+ year)|\d{4}), (?:the )?(same \w+)", r"\2 \1"),
     Idiom(r"(?:both )?(?:(?:days|dates|ends) )?(?:included|inclusive)", "", unless=r"\d:\d\d|[ap]m\b|\bnot\b"),
-    Idiom(r"(?:for |in |of |between )?(?:th[eo]se|the) two(?: (?:days|weeks|months|years|periods))?", "", only_if="compar"),
+    Idiom(r"(?:for |in |of |between )?(?:th[eo]se|the) two(?: (?:days|weeks|months|years|periods))?", "", only_if=r"compar.*\w.*(?:th[eo]se|the) two \w"),
     Idiom(r"^(\d\d?) ?(?:-|–|to) ?(\d\d?)(?=\W*$)", r"\1th to \2th"),
     Idiom(r"(?:shift|move|slide|go|step) (?:that |it |the window |the range )?(forward|back)(?:wards?)?(?: by)? (\w+ (?:hour|day|week|month|year)s?)", lambda m: f"{m[2]} {'earlier' if m[1].lower() == 'back' else 'later'}"),
     Idiom(r"(\d\d?)/(\d\d?)(?![-./]\d)", _day_and_month, unless="24/7"),
@@ -296,6 +302,8 @@ _IDIOMS = [
     Idiom(rf"({_MONTH}) month", r"\1"),
     Idiom(rf"(\d\d?) and (\d\d?)( {_MONTH}(?: \d{{4}})?),? (?:taken )?(?:together|combined)", lambda m: f"{m[1]} to {m[2]}{m[3]}" if int(m[2]) == int(m[1]) + 1 else m[0]),
     Idiom(r"th(?:ose|at|ese) (?=(?:days?|week|months?|quarter|period|dates) (?:in|of) \d{4})", "the same "),
+    Idiom(rf"((?:{_MONTH} )?\d\d?(?:st|nd|rd|th)?(?: {_MONTH})?), (?:the )?same (?:hours|times?|window)", r"the same hours on \1"),
+    Idiom(r"after(?= \d[\d:]* ?(?:[ap]m)? on [\w ]+ (?:until|till|to) )", "from"),
 ]  # fmt: skip
 
 
@@ -336,13 +344,17 @@ def _names(recordings: Recordings) -> frozenset[str]:
 
 @lru_cache(maxsize=64)
 def _has(recordings: Recordings, need: str) -> bool:
-    meanings = [(channel, {*concepts(channel.label), *concepts(channel.description)}) for channel in recordings.channels]
+    meanings = [
+        (channel, {*concepts(channel.label), *concepts(channel.description)}) for channel in recordings.channels
+    ]
     if need == "several":
         return len(meanings) > 1
     if need == "extremes":
         pair = [channel for channel, words in meanings if "temperature" in words and words & {"max", "min"}]
         return len(pair) > 1 and all(map(_is_daily, pair))
-    return any(need in {*words, *map(quantity_of, (channel.unit, *(w for w in words if w[1:])))} for channel, words in meanings)
+    return any(
+        need in {*words, *map(quantity_of, (channel.unit, *(w for w in words if w[1:])))} for channel, words in meanings
+    )
 
 
 def _is_daily(channel: Channel) -> bool:

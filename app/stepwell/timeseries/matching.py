@@ -243,7 +243,7 @@ def _judged(match: Match, said: list[str], entries: list[_Entry], index: _Index)
         entries = [entry for entry in whole if size[id(entry)] == max(size.values())]
     elif not telling:
         return None
-    elif len(said) > 1 and all(set(said) <= entry.file for entry in entries):
+    elif len(set(said)) > 1 and all(set(said) <= entry.file for entry in entries):
         return replace(match, channels=tuple(e.channel for e in entries), sure=len(entries) == 1, file_only=True)
     elif named := [entry for entry in entries if telling & entry.own]:
         entries = [entry for entry in named if telling <= frozenset().union(*entry.names)] or named

@@ -90,6 +90,7 @@ class Question:
     threshold: Threshold | None = None
     unit: str = ""
     of_data: bool = False  # "days of rain data" are not days of rain
+    repeated: bool = False  # it is asked again, for another range
     on_days: bool = False  # the condition is on whole days
     which: bool = False  # the period itself is asked for
     when: bool = False
@@ -106,7 +107,9 @@ class Question:
 
     def following(self, stated: str) -> "Question":
         """As a follow-up to an answer with this threshold: a condition stays, and so does a level that is needed."""
-        earlier = Threshold.stated(stated)
+        return replace(self._with_threshold(Threshold.stated(stated)), repeated=True)
+
+    def _with_threshold(self, earlier: Threshold | None) -> "Question":
         if self.threshold and self.moves_a_level and earlier:
             level, unit = self.threshold.level, self.threshold.unit
             return self if earlier.low else replace(self, threshold=replace(earlier, level=level, unit=unit))
@@ -292,7 +295,7 @@ def _threshold(wording: Wording) -> Threshold | None:
     # In "mean power when the wind is above 5", the threshold belongs to the channel after "when".
     condition = [found for found in _CONDITION.finditer(wording.text) if matches[0].start < found.start() < term.start]
     condition = condition or list(
-        re.finditer(r"^\W*(when|while|if|(?:on|for) (?:the )?days)\b(?=[^,]*,)", wording.text, re.I)
+        re.finditer(r"^\W*(when|while|if|at|(?:on|for) (?:the )?days)\b(?=[^,]*,)", wording.text, re.I)
     )
     opened = condition[-1].start() if condition else len(wording.text)
     inside = [match for match in matches if opened < match.start < term.start]

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from stepwell.timeseries.asides import is_read, without_asides
-from stepwell.timeseries.ellipsis import with_channels_named
+from stepwell.timeseries.ellipsis import in_full
 from stepwell.timeseries.findings import Figure
 from stepwell.timeseries.idioms import without_idioms
 from stepwell.timeseries.matching import blank
@@ -29,7 +29,7 @@ def rephrased(text: str, data: Path, earlier: Sequence[Figure] = ()) -> str:
         return text
     recordings = open_recordings(data)
     plain = _rephrased(text, recordings)
-    return with_channels_named(wording_of(plain, recordings), earlier) or plain
+    return in_full(wording_of(plain, recordings), earlier) or plain
 
 
 @lru_cache(maxsize=64)

@@ -45,8 +45,9 @@ RULES = {
         r"|(?:what|which) (?:period|dates|time (?:span|range)) (?:does|do|is) .{0,30}?cover(?:ed)?"
     ),
     "report": (
-        r"(?:(?:write|make|create|generate|save|export|build|produce) (?:me )?(?:an? "
-        r"|the )?)?(?:html )?(?<!ly )(?<!for the )(?<!for my )(?<!for a )report(?! (?!the thread)(?:the|on the (?!thread)|how|what)\b)"
+        r"(?:(?:write|make|create|generate|save|export|build|produce|prepare|give|want|need|like|as|into)(?: up| me| us)? "
+        r"(?:an? |the )?(?:short |full |html )*|^(?:an? |the )?|(?<=[,.] )|(?<=and )|(?<=then )|(?<=please )|html )"
+        r"report(?! (?!the thread)(?:the|on the (?!thread)|how|what)\b)"
         r"(?: (?:of|on|for) (?:this|the|our) (?:thread|conversation|chat|session|analysis))?(?: (?:as|in|to) html)?"
     ),
     "plot": (

@@ -21,7 +21,7 @@ _WHOLE = (
     r"|(?:the )?(?:whole|entire) (?:thing|lot|table|archive)|everything(?: (?:we|you) have| on file)?|all of it"
 )
 _SAME = (
-    r"(?:that|this|th[eo]se|(?:(?:that|this|th[eo]se|the) )?same) (?:(?:time|date) )?(?:period|window|range|span|interval"
+    r"(?:that|this|th[eo]se|(?:(?:that|this|th[eo]se|the) )?same) (?:(?:time|date|two) )?(?:period|window|range|span|interval"
     r"|stretch|shift|dates|days|weeks|months|years|hours|time ?frame)|(?:(?<=in )|(?<=ng ))that time|(?<=over )that time"
     r"|(?:the )?same (?P<unit>day|week|month|quarter|year)"
 )

@@ -17,6 +17,7 @@ _SYNONYMS = {
     "direction": "direction dir",
     "voltage": "voltage volt",
     "power": "power pwr",
+    "kw": "kw kilowatt",
     "frequency": "frequency freq",
     "vibration": "vibration vib",
     "wind": "wind windy windier calmer",

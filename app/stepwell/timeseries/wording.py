@@ -30,7 +30,7 @@ _CORRECTION = re.compile(
     re.I,
 )
 _JUST_THAT = re.compile(
-    r"\b(?:only|just)(?= (?:(?:in|on|for|during|the|use|those|them|data|readings|samples|observations|values|over|at|to) )*[¤§])|(?<=[¤§] )(?:only|alone)\b(?! ‡)",
+    r"\b(?:only|just)(?= (?:(?:in|on|for|during|the|use|those|them|data|readings|samples|observations|values|over|at|to) )*[¤§])|(?:(?<=[¤§] )|(?<=¤ data ))(?:only|alone)\b(?! ‡)",
     re.I,
 )
 
@@ -165,8 +165,13 @@ def _for_counting_days(match: Match, terms: list[Term]) -> Match:
     sides = {
         "max" if {"gt", "ge"} & term.groups.keys() else "min" for term in terms if term.rule in ("level", "level or")
     }
+    sides = {term.rule for term in terms if term.rule in ("min", "max")} or sides
     kinds = [MEASURE_CONCEPTS.intersection(concepts(channel.label)) for channel in match.channels]
-    if len(sides) == 1 and sorted(map(sorted, kinds)) == [["max"], ["min"]] and any("days" in t.text.lower() for t in terms):
+    if (
+        len(sides) == 1
+        and sorted(map(sorted, kinds)) == [["max"], ["min"]]
+        and any("days" in t.text.lower() for t in terms)
+    ):
         return replace(match, channels=(match.channels[kinds.index(frozenset(sides))],), sure=True)
     return match
 
