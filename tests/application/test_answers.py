@@ -4,11 +4,7 @@ from pathlib import Path
 import pytest
 
 from stepwell import Assistant
-
-
-def first(turn):
-    assert turn.status == "answered", turn.answer
-    return turn.answer.splitlines()[0]
+from support.answers import first
 
 
 @pytest.mark.parametrize(

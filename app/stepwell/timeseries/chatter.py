@@ -19,11 +19,11 @@ _VERBS = """
 _OTHERS = """
     able absolutely actual additionally ahead alone already alright altogether anybody anyhow anyone anyway anyways
     approx approximately archive archived around asset available back basically became become becomes becoming being
-    big bit blown brought calc calculation came certain certainly chilly city complete concerning curious d database
-    dataset dates definitely descriptive device directly doing done down dropping dug either else enough entire
-    entry equally equipment equivalent essentially even eventually exact facing far finally finding fine folks found
-    full further gauge gave general generally gets getting gimme given goes going gonna good gotten guys happy
-    having he held her here him his historian historic historical hits hitting honestly hopefully however idea
+    big bit blown brought calc calculation came certain certainly chilly city complete concerning condition curious
+    d database dataset dates definitely descriptive device directly doing done down dropping dug either else enough
+    entire entry equally equipment equivalent essentially even eventually exact facing far finally finding fine
+    folks found full further gauge gave general generally gets getting gimme given goes going gonna good gotten guys
+    happy having he held her here him his historian historic historical hits hitting honestly hopefully however idea
     indeed individual information instrument interested interesting its itself just kept kind kindly large lay lets
     lie lies likewise literally little ll logger lookup lot m madam mate maybe meanwhile merely metric metrics might
     mind mine must myself namely numbers numeric numerical occurrence ok okay ours particular particularly perhaps

@@ -31,7 +31,8 @@ _COORDINATED = re.compile(
 )
 _BOTH_EXTREMES = re.compile(r"\b(min|max|low|high)\w* ?(and|&|/) ?(the )?(?!\1)(min|max|low|high)\w* $", re.I)
 _HIGH_OR_LOW = re.compile(
-    r"(?<!how )(high|low)s?\b(?= *(?:$|[¤?.,‡]|(?!temp)(?:(?:in|on|for|of|during|and|was|per|by) (?!temp|(?:high|low) temp)"
+    r"(?<!how )(high|low)s?\b(?= *(?:$|[¤?.,‡]|(?!temp)(?:(?:in|on|for|of|during|and|was|per|by) (?!temp"
+    r"|(?:high|low) temp)"
     r"|(?:too|as|instead|please|were|when|go|went|get|got|drop\w*|fall|fell|stay\w*|vs|over|across|from|that)\b)))",
     re.I,
 )

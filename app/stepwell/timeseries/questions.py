@@ -27,7 +27,8 @@ UNHONOURED = re.compile(
     r"|since|until|ago|last|past|top|bottom|consecutive|longest|shortest|streak|(?<=in a )row|combined|together"
     r"|minus|divided|twice|double"
     r"|percent\w*"
-    r"|above|below|under|than(?! (?:in |on |the )*[¤§])|between(?! *(?:the |·+ )*[¤§])|(?<!how )(?:strong|hard|fast|big|large)|days|weeks|months|years|hours|minutes"
+    r"|above|below|under|than(?! (?:in |on |the )*[¤§])|between(?! *(?:the |·+ )*[¤§])"
+    r"|(?<!how )(?:strong|hard|fast|big|large)|days|weeks|months|years|hours|minutes"
     r"|convert\w*|mode|common|frequent"
     r"|distinct|unique|will|forecast|predict\w*|tomorrow|freezing|chang\w+|(?:in|de)creas\w+|why)\b|%",
     re.I,

@@ -26,7 +26,8 @@ RULES = {
         r"(?:(?P<ge>at least|at or above|no less than|not below|(?:greater than|above) or equal to|>=|≥)"
         r"|(?P<le>at most|at or below|no more than|not above|(?:less than|below) or equal to|<=|≤)"
         r"|(?P<gt>above|over|exceed(?:s|ed|ing)?|(?:more|greater|higher|faster|stronger|hotter|warmer) than|>)"
-        r"|(?P<lt>below|under|beneath|(?:less|lower|smaller|slower|colder|cooler) than|<)|(?P<eq>equal to|exactly|=)|(?P<kept>threshold))"
+        r"|(?P<lt>below|under|beneath|(?:less|lower|smaller|slower|colder|cooler) than|<)"
+        r"|(?P<eq>equal to|exactly|=)|(?P<kept>threshold))"
         rf" ?(?P<level>{NUMBER})(?: ?(?P<unit>{UNIT}))?"
     ),
     "level or": (
@@ -45,7 +46,8 @@ RULES = {
         r"|(?:what|which) (?:period|dates|time (?:span|range)) (?:does|do|is) .{0,30}?cover(?:ed)?"
     ),
     "report": (
-        r"(?:(?:write|make|create|generate|save|export|build|produce|prepare|give|want|need|like|as|into)(?: up| me| us)? "
+        r"(?:(?:write|make|create|generate|save|export|build|produce|prepare|give|want|need|like|as"
+        r"|into)(?: up| me| us)? "
         r"(?:an? |the )?(?:short |full |html )*|^(?:an? |the )?|(?<=[,.] )|(?<=and )|(?<=then )|(?<=please )|html )"
         r"report(?! (?!the thread)(?:the|on the (?!thread)|how|what)\b)"
         r"(?: (?:of|on|for) (?:this|the|our) (?:thread|conversation|chat|session|analysis))?(?: (?:as|in|to) html)?"
@@ -72,7 +74,8 @@ RULES = {
         r"|rise)d? or (?:decrease|fall)d?"
     ),
     "share": (
-        rf"(?:percent(?:age)?|fraction|share|proportion|%) of (?:all )?(?:the )?(?:[§¤]+ )*(?:time|days|{_SAMPLES})|how much of (?:the|that) time"
+        r"(?:percent(?:age)?|fraction|share|proportion|%) of (?:all )?(?:the )?(?:[§¤]+ )*(?:time|days"
+        rf"|{_SAMPLES})|how much of (?:the|that) time"
     ),
     "on days": r"(?:on|for|over|across) (?:the |those )?days(?= (?:where|when|with|whose|that|on which)\b.*‡)",
     "days": (
@@ -85,7 +88,8 @@ RULES = {
         r"|spent )?‡))"
     ),
     "count": (
-        rf"(?:how many|(?:total )?number of|count(?: of| the)?)(?: times|(?= (?:\w+ly |valid |individual )?(?:§+ )?{_SAMPLES}))|how often"
+        r"(?:how many|(?:total )?number of|count(?: of| the)?)(?: times"
+        rf"|(?= (?:\w+ly |valid |individual )?(?:§+ )?{_SAMPLES}))|how often"
         r"|(?:sample |row )?count"
     ),
     "percentile": (
@@ -119,7 +123,10 @@ RULES = {
     "difference": (
         r"differ(?:ences?|ent|ed)?|how much (?:higher|lower|more|less|greater|bigger|smaller|stronger|warmer|colder)"
     ),
-    "compare": r"compar(?:e[sd]?|ing|ison)|versus|vs\.?|against|higher|lower|greater|bigger|larger|smaller|stronger|weaker|more|less|better|worse|stack(?:s|ed)? up",
+    "compare": (
+        r"compar(?:e[sd]?|ing|ison)|versus|vs\.?|against|higher|lower|greater|bigger|larger|smaller|stronger"
+        r"|weaker|more|less|better|worse|stack(?:s|ed)? up"
+    ),
     "how much": r"how much",
     "period": rf"(?P<period>{_PERIOD})",
 }

@@ -21,8 +21,10 @@ _WHOLE = (
     r"|(?:the )?(?:whole|entire) (?:thing|lot|table|archive)|everything(?: (?:we|you) have| on file)?|all of it"
 )
 _SAME = (
-    r"(?:that|this|th[eo]se|(?:(?:that|this|th[eo]se|the) )?same) (?:(?:time|date|two) )?(?:period|window|range|span|interval"
-    r"|stretch|shift|dates|days|weeks|months|years|hours|time ?frame)|(?:(?<=in )|(?<=ng ))that time|(?<=over )that time"
+    r"(?:that|this|th[eo]se|(?:(?:that|this|th[eo]se|the) )?same) (?:(?:time|date|two) )?(?:period|window"
+    r"|range|span|interval"
+    r"|stretch|shift|dates|days|weeks|months|years|hours|time ?frame)|(?:(?<=in )|(?<=ng ))that time"
+    r"|(?<=over )that time"
     r"|(?:the )?same (?P<unit>day|week|month|quarter|year)"
 )
 _MORE_DAYS = r"(?:, \d\d?(?:st|nd|rd|th)?)*,? (?:and|&) (?:the )?\d\d?(?:st|nd|rd|th)?(?=\W*$|,? \d{4})"

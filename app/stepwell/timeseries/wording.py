@@ -30,7 +30,8 @@ _CORRECTION = re.compile(
     re.I,
 )
 _JUST_THAT = re.compile(
-    r"\b(?:only|just)(?= (?:(?:in|on|for|during|the|use|those|them|data|readings|samples|observations|values|over|at|to) )*[¤§])|(?:(?<=[¤§] )|(?<=¤ data ))(?:only|alone)\b(?! ‡)",
+    r"\b(?:only|just)(?= (?:(?:in|on|for|during|the|use|those|them|data|readings|samples|observations"
+    r"|values|over|at|to) )*[¤§])|(?:(?<=[¤§] )|(?<=¤ data ))(?:only|alone)\b(?! ‡)",
     re.I,
 )
 

@@ -17,7 +17,8 @@ _WANTING = (
 )
 _EDGE = re.compile(
     r"(?<=[.!?;:])(?<!\bvs\.)(?<!\bno\.)(?<!\bi\.e\.) |(?<=,) | [-–—]+ |—"
-    r"| (?=so (?!far)|because |since (?:i|we)\b|as (?:i|we)\b|but |and (?:(?:i|we)(?:'d|'m|'re| would| am)? |she |he |they |now |would )?"
+    r"| (?=so (?!far)|because |since (?:i|we)\b|as (?:i|we)\b|but "
+    r"|and (?:(?:i|we)(?:'d|'m|'re| would| am)? |she |he |they |now |would )?"
     rf"(?:{_WANTING})\b)",
     re.I,
 )
@@ -31,7 +32,8 @@ _REPORTED = re.compile(
 )
 _PURPOSE = re.compile(
     r" (?:for (?:the|a|an|my|our|this) (?:[\w'-]+ ){0,2}?(?:report|slides?|deck|meeting|review|presentation|audit"
-    r"|newsletter|boss|manager|board|thesis|paper|homework|project|claim|log ?book|handover|budget|article|email|class)s?"
+    r"|newsletter|boss|manager|board|thesis|paper|homework|project|claim|log ?book|handover|budget"
+    r"|article|email|class)s?"
     r"|to (?:put|include|add|send|show|use|fill|check|explain|settle|size|plan) .*)(?=\W*$)",
     re.I,
 )
@@ -49,8 +51,10 @@ _OPENS_A_REQUEST = re.compile(
 )
 # An aside with one of these may be an instruction.
 _BEARS_ON_THE_ANSWER = re.compile(
-    r"\bonly\W*$|\b(?:only (?:\w+ ){0,2}?(?:care|want|need|interested|look|count|use|consider|include|when|if|while|for|on|during"
-    r"|at|the|those)|except\w*|exclud\w+|ignor\w+|without|omit\w*|skip\w*|disregard\w*|leave|leaving|remov\w+|filter\w*"
+    r"\bonly\W*$|\b(?:only (?:\w+ ){0,2}?(?:care|want|need|interested|look|count|use|consider|include"
+    r"|when|if|while|for|on|during"
+    r"|at|the|those)|except\w*|exclud\w+|ignor\w+|without|omit\w*|skip\w*|disregard\w*|leave|leaving"
+    r"|remov\w+|filter\w* (?:out|to|for|by|on (?!\d))"
     r"|drop(?:ping)? (?:the|any|all)|count(?:ing)?\b|assum\w+|convert\w*|subtract\w*|correct(?:ed|ing)|adjust\w*"
     r"|normali[sz]\w+|weight\w+|rolling|smooth\w*|fahrenheit|kelvin|inches|mph|knots|km/h|[km]wh|megawatts?|local time"
     r"|time ?zone|[pecm][sd]t|i mean\w*|don't (?:want|care|need)|not interested|care about|interested in|matters?"
@@ -58,7 +62,8 @@ _BEARS_ON_THE_ANSWER = re.compile(
     re.I,
 )
 _OCCASION = re.compile(
-    r"\b(?:storms?|outages?|breakdowns?|broke|shutdowns?|failures?|failed|faults?|incidents?|trip(?:ped|s)?|heat ?waves?"
+    r"\b(?:storms?|outages?|breakdowns?|broke|shutdowns?|failures?|failed|faults?|incidents?"
+    r"|trip(?:ped|s)?|heat ?waves?"
     r"|spells?|snaps?|floods?|events?|repairs?|shifts?|nights?|mornings?|afternoons?|evenings?|weekends?|holidays?"
     r"|recently|lately|ago|other day)\b",
     re.I,
@@ -147,7 +152,10 @@ def _filled_in(question: Wording, asides: Sequence[Wording]) -> str:
         ("since|before|after|until", dates),
         ("above|below|over|under|exceed\\w*|than|past|beyond", amounts),
     ):
-        pointer = rf"\b({opening}) (?:then|that|this|it)(?: (?:date|day|point|level|limit|value|figure|mark))?(?=\W*$|,| (?:in|on|since|during|for|§+) )"
+        pointer = (
+            rf"\b({opening}) (?:then|that|this|it)(?: (?:date|day|point|level|limit|value|figure|mark))?(?=\W*$|,"
+            r"| (?:in|on|since|during|for|§+) )"
+        )
         found = re.search(pointer, question.rest, re.I) or re.search(pointer, question.text, re.I)
         if found and len(values) == 1:
             return f"{question.text[: found.end(1)]} {values[0]}{question.text[found.end() :]}"

@@ -1,21 +1,27 @@
-"""A request as people type it, put into the words that the grammar reads."""
+"""The order in which a request is rephrased, and when it is left alone."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from stepwell.timeseries.asides import is_read, without_asides
-from stepwell.timeseries.ellipsis import in_full
 from stepwell.timeseries.findings import Figure
-from stepwell.timeseries.idioms import without_idioms
 from stepwell.timeseries.matching import blank
-from stepwell.timeseries.range_rewording import with_plain_ranges
 from stepwell.timeseries.recordings import Recordings, open_recordings
-from stepwell.timeseries.spelling import respelt
+from stepwell.timeseries.rephrasing.asides import is_read, without_asides
+from stepwell.timeseries.rephrasing.dates import DATES
+from stepwell.timeseries.rephrasing.ellipsis import in_full
+from stepwell.timeseries.rephrasing.idiom import without_idioms
+from stepwell.timeseries.rephrasing.levels import LEVELS
+from stepwell.timeseries.rephrasing.measures import MEASURES
+from stepwell.timeseries.rephrasing.quantities import QUANTITIES
+from stepwell.timeseries.rephrasing.ranges import with_plain_ranges
+from stepwell.timeseries.rephrasing.spelling import respelt
+from stepwell.timeseries.rephrasing.talk import TALK
 from stepwell.timeseries.vocabulary import FUNCTION_WORDS
 from stepwell.timeseries.wording import Wording, wording_of
 
+_IDIOMS = (*TALK, *MEASURES, *LEVELS, *QUANTITIES, *DATES)
 _LONGEST = 600
 _VERBATIM = re.compile(r'["“`]|\b[a-z_]+=[a-z]', re.I)
 
@@ -35,8 +41,8 @@ def rephrased(text: str, data: Path, earlier: Sequence[Figure] = ()) -> str:
 @lru_cache(maxsize=64)
 def _rephrased(text: str, recordings: Recordings) -> str:
     def tidied(words: str) -> str:
-        words = respelt(wording_of(without_idioms(words, recordings), recordings))
-        return with_plain_ranges(without_idioms(words, recordings))
+        words = respelt(wording_of(without_idioms(words, _IDIOMS, recordings), recordings))
+        return with_plain_ranges(without_idioms(words, _IDIOMS, recordings))
 
     spaced = " ".join(text.replace("’", "'").split())
     wording = wording_of(without_asides(spaced, tidied, recordings), recordings)

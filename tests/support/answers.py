@@ -1,0 +1,3 @@
+def first(turn):
+    assert turn.status == "answered", turn.answer
+    return turn.answer.splitlines()[0]
