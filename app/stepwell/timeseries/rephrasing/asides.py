@@ -77,7 +77,7 @@ def without_asides(text: str, tidied: Callable[[str], str], recordings: Recordin
     whole = tidied(text)
     if is_read(wording_of(whole, recordings)):
         return whole
-    kept, asides = [], []
+    kept, asides = list[str](), list[Wording]()
     for clause, following in pairwise([*_clauses(text), ""]):
         leads = not kept and (clause[-1] != "," or following.lower().startswith("so "))
         told, asked = _parted(clause)

@@ -21,7 +21,7 @@ def _day_and_month(found: re.Match[str]) -> str:
 
 def _last_day(found: re.Match[str]) -> str:
     month = month_number(found[1])
-    return found[0] if month == 2 else f"{calendar.mdays[month]} {found[1]}"
+    return found[0] if month == 2 else f"{calendar.monthrange(2001, month)[1]} {found[1]}"
 
 
 def _joined(found: re.Match[str]) -> str:
