@@ -24,6 +24,11 @@ async def test_a_plot_is_drawn_in_text_and_saved_as_a_png(ask):
     assert re.search(r"70 ┤ +[⠀-⣿]", turn.answer)
 
 
+async def test_draw_is_an_order_to_plot_or_a_word_for_power(ask):
+    assert (await ask("Draw the kw on 3 May")).answer.startswith("plot of kw")
+    assert (await ask("What was the mean power draw on 3 May?")).answer.startswith("mean kw")
+
+
 async def test_without_matplotlib_the_plot_is_still_drawn_and_names_the_extra(ask, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     answer = (await ask("Plot the flow")).answer

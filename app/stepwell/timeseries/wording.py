@@ -29,6 +29,8 @@ _CORRECTION = re.compile(
     r")\b[ ,.!:-]*)+",
     re.I,
 )
+# As an order, "draw" is no part of a channel's name, as it is in "the power draw".
+_TO_DRAW = re.compile(r"(^\W*|\b(?:please|you|then|now|also) )draw\b", re.I)
 _JUST_THAT = re.compile(
     r"\b(?:only|just)(?= (?:(?:in|on|for|during|the|use|those|them|data|readings|samples|observations"
     r"|values|over|at|to) )*[¤§])|(?:(?<=[¤§] )|(?<=¤ data ))(?:only|alone)\b(?! ‡)",
@@ -122,6 +124,8 @@ def wording_of(text: str, recordings: Recordings) -> Wording:
     spaced = re.sub(r"\s", " ", text)
     terms: list[Term] = []
     spaced = rest = take_terms("file name", spaced, terms, "·")
+    if not any("draw" in channel.name.lower() for channel in recordings.channels):
+        rest = _TO_DRAW.sub(r"\1plot", rest)
     phrases = find_phrases(spaced)
     for phrase in phrases:
         rest = blank(rest, phrase.start, phrase.end, "¤")
