@@ -33,9 +33,11 @@ class Threads:
         self._saver = driver.saver
         self._database = driver.database
 
-    async def list(self) -> _Infos:
+    async def list(self, *, limit: int | None = None, offset: int = 0) -> _Infos:
         """Most recently used first."""
-        return await self._database.run(list_threads)
+        if min(limit or 0, offset) < 0:
+            raise ValueError("`limit` and `offset` cannot be negative.")
+        return await self._database.run(lambda transaction: list_threads(transaction, limit, offset))
 
     async def info(self, thread: str) -> ThreadInfo:
         return await self._database.run(lambda transaction: demand_thread(transaction, thread))

@@ -55,6 +55,9 @@ async def test_a_refused_fork_makes_nothing(assistant):
         with pytest.raises(ThreadError, match=message):
             await assistant.threads.fork(*arguments)
     assert [info.id for info in await assistant.threads.list()] == ["waits", "t"]
+    assert [info.id for info in await assistant.threads.list(limit=1)] == ["waits"]
+    assert [info.id for info in await assistant.threads.list(limit=10**30, offset=1)] == ["t"]
+    assert await assistant.threads.list(offset=10**30) == []
 
 
 async def test_an_export_moves_whole_to_another_database_and_back(assistant, workshop, tmp_path):

@@ -1,6 +1,5 @@
 """The routes, put together behind the guard."""
 
-from contextlib import suppress
 from importlib.metadata import version
 from typing import Literal
 
@@ -11,7 +10,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from stepwell.assistant import Assistant
-from stepwell.errors import StepwellError, StorageError, ThreadError
+from stepwell.errors import StepwellError, StorageError
 from stepwell.server import artifacts, chat, threads, turns
 from stepwell.server.dependencies import TheAssistant
 from stepwell.server.guard import HEALTH, Guard
@@ -26,8 +25,7 @@ class Health(BaseModel):
 async def health(assistant: TheAssistant) -> Health:
     """Whether the database answers. This route needs no key, so it gives no detail."""
     try:
-        with suppress(ThreadError):
-            await assistant.threads.info("health")
+        await assistant.threads.list(limit=0)
     except StorageError:
         raise Refusal(503, "storage_failed", "The database does not answer.") from None
     return Health()

@@ -22,7 +22,7 @@ async def list_threads(
     assistant: TheAssistant, limit: Annotated[int, Query(ge=1, le=1000)] = 100, offset: Annotated[int, Query(ge=0)] = 0
 ) -> list[ThreadInfo]:
     """Most recently used first."""
-    return (await assistant.threads.list())[offset : offset + limit]
+    return await assistant.threads.list(limit=limit, offset=offset)
 
 
 @router.post("", status_code=201)

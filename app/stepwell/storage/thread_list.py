@@ -13,6 +13,7 @@ from stepwell.storage.database import Transaction
 UNFINISHED = "unfinished"
 WAITING = "needs_approval"
 LONGEST_ID = 200
+_MOST_ROWS = 2**62
 _COLUMNS = "id, created, updated, turns, status, title"
 
 
@@ -56,9 +57,10 @@ def note_turn(transaction: Transaction, thread: str, record: TurnRecord) -> None
     )
 
 
-def list_threads(transaction: Transaction) -> list[ThreadInfo]:
+def list_threads(transaction: Transaction, limit: int | None = None, offset: int = 0) -> list[ThreadInfo]:
     """Most recently used first."""
-    return _infos(transaction, "ORDER BY updated DESC")
+    bounds = (_MOST_ROWS if limit is None else min(limit, _MOST_ROWS), min(offset, _MOST_ROWS))
+    return _infos(transaction, "ORDER BY updated DESC, id LIMIT ? OFFSET ?", *bounds)
 
 
 def open_threads(transaction: Transaction) -> list[ThreadInfo]:
