@@ -14,7 +14,7 @@ class FindChannels(BaseCapability):
 
     def rephrase(self, text: str) -> str:
         figures = [figure for results in self.context.latest("ANALYSIS_RESULTS") for figure in results.figures]
-        return rephrased(text, self.settings.data, figures)
+        return rephrased(self, text, figures)
 
     def mentions(self, text: str) -> list[str]:
         return read_wording(text, self.settings.data).channel_spans(lambda: self.embeddings)

@@ -10,7 +10,7 @@ from stepwell.timeseries.findings import Figure, Findings, table, whose
 from stepwell.timeseries.measuring import gap_limit
 from stepwell.timeseries.numerals import plural, show_number
 from stepwell.timeseries.problems import RecordingError, Unclear
-from stepwell.timeseries.questions import refuse_qualifiers
+from stepwell.timeseries.qualifiers import refuse_qualifiers
 from stepwell.timeseries.series import Series
 from stepwell.timeseries.terms import LEVELS
 from stepwell.timeseries.wording import Wording

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from stepwell.timeseries.problems import Unclear
+from stepwell.timeseries.qualifiers import refuse_qualifiers
 from stepwell.timeseries.terms import LEVELS, TASKS, Term
 from stepwell.timeseries.wording import Wording
 
@@ -16,23 +17,6 @@ _DIRECTIONS = {">": "above", ">=": "at or above", "<": "below", "<=": "at or bel
 _COORDINATES = re.compile(r"[,/&+;]|\b(and|or|plus|with|vs|versus|against|to|than|well|then)\b", re.I)
 _CONDITION = re.compile(r"\b(when|whenever|while|where|with|if|for|at(?! least| most| or))\b", re.I)
 _FOLLOWS_ON = re.compile(r"^\W*(?:and|what about|how about|same|now)\b|\b(?:too|as well|instead|also)\b", re.I)
-# Each of these changes what is asked in a way that no measure here can honour. To skip one would give a wrong number.
-UNHONOURED = re.compile(
-    r"\b(?:\S*\d\S*|not|no|non\w*|never|\w+n['’]t|except|exclud\w+|without|ignor\w+|unless|outside|apart|only"
-    r"|weekends?|weekdays"
-    r"|\w+days|(?:over|to)?nights?|night\w+|mornings?|afternoons?|evenings?|daytime|early|late|mid|end|start"
-    r"|beginning|half"
-    r"|rolling|moving|weighted|geometric|harmonic|circular|absolute|rms|squared?|ratio|second|third|next|previous"
-    r"|before|after"
-    r"|since|until|ago|last|past|top|bottom|consecutive|longest|shortest|streak|(?<=in a )row|combined|together"
-    r"|minus|divided|twice|double"
-    r"|percent\w*"
-    r"|above|below|under|than(?! (?:in |on |the )*[¤§])|between(?! *(?:the |·+ )*[¤§])"
-    r"|(?<!how )(?:strong|hard|fast|big|large)|days|weeks|months|years|hours|minutes"
-    r"|convert\w*|mode|common|frequent"
-    r"|distinct|unique|will|forecast|predict\w*|tomorrow|freezing|chang\w+|(?:in|de)creas\w+|why)\b|%",
-    re.I,
-)
 
 
 @dataclass(frozen=True)
@@ -49,6 +33,7 @@ class Threshold:
     low: float = 0
     unit: str = ""
     channel: str = ""  # the channel that it applies to, if that is not the one measured
+    presumed: bool = False  # "hit 20" and "past 20" are taken to mean upwards
 
     @property
     def sql(self) -> str:
@@ -121,20 +106,6 @@ class Question:
         needed = any(measure.kind in ("time", "days", "share") for measure in self.measures)
         needed = needed or (self.compare and not self.measures)
         return replace(self, threshold=earlier) if earlier and (earlier.channel or needed) else self
-
-
-def refuse_qualifiers(wording: Wording, *rules: str) -> None:
-    """Raise `Unclear` if words that nothing has taken, or that one of these rules has, would change the answer."""
-    found = [*UNHONOURED.findall(wording.rest), *(term.text for term in wording.terms if term.rule in rules)]
-    found += re.findall(r"during the day\b(?! of| before| after)", wording.text, re.I)
-    found += re.findall(r"\bwhat (?:does|do) .*\b(mean)\W*$", wording.text, re.I)
-    found += re.findall(
-        r"\b(?:during|around) (?:the|that|this|our) (?:\w+ )?(?:outage|gap|dropout|spike|anomaly)", wording.text, re.I
-    )
-    if not wording.has(*LEVELS, "anomalies", "gaps"):
-        found += re.findall(r"\b(when|whenever|while|(?<=.)where|if)\b(?=.*§)", wording.rest, re.I)
-    if found:
-        raise Unclear(f"I cannot take “{found[0]}” into account here, so the answer could be wrong. Can you reword it?")
 
 
 def read_question(wording: Wording) -> Question:
@@ -290,7 +261,10 @@ def _threshold(wording: Wording) -> Threshold | None:
     if operator == "between":
         low, level = sorted((low, level))
     threshold = Threshold(operator, level, low, term.groups.get("unit", ""))
+    threshold = replace(threshold, presumed=term.text.lower().startswith(("beyond", "as far as")))
     matches = wording.channel_matches
+    if len(matches) > 1 and re.match(r"\w+y days\b", wording.text[matches[0].start :], re.I):
+        raise Unclear(f"“{matches[0].text} days” is a second threshold, and I can take one. Can you reword it?")
     if len({match.channels for match in matches}) < 2:
         return replace(threshold, channel=matches[0].channels[0].name) if wording.bare_condition() else threshold
     # In "mean power when the wind is above 5", the threshold belongs to the channel after "when".

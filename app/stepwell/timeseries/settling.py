@@ -101,6 +101,8 @@ def _settle_period(question: Question, series: Series) -> Question:
     averaged = {measure.kind for measure in question.measures} == {"mean"}  # "the average rain per day"
     if (question.adjective or averaged) and one_each and not question.outer:
         return replace(question, period="")
+    if averaged and question.amount and adds_up(series.channel) and " of " not in period and not question.outer:
+        return replace(question, outer="mean", measures=(Measure("sum"),))  # "how much rain a year, on average"
     if question.loosely and len(question.measures) == 1 and not question.threshold:
         measure = measure_name(question.measures[0])
         if adds_up(series.channel) and question.measures[0].kind in ("min", "max", "mean", "median"):

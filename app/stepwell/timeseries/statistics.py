@@ -9,7 +9,7 @@ from stepwell.timeseries.findings import MOST_ROWS, Figure, Findings, table, who
 from stepwell.timeseries.measuring import Group, Selection, measure_name
 from stepwell.timeseries.numerals import ordinal, plural, show_number
 from stepwell.timeseries.problems import RecordingError, Unclear
-from stepwell.timeseries.questions import COUNTING, Measure, Question
+from stepwell.timeseries.questions import COUNTING, Measure, Question, Threshold
 from stepwell.timeseries.series import Series
 from stepwell.timeseries.settling import recorded_unit, settle, with_earlier_measures
 from stepwell.timeseries.vocabulary import concepts
@@ -72,6 +72,7 @@ def _describe_selection(asked: Question, selection: Selection, findings: Finding
     series, threshold = selection.series, selection.threshold
     subject = (selection.condition or series).channel
     if threshold:
+        _check_direction(threshold, selection.condition or series)
         findings.details["threshold"] = f"{threshold.channel} {threshold}".strip()
         first, last, count = selection.times_of()
         if selection.condition and selection.measure((Measure("share"),))[0] is None:
@@ -94,6 +95,14 @@ def _describe_selection(asked: Question, selection: Selection, findings: Finding
         circular = "(degrees(atan2(avg(sin(radians(v))), avg(cos(radians(v))))) + 360) % 360"
         value = series.query(f"SELECT {circular} FROM samples")[0][0]
         findings.details[f"circular mean{suffix}"] = f"{show_number(value)}, if these are compass degrees"
+
+
+def _check_direction(threshold: Threshold, series: Series) -> None:
+    """Zero, or a level that most samples are above, may as well be hit from above."""
+    above = f"SELECT coalesce(avg(({threshold.sql})::INT), 0) FROM samples"
+    if threshold.presumed and (threshold.level <= 0 or series.query(above)[0][0] > 0.5):
+        level = f"{threshold.level:.12g}"
+        raise Unclear(f"Do you mean above or below {level}? Ask again with “above {level}” or “below {level}”.")
 
 
 def _time_of(

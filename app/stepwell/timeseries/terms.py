@@ -23,9 +23,9 @@ RULES = {
     "file name": r"(?<=to |as )\S+\.(?:csv|png|html)",
     "between": rf"between (?P<low>{NUMBER}) ?(?:{UNIT})? and (?P<level>{NUMBER})(?: ?(?P<unit>{UNIT}))?",
     "level": (
-        r"(?:(?P<ge>at least|at or above|no less than|not below|(?:greater than|above) or equal to|>=|≥)"
+        r"(?:(?P<ge>at least|as far as|at or above|no less than|not below|(?:greater than|above) or equal to|>=|≥)"
         r"|(?P<le>at most|at or below|no more than|not above|(?:less than|below) or equal to|<=|≤)"
-        r"|(?P<gt>above|over|exceed(?:s|ed|ing)?|(?:more|greater|higher|faster|stronger|hotter|warmer) than|>)"
+        r"|(?P<gt>above|over|beyond|exceed(?:s|ed|ing)?|(?:more|greater|higher|faster|stronger|hotter|warmer) than|>)"
         r"|(?P<lt>below|under|beneath|(?:less|lower|smaller|slower|colder|cooler) than|<)"
         r"|(?P<eq>equal to|exactly|=)|(?P<kept>threshold))"
         rf" ?(?P<level>{NUMBER})(?: ?(?P<unit>{UNIT}))?"

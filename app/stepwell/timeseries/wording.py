@@ -150,7 +150,7 @@ def wording_of(text: str, recordings: Recordings) -> Wording:
         rest = take_terms(name, rest, terms, "·")
     terms.sort(key=lambda term: term.start)
     phrases = _without_echoes(phrases, terms, rest)
-    matches = [_for_counting_days(match, terms) for match in matches]
+    matches = [_for_counting_days(match, terms, rest) for match in matches]
     return Wording(text, recordings, tuple(phrases), tuple(matches), tuple(terms), rest, correction)
 
 
@@ -165,11 +165,11 @@ def _without_echoes(phrases: list[Phrase], terms: list[Term], rest: str) -> list
     return named or phrases[:1]
 
 
-def _for_counting_days(match: Match, terms: list[Term]) -> Match:
-    """A day went above a level if its high did, and below one if its low did."""
-    sides = {
-        "max" if {"gt", "ge"} & term.groups.keys() else "min" for term in terms if term.rule in ("level", "level or")
-    }
+def _for_counting_days(match: Match, terms: list[Term], rest: str) -> Match:
+    """A day went above a level if its high did, and stayed above it if its low did."""
+    stayed = bool(re.search(r"\b(?:stay|remain|ke(?:ep|pt)|h[eo]ld)\w* ‡", rest, re.I))
+    levels = [term for term in terms if term.rule in ("level", "level or")]
+    sides = {"max" if bool({"gt", "ge"} & term.groups.keys()) != stayed else "min" for term in levels}
     sides = {term.rule for term in terms if term.rule in ("min", "max")} or sides
     kinds = [MEASURE_CONCEPTS.intersection(concepts(channel.label)) for channel in match.channels]
     if (

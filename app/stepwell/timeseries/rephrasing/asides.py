@@ -1,14 +1,15 @@
 """Sets aside what a request only tells, such as why it is asked, and keeps what that adds to the question."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 
-from stepwell.timeseries.questions import COUNTING, UNHONOURED
+from stepwell.timeseries.qualifiers import unhonoured
+from stepwell.timeseries.questions import COUNTING
 from stepwell.timeseries.recordings import Recordings
-from stepwell.timeseries.terms import LEVELS, NUMBER
+from stepwell.timeseries.rephrasing.borrowing import MEASURES, additions, filled_in
+from stepwell.timeseries.terms import LEVELS
 from stepwell.timeseries.time_phrases import find_phrases
-from stepwell.timeseries.units import UNIT
 from stepwell.timeseries.wording import Wording, wording_of
 
 _ASKING = r"what|how|which|when|was|were|did|is|are|can|could|would|please|give|tell|show|compare|get"
@@ -61,15 +62,21 @@ _BEARS_ON_THE_ANSWER = re.compile(
     r"|treat\w*|(?:should|must|to) be|(?:want|need|like) (?:it|that|them|this) (?:in|as|per|by|with)|instead|rather)\b",
     re.I,
 )
-_OCCASION = re.compile(
-    r"\b(?:storms?|outages?|breakdowns?|broke|shutdowns?|failures?|failed|faults?|incidents?"
-    r"|trip(?:ped|s)?|heat ?waves?"
-    r"|spells?|snaps?|floods?|events?|repairs?|shifts?|nights?|mornings?|afternoons?|evenings?|weekends?|holidays?"
-    r"|recently|lately|ago|other day)\b",
+_AN_ORDER = re.compile(
+    r"\W*(?:(?:please|just|and|but|also) )*(?!(?:for|i|we|in|on|at|so|as|and|but|from|after|had|got|saw|with|about|now"
+    r"|just|also|today)\b)\w+(?<!ing)(?<!ed)(?<![^s]s)"
+    r" (?:the|any\w*|all|it|them|out|off|those|these|every\w*|zero\w*)\b",
     re.I,
 )
-_PAST = re.compile(r"\b(?:was|were|had|broke|went|came|hit|got|\w{2,}ed|last|during)\b", re.I)
-_MEASURES = ("mean", "median", "min", "max", "sum", "std", "variance", "percentile")
+_A_PART = re.compile(
+    r"\b(?:i|we)(?:'d| would| just| really)* (?:want|need|like|prefer) (?:just |only )?(?:the|those)\b"
+    r"(?! (?:numbers?|figures?|answer|data|info\w*)\b)|\bin \w+ (?:per|an?) (?:sec|min|hour|day)",
+    re.I,
+)
+_BAD_DATA = re.compile(
+    r"\b(?:glitch\w*|bogus|invalid|spurious|faulty|art[ei]facts?|junk|(?:is|are|just) (?:\w+ )?(?:noise|errors?)"
+    r"|bad (?:data|readings?|values?|samples?))\b"
+)
 
 
 def without_asides(text: str, tidied: Callable[[str], str], recordings: Recordings) -> str:
@@ -89,17 +96,24 @@ def without_asides(text: str, tidied: Callable[[str], str], recordings: Recordin
             asides.append(wording)
         else:
             kept.append(clause)
-    if not (asides and kept) or any(_BEARS_ON_THE_ANSWER.search(aside.text) for aside in asides):
+    if not (asides and kept) or any(map(_may_instruct, asides)):
         return whole
     question = wording_of(tidied(re.sub(r"^(?:so|and|but),? |[ ,;:]+$", "", " ".join(kept), flags=re.I)), recordings)
     if not (question.terms or question.matches or question.phrases or any(aside.phrases for aside in asides)):
         return whole
-    if filled := _filled_in(question, asides):
+    if filled := filled_in(question, asides):
         return tidied(filled)
-    added = _added(question, asides)
+    added = additions(question, asides)
     return (
         whole if added is None else tidied(" ".join([question.text.rstrip(" ?.!"), *added])) if added else question.text
     )
+
+
+def _may_instruct(aside: Wording) -> bool:
+    """Whether it gives an order, wants a part of the data or another unit, or says that some values are bad."""
+    doubts_values = aside.has(*LEVELS) and re.search(r"\b(?:any|every)thing\b", aside.text, re.I)
+    patterns = (_BEARS_ON_THE_ANSWER.search, _AN_ORDER.match, _A_PART.search, _BAD_DATA.search)
+    return bool(doubts_values or aside.has("unit") or any(found(aside.text) for found in patterns))
 
 
 def _clauses(text: str) -> list[str]:
@@ -119,7 +133,7 @@ def _parted(clause: str) -> tuple[str, str]:
 
 def is_read(wording: Wording) -> bool:
     dangles = not wording.has(*LEVELS) and re.search(r"\b(?:if|when|while)\b", wording.rest, re.I)
-    return not (wording.unexplained or dangles or UNHONOURED.search(wording.rest))
+    return not (wording.unexplained or dangles or unhonoured(wording))
 
 
 def _has_content(wording: Wording) -> bool:
@@ -132,81 +146,9 @@ def _is_aside(clause: Wording, *, leads: bool) -> bool:
     gives_a_reason = re.match(r"(?:so|because|since|as) (?:i|we|that (?:i|we))\b", text, re.I)
     if is_read(clause) or words < 2 or (not gives_a_reason and (text.endswith("?") or _OPENS_A_REQUEST.match(text))):
         return False
-    if clause.has(*_MEASURES, *COUNTING):
+    if clause.has(*MEASURES, *COUNTING):
         wants_one = (told := _REPORTED.match(text)) and not re.match(
             r"to (?!know|see|find)|how often", text[told.end() :]
         )
         return leads and not wants_one and bool(_TELLS.search(clause.rest))
     return bool(_TELLS.search(clause.rest) or (leads and (words > 4 or _PARTICIPLE.search(clause.rest))))
-
-
-def _filled_in(question: Wording, asides: Sequence[Wording]) -> str:
-    """The question, if its "since then" or "above that" stands for the one date or amount that the asides have."""
-    dates = [phrase.text for aside in asides for phrase in aside.phrases if phrase.kind == "point"]
-    amounts = [
-        found[0]
-        for aside in asides
-        for found in re.finditer(rf"{NUMBER}(?: ?(?:{UNIT})\b)?", _without_ranges(aside), re.I)
-    ]
-    for opening, values in (
-        ("since|before|after|until", dates),
-        ("above|below|over|under|exceed\\w*|than|past|beyond", amounts),
-    ):
-        pointer = (
-            rf"\b({opening}) (?:then|that|this|it)(?: (?:date|day|point|level|limit|value|figure|mark))?(?=\W*$|,"
-            r"| (?:in|on|since|during|for|§+) )"
-        )
-        found = re.search(pointer, question.rest, re.I) or re.search(pointer, question.text, re.I)
-        if found and len(values) == 1:
-            return f"{question.text[: found.end(1)]} {values[0]}{question.text[found.end() :]}"
-    years = {year for aside in asides for phrase in aside.phrases for year in re.findall(r"\d{4}", phrase.text)}
-    if len(years) == 1 and any(p.kind == "enclosing" and p.unit == "year" for p in question.phrases):
-        return re.sub(r"that (?:same )?year", years.pop(), question.text, flags=re.I)
-    return ""
-
-
-def _without_ranges(aside: Wording) -> str:
-    return "".join(" " if mark in "¤§" else letter for letter, mark in zip(aside.text, aside.rest, strict=True))
-
-
-def _added(question: Wording, asides: Sequence[Wording]) -> list[str] | None:
-    """What the question lacks and the asides name. None if they name what it cannot take, or too much."""
-    added = [term.text for aside in asides for term in aside.terms if term.rule in LEVELS]
-    if question.has(*LEVELS) or all(term.rule in ("min", "max") for term in question.terms):
-        added = []
-    elif added and not question.has(*COUNTING):
-        return None
-    if not question.terms and any(aside.has(*_MEASURES, *COUNTING) for aside in asides):
-        return None
-    if all(match.file_only for match in question.matches):
-        named = {m.channels: m.text for aside in asides for m in aside.matches if not m.file_only and not m.measure}
-        if len(named) > 1 and not question.has("correlation", "compare"):
-            return None
-        added += [f"for the {' and '.join(named.values())}"] if named else []
-    ranges = [phrase for aside in asides for phrase in aside.phrases]
-    past = [phrase.text for phrase in ranges if phrase.kind != "same" and not _is_ahead(phrase.text)]
-    own = [phrase for phrase in question.phrases if phrase.kind not in ("same", "enclosing")]
-    if not own:
-        if len(past) > 1 and not question.has("compare", "difference"):
-            return None
-        if (
-            not past
-            and not question.has("last")
-            and any(_OCCASION.search(a.rest) and _PAST.search(a.text) for a in asides)
-        ):
-            return None
-        opened = (
-            words if re.match(r"from|between|since|after|before|until", words, re.I) else f"for {words}"
-            for words in past
-        )
-        added += [" and ".join(opened)] if past else []
-    elif past and all(phrase.kind in ("preceding", "following", "shift") and not phrase.first for phrase in own):
-        return None
-    return added
-
-
-def _is_ahead(words: str) -> bool:
-    """When a meeting is or a report is due says nothing about which data is meant."""
-    return bool(
-        re.fullmatch(r"today|(?:this )?\w+day|(?:the )?(?:this|next) \w+|(?:at )?(?:noon|\d[\d:]* ?[ap]m)", words, re.I)
-    ) and (words.lower() != "yesterday")

@@ -3,7 +3,7 @@
 import calendar
 import re
 
-from stepwell.timeseries.rephrasing.idiom import MONTH, Idiom
+from stepwell.timeseries.rephrasing.idiom import CENTRE, MONTH, Idiom
 from stepwell.timeseries.time_points import MONTHS, month_number
 from stepwell.timeseries.units import UNIT
 
@@ -52,8 +52,11 @@ DATES = [
     Idiom(rf"(?:the )?months of(?= {MONTH})|(?:the )?weekend of(?= (?:the )?(?:{MONTH} )?{_NTH} ?(?:-|–|to) ?\d)"),
     Idiom(rf"({MONTH}) month", r"\1"),
     Idiom(rf"({MONTH}) and ({MONTH})((?: \d{{4}})?){_AS_ONE}", _joined),
+    Idiom(rf"({MONTH}) and ({MONTH})((?: \d{{4}})?),? (?:in total|overall)", _joined, only_if=f"{CENTRE}|max|min|peak"),
     Idiom(rf"(\d\d?) and (\d\d?)( {MONTH}(?: \d{{4}})?){_AS_ONE}", _joined),
-    Idiom(r"(?:both )?(?:(?:days|dates|ends) )?(?:included|inclusive)", unless=r"\d:\d\d|[ap]m\b|\bnot\b"),
+    Idiom(
+        r"(?:both )?(?:(?:days|dates|ends) )?(?:included|inclusive)", unless=r"\d:\d\d|[ap]m\b|\b(?:not|after|before)\b"
+    ),
     # Clock times
     Idiom(
         r"(0\d|1[0-6]|2[34])([03]0) ?(-|to|and|until) ?([01]\d|2[0-4])([03]0)(?: hours)?",

@@ -10,7 +10,7 @@ from stepwell.timeseries.wording import Wording
 _OPPOSITE = {"max": "min", "min": "max"}
 
 
-def in_full(wording: Wording, earlier: Sequence[Figure]) -> str:
+def in_full(wording: Wording, earlier: Sequence[Figure], last_request: str) -> str:
     """The follow-up in full; empty if it needs no more."""
     if len({figure.range for figure in earlier}) > 1:
         return _same_ranges(wording)
@@ -18,7 +18,9 @@ def in_full(wording: Wording, earlier: Sequence[Figure]) -> str:
         return ""
     if re.fullmatch(r"p[\d.]+", earlier[0].measure):
         return _other_rank(wording, earlier[0])
-    return (_other_partner if earlier[0].measure == "correlation" else _other_extreme)(wording, earlier[0])
+    if earlier[0].measure == "correlation":
+        return _other_partner(wording, earlier[0])
+    return "" if earlier[0].channel in last_request else _other_extreme(wording, earlier[0])
 
 
 def _same_ranges(wording: Wording) -> str:
@@ -52,7 +54,7 @@ def _other_rank(wording: Wording, figure: Figure) -> str:
 
 
 def _other_extreme(wording: Wording, figure: Figure) -> str:
-    """ "And the lowest?", after the highest `temp_max`, is about `temp_min`."""
+    """ "And the lowest?", after "the highest temperature" picked `temp_max`, is about `temp_min`."""
     kind, words = figure.measure[:3], concepts(figure.channel)
     if kind not in words or wording.matches or [term.rule for term in wording.terms] != [_OPPOSITE.get(kind)]:
         return ""

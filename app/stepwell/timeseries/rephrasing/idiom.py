@@ -16,7 +16,7 @@ from stepwell.timeseries.vocabulary import FUNCTION_WORDS, MEASURE_CONCEPTS, con
 from stepwell.timeseries.zones import DAY, HOUR
 
 MONTH = rf"(?:{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)"
-LEVEL = rf"(?:above|over|below|under|than|exceed\w*|least|most|[<>]=?) ?{NUMBER}"
+LEVEL = rf"(?:above|over|beyond|far as|below|under|than|exceed\w*|least|most|[<>]=?) ?{NUMBER}"
 CENTRE = r"\b(?:mean|averag|avg|median)"
 _EDGE = r"(?:(?<![\w'/])|(?![\w'/]))"
 

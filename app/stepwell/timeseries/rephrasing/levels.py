@@ -7,20 +7,23 @@ from stepwell.timeseries.units import UNIT
 _AMOUNT = rf"{NUMBER}(?: ?(?:{UNIT}))?"
 _SHARE = r"\b(?:share|fraction|proportion|percent(?:age)? of|% of|how much of)"
 _COUNTS = rf"how (?:many|often|long|much time)|number of|\b(?:when|while|days|hours)\b|{_SHARE}"
+_NO_LEVEL = r"\b(?:past \d+ ?(?:sec|min|h|d(?!eg)|w|mon|y)|the top \d|top \d+ (?:val|read|day|hour|\w+est))"
 _THRESHOLD = "(?:threshold|limit|cut-?off)"
 _AS_A = r"(?:expressed )?(?:as an? |in )"
 
 LEVELS = [
+    Idiom(rf"((?:drop|f[ae]ll|dip|s[aiu]nk|plung|down)\w*) (?:past|beyond)(?= {NUMBER})", r"\1 below"),
+    Idiom(rf"(?:top(?:s|ped|ping)?|surpass(?:es|ed|ing)?)(?= {NUMBER})", "above", _COUNTS, unless=_NO_LEVEL),
     Idiom(
-        rf"(?:top(?:s|ped|ping)?|(?:sur)?pass(?:es|ed|ing)?|past|beyond|br(?:eak|oke)|cross(?:ed)?)(?= {NUMBER})",
-        "above",
+        rf"(?:pass(?:es|ed|ing)?|past|br(?:eak|oke)|cross(?:ed)?)(?= {NUMBER})",
+        "beyond",
         only_if=_COUNTS,
-        unless=r"\b(?:past \d+ ?(?:sec|min|h|d(?!eg)|w|mon|y)|the top \d|top \d+ (?:val|read|day|hour|\w+est))",
+        unless=_NO_LEVEL,
     ),
     Idiom(rf"(?:north of|in excess of|upwards of|superior (?:to|at|than)|higher that)(?= {NUMBER})", "above"),
     Idiom(rf"(?:(?:bigger|larger|heavier|harder) than|more (?:then|of|that))(?= {NUMBER})", "above"),
     Idiom(rf"(?:south of|inferior (?:to|at|than)|weaker than|less (?:then|of|that))(?= {NUMBER})", "below"),
-    Idiom(rf"(?:reach(?:ed)?|hit)(?= {NUMBER})", "at least", only_if=r"how (?:many|often|long)", unless=LEVEL),
+    Idiom(rf"(?:reach(?:ed)?|hit)(?= {NUMBER})", "get as far as", only_if=r"how (?:many|often|long)", unless=LEVEL),
     Idiom(rf"(above|over|below|under) of ({_AMOUNT})", r"\1 \2"),
     Idiom(rf"(above|over|below|under) the ({_AMOUNT}) (?:mark|line|{_THRESHOLD})", r"\1 \2"),
     Idiom(r"(?:were|are) there (?:any )?days", "how many days", only_if=LEVEL),

@@ -3,7 +3,7 @@
 from stepwell.timeseries.rephrasing.idiom import LEVEL, Idiom
 from stepwell.timeseries.terms import NUMBER
 
-_PASSES = r"(?= (?:(?!daily|wind|rain|prec)\w+ )?(?:above|over|below|under|exceed\w*) )"
+_PASSES = r"(?= (?:(?!daily|wind|rain|prec)\w+ )?(?:above|over|beyond|below|under|exceed\w*) )"
 _ENDS = r"(?= and| vs| with| in | for | on |[,.?]|$)"
 _NOT_A_YEAR = rf"(?= {NUMBER}(?<!\d{{4}}))"
 _OF_ANOTHER = "^(?!.*(?:correlat|relat)).*(?:wind|rain|precip)"
@@ -21,7 +21,7 @@ QUANTITIES = [
     Idiom(
         r"how (?:hot|warm|cold)(?= (?:was|were) the (?:afternoons|nights|\w+est))", "what", only_if=r"high|low|est\b"
     ),
-    Idiom(r"(?:freezing|frosty?|sub-?zero)(?= (?:days|nights))", only_if=LEVEL),
+    Idiom(r"(?:freezing|frosty?|sub-?zero)(?= (?:days|nights))", only_if=LEVEL, unless="wind|rain|precip|above|over"),
     *_each(
         "several",
         Idiom(rf"(?:hott|warm)er than{_NOT_A_YEAR}", "temperature above"),
@@ -45,7 +45,11 @@ QUANTITIES = [
         Idiom(r"how (?:wet|rainy) was(?: it)?", "how much rain in", unless=r"est\b|average"),
         Idiom(r"mm", "mm of rain", only_if=r"\bdays\b", unless="rain|precip|wet"),
         Idiom(r"(?<=total )mm|(?:any|some|measurable)(?= (?:rain|precip))"),
-        Idiom(r"dry days|days (?:without|with no|with zero) (?:rain\w*|precip\w*)", "days with rain equal to 0"),
+        Idiom(
+            r"dry days|days (?:without|with no|with zero) (?:rain\w*|precip\w*)",
+            "days with rain equal to 0",
+            unless=r"(?:rain|precip)\w* (?:data|reading|record|measurement|value|sample|entr)",
+        ),
         Idiom(r"wet days", "days with rain"),
     ),
     *_each(
@@ -59,7 +63,7 @@ QUANTITIES = [
         Idiom(r"(?:freezing|frosty?|sub-?zero) (?:days|nights)", "days with the low below 0 °C"),
         Idiom(r"(?:(?<=many )|(?<=of ))nights", "days", only_if=r"below|under|<|\blow|\bmin"),
         Idiom(
-            rf"(?:above|over|below|under|than|exceed\w*) {NUMBER} ?(?:°c?|deg\w*|c)",
+            rf"(?:above|over|beyond|below|under|than|exceed\w*) {NUMBER} ?(?:°c?|deg\w*|c)",
             r"\g<0> in temperature",
             only_if=r"\bdays\b",
             unless=r"temp|\b(?:high|low|hot|cold|warm|cool)",

@@ -12,7 +12,7 @@ _DAYS = re.compile(
     r"(?=\)|[,.?!]|$)\)?",
     re.I,
 )
-_SETS_APART = re.compile(r"\b(?:and|or|vs|versus|than|compar\w+|against|to|with|differ\w*)\b", re.I)
+_SETS_APART = re.compile(r"\b(?:and|or|but|vs|versus|than|compar\w+|against|to|with|differ\w*)\b|\?", re.I)
 
 
 def with_plain_ranges(text: str) -> str:

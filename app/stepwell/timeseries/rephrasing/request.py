@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
+from typing import TYPE_CHECKING
 
+from stepwell.context.records import recent_turns
 from stepwell.timeseries.findings import Figure
 from stepwell.timeseries.matching import blank
 from stepwell.timeseries.recordings import Recordings, open_recordings
@@ -21,21 +22,25 @@ from stepwell.timeseries.rephrasing.talk import TALK
 from stepwell.timeseries.vocabulary import FUNCTION_WORDS
 from stepwell.timeseries.wording import Wording, wording_of
 
+if TYPE_CHECKING:
+    from stepwell.base import BaseCapability
+
 _IDIOMS = (*TALK, *MEASURES, *LEVELS, *QUANTITIES, *DATES)
 _LONGEST = 600
 _VERBATIM = re.compile(r'["“`]|\b[a-z_]+=[a-z]', re.I)
 
 
-def rephrased(text: str, data: Path, earlier: Sequence[Figure] = ()) -> str:
+def rephrased(capability: "BaseCapability", text: str, earlier: Sequence[Figure] = ()) -> str:
     """The request without slips, idioms and asides. One that is not about the recordings comes back as it is.
 
     `earlier` are the figures of the last answer, to which a follow-up may refer.
     """
     if len(text) > _LONGEST or _VERBATIM.search(text):
         return text
-    recordings = open_recordings(data)
+    recordings = open_recordings(capability.settings.data)
+    last_request = "".join(turn.request for turn in recent_turns(capability.context.get_raw_data(), 1))
     plain = _rephrased(text, recordings)
-    return in_full(wording_of(plain, recordings), earlier) or plain
+    return in_full(wording_of(plain, recordings), earlier, last_request) or plain
 
 
 @lru_cache(maxsize=64)
