@@ -20,6 +20,9 @@ from support.answers import first
         ("mean flow in the last week of May (30th-31st)", "mean flow: 11.5 l/min"),
         ("On 3 June, what was the total flow from 9am to 11am?", "total flow: 219 l/min"),
         ("At a flow of at least 122, what was the mean power?", "at or above the threshold: 245"),
+        ("How many times did the flow hit 123?", "at or above the threshold: 30"),
+        ("How many times did the flow drop past 1?", "below the threshold: 31"),
+        ("max flow in May and June overall", "maximum flow: 123 l/min"),
         ("corr(kw, flow) for June only", "correlation of kw and flow: 1"),
     ],
 )
@@ -49,6 +52,21 @@ async def test_the_answer_shows_how_a_request_was_read_only_if_it_was_changed(as
         "How often was the flow really strong?",
         "mean when the flow is above 120",
         "top 5 flow",
+        "What was the mean flow in May? Discard the readings that are zero.",
+        "What was the mean flow in May? I just want the weekends.",
+        "What was the mean flow in May? We report in litres per second.",
+        "What was the max flow in May? Anything above 15 is a sensor glitch.",
+        "The fan power is a worry. What was the peak in May?",
+        "The pump was replaced on 10 May. What is the latest flow?",
+        "We serviced the pump on 10 May. What has the mean flow been?",
+        "mean return flow in May",
+        "max flow drop in May",
+        "mean power in May when it was running",
+        "How many times did the flow hit 0 in May?",
+        "How many times did the flow hit 3?",
+        "How long did the flow take to reach 120?",
+        "mean flow for all of 2023 but June",
+        "mean flow after 3 May inclusive",
     ],
 )
 async def test_words_that_may_change_the_number_are_never_set_aside(ask, request_):
@@ -89,6 +107,19 @@ async def test_a_follow_up_to_an_unanswered_request_does_not_take_an_older_range
     assert first(await ask("maximum flow in June")) == "maximum flow: 123 l/min"
 
 
+@pytest.mark.parametrize(
+    "follow_up",
+    [
+        "Now I am worried about the vibration. What was the maximum?",
+        "I have a meeting on 20 June. What was the max?",
+        "That seems high for unit 2. How long was it above that?",
+    ],
+)
+async def test_a_follow_up_takes_no_stray_subject_date_or_number(ask, follow_up):
+    await ask("mean flow in May")
+    assert (await ask(follow_up)).status == "needs_input"
+
+
 async def test_a_request_in_place_of_a_reply_does_not_settle_the_question(ask):
     await ask("mean flow in May 2022")
     await ask("And in 2023?")
@@ -122,6 +153,10 @@ async def test_a_days_high_and_low(ask, data):
             "mean temp_min with temp_max above the threshold: 9.5",
         ),
         ("How many days of rain data are there?", "days with rain: 3"),
+        ("highest temp_max in January", "maximum temp_max: 31"),
+        ("And the lowest?", "minimum temp_max: 5"),
+        ("How many days did the temperature stay above 10?", "days with temp_min above the threshold: 1"),
+        ("How much rain per month on average?", "mean of the total rain per month: 6"),
         ("highest monthly rainfall", "maximum of the total rain per month: 6"),
     ]:
         assert first(await ask(request)) == line, request

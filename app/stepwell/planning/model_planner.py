@@ -26,6 +26,7 @@ from stepwell.prompts.recall import Recall
 ATTEMPTS = 3
 SEARCHES = 2
 _COPIED = 40
+_TO_THE_USER = frozenset({"you", "your", "i", "which", "or"})
 
 
 @dataclass
@@ -55,7 +56,7 @@ class ModelPlanner:
                 given = prompt.messages[-1].text
                 if reply.action == "answer" and (strange := ungrounded_numbers(given, reply.text or "")):
                     raise PlanError(f"{strange[0]} is not in the data. Plan the capability that finds the value.")
-                if reply.action == "plan" and not failures:  # only once: the model may know better
+                if not failures:  # only once: the model may know better
                     self._doubt(reply, briefing)
                 if reply.action != "search":
                     proposal: Proposal = await call_anywhere(self._take, reply, request, prompt.shown)
@@ -72,10 +73,12 @@ class ModelPlanner:
             feedback = [AIMessage(cut(text, 600) or "(nothing)"), HumanMessage(remark)]
 
     def _doubt(self, reply: Reply, briefing: Briefing) -> None:
-        """Send back a plan that only prepares inputs, or whose own words point to another goal."""
+        """Send back a request that is passed off as a question, and a plan that misses the request's goal."""
         types, likely = self.catalog.registry.types, briefing.likely_goals()
+        if reply.action == "ask" and likely and briefing.values and self._is_a_request(reply.text or "", likely[0]):
+            raise PlanError(f"That is the user's own question. Is the goal `{likely[0]}`?")
         named = [goal.capability for goal in reply.goals or ()]
-        if not named or not likely or not set(named).isdisjoint(likely):
+        if reply.action != "plan" or not named or not likely or not set(named).isdisjoint(likely):
             return
         if set(named) <= set(types.readers):
             raise PlanError(f"`{named[0]}` only prepares an input, and is added for you. Is the goal `{likely[0]}`?")
@@ -84,9 +87,14 @@ class ModelPlanner:
             if (
                 goal.capability in types.with_mentions
                 and goal.capability not in (*cued, *types.readers)
-                and likely[0] in cued
+                and (likely[0] in cued or briefing.cued)
             ):
                 raise PlanError(f"That objective is for `{likely[0]}`, not `{goal.capability}`.")
+
+    def _is_a_request(self, text: str, name: str) -> bool:
+        """Whether a capability claims all of a question's words, so that it has nothing in it for the user."""
+        claimed = " ".join(span.text for span in self.mentions.of(name, text))
+        return bool(claimed) and _words(claimed) == _words(text) and not _words(text) & _TO_THE_USER
 
     def _take(self, reply: Reply, request: str, shown: list[str]) -> Proposal:
         task = (reply.task or "").strip() or request
@@ -101,8 +109,34 @@ class ModelPlanner:
         if not reply.goals:
             raise PlanError("The action `plan` needs at least one goal.")
         goals = [self._goal(named, task, request, shown) for named in reply.goals]
+        goals = self._without_idle_readers(goals, request)
         self._hold_to_request(goals, task, request)
-        return Proposal(task, goals, self.compiler().from_goals(goals))
+        return Proposal(task, goals, self.compiler().from_goals(goals), self._unsaid(goals, request))
+
+    def _without_idle_readers(self, goals: list[Goal], request: str) -> list[Goal]:
+        """A reader with nothing to read would put its default in the place of the thread's value."""
+        readers = self.catalog.registry.types.readers
+        if all(goal.capability in readers for goal in goals):
+            return goals
+        return [
+            goal
+            for goal in goals
+            if goal.capability not in readers
+            or goal.capability in goal.spans
+            or goal.parameters
+            or (_holds(request, goal.objective) and _words(goal.objective) != _words(request))
+        ]
+
+    def _unsaid(self, goals: list[Goal], request: str) -> list[str]:
+        """A notice of the values that come from the model alone, since its answer may not name them."""
+        spans = [
+            span
+            for goal in goals
+            for reader, found in goal.spans.items()
+            for span in found
+            if not _holds(request, span) and span.casefold() not in self._last_values(reader)
+        ]
+        return [f"Taken to mean: {', '.join(dict.fromkeys(spans))}"] if spans else []
 
     def _goal(self, named: NamedGoal, task: str, request: str, shown: list[str]) -> Goal:
         if named.capability not in shown:
@@ -150,6 +184,10 @@ class ModelPlanner:
     def _last_values(self, reader: str) -> set[str]:
         refs = [ref for made in self.catalog.registry.capabilities[reader].provides for ref in self.shelf.latest(made)]
         return {(origin.objective or "").casefold() for ref in refs if (origin := self.shelf.origin(ref))}
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _holds(text: str, words: str) -> bool:
