@@ -124,8 +124,12 @@ class ModelPlanner:
             if goal.capability not in readers
             or goal.capability in goal.spans
             or goal.parameters
-            or (_holds(request, goal.objective) and _words(goal.objective) != _words(request))
+            or self._quotes_a_value(goal.objective, request)
         ]
+
+    def _quotes_a_value(self, objective: str, request: str) -> bool:
+        is_a_part = _holds(request, objective) and _words(objective) != _words(request)
+        return is_a_part and not self.mentions.of_goals(objective)
 
     def _unsaid(self, goals: list[Goal], request: str) -> list[str]:
         """A notice of the values that come from the model alone, since its answer may not name them."""
