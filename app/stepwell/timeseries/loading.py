@@ -51,14 +51,16 @@ def _parse(table: Table, column: int, target: Path) -> Loaded:
     try:
         if rows := _in_place(table, column):
             return _survey(table, column, rows)
+        copied = f"file_row_number AS n FROM read_parquet({file_literal(target)})"
+        if _copy_clean(table, column, target):
+            return _survey(table, column, f"SELECT *, NULL::VARCHAR AS bad, {copied}")
         try:
-            if not _copy_clean(table, column, target):
-                _copy(table, column, target, parallel=True)
+            _copy(table, column, target, parallel=True)
         except duckdb.Error as error:
             if "parallel" not in str(error):
                 raise
             _copy(table, column, target, parallel=False)  # a quoted field holds a line break
-        return _survey(table, column, f"SELECT *, file_row_number AS n FROM read_parquet({file_literal(target)})")
+        return _survey(table, column, f"SELECT *, {copied}")
     except duckdb.Error as error:
         if "unicode" in str(error).lower():
             raise RecordingError(wrong_encoding(table.path, table.options)) from None
@@ -101,7 +103,7 @@ def _copy_clean(table: Table, column: int, target: Path) -> bool:
     rows += f" WHERE CASE WHEN {clean} THEN true ELSE error('not clean') END"
     try:
         with replacing(target) as partial:
-            select = f"SELECT wall, {_kept(table)} AS v, NULL::VARCHAR AS bad FROM ({rows})"
+            select = f"SELECT wall, {_kept(table)} AS v FROM ({rows})"
             query(f"COPY ({select}) TO {literal(partial)} (format parquet{_PLAIN})")
     except duckdb.Error:
         return False
