@@ -190,3 +190,25 @@ def test_one_line_in_a_project_works_from_the_command_line(project):
     )
     project.env["STEPWELL_EMBEDDINGS"] = "none"
     assert project.run("ask", "convert to kelvin, celsius=20").stdout == "293.0\n"
+
+
+async def test_a_producers_parameter_in_the_request_rules_out_its_stored_result(opened):
+    assistant = await opened(Registry([read_level, headroom]))
+    await assistant.ask("read the level", "t")
+    assert "80" in (await assistant.ask("tell the headroom tank=2", "t")).answer
+    assert len((await assistant.ask("tell the headroom tank=2", "t")).results) == 1
+    assert "tank=…" in (await assistant.ask("tell the headroom of 3", "t")).answer
+
+
+@pytest.mark.parametrize("value", ["nan", "1 500"])
+async def test_an_odd_number_does_not_slip_under_an_approvals_limit(opened, value):
+    runs = []
+
+    def heat(watts: float) -> None:
+        """Set the heater."""
+        runs.append(watts)
+
+    registry = Registry([])
+    registry.register(heat, requires_approval=lambda arguments: arguments["watts"] > 100)
+    turn = await (await opened(registry)).ask(f"set the heater with watts={value}")
+    assert (turn.status, runs) == ("failed", []) and "watts" in turn.answer

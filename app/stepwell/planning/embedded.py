@@ -15,6 +15,7 @@ from stepwell.planning.reading import SURE, Clause, Reading
 from stepwell.planning.shelf import Shelf
 from stepwell.planning.unanswered import lost_words
 from stepwell.planning.wording import (
+    ASSIGNMENT,
     NEGATIONS,
     changes_things,
     is_bare_follow_up,
@@ -105,7 +106,9 @@ class EmbeddedPlanner:
         numbers = [word for word in _WORD.findall(rest) if word.lstrip("+-")[0].isdigit()]
         for goal in goals:
             capability = self._capabilities[goal.capability]
-            unset = [name for name in parameter_names(capability) if name not in goal.parameters]
+            given = {*goal.parameters, *(name for name, _ in ASSIGNMENT.findall(goal.objective))}
+            planned = [self._capabilities[name] for name in self._types.upstream([goal.capability])]
+            unset = list(dict.fromkeys(name for step in planned for name in parameter_names(step) if name not in given))
             if numbers and unset and not missing_parameters(capability, goal.parameters):
                 names = ", ".join(f"{name}=…" for name in unset)
                 return (

@@ -1,5 +1,6 @@
 """A step's parameters, checked against its capability's `Parameters`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,9 +36,13 @@ def check_parameters(capability: Capability, given: Mapping[str, Any]) -> None:
             hint = did_you_mean(name, _names(capability))
             raise PlanError(f"`{capability.name}` has no parameter `{name}`.{hint}")
     try:
-        capability.Parameters.model_validate(from_plain(given))
+        values = capability.Parameters.model_validate(from_plain(given))
     except ValidationError as error:
         raise PlanError(f"The parameters of `{capability.name}` are not valid: {explain(error)}.") from None
+    for name, value in values:
+        # NaN is above no limit, so it would pass a `requires_approval` that compares it.
+        if name in values.model_fields_set and isinstance(value, float) and math.isnan(value):
+            raise PlanError(f"The parameter `{name}` of `{capability.name}` is not a number.")
 
 
 def problem_with(capability: Capability, given: Mapping[str, Any], name: str) -> str | None:

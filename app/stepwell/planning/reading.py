@@ -99,7 +99,8 @@ class Reading:
             return clause
         ranked = self._confidences(clause, words)
         if cued := self._cued(cues, ranked):
-            explained = {term for span in cues for term in meaningful(span.text)} | self._shared(words, *cued)
+            said = (self.without(Clause(span.start, span.end), self.payload) for span in cues)
+            explained = {term for text in said for term in meaningful(text)} | self._shared(words, *cued)
             rival = next((name for name in ranked if name not in self._types.with_mentions), None)
             # A cue can be a chance word in a request for something else.
             if not (rival and ranked[rival] >= SURE and len(self._shared(words, rival)) > len(explained)):

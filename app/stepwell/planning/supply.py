@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from stepwell.context.origin import Ref, refs_in
+from stepwell.context.origin import Origin, Ref, refs_in
 from stepwell.context.requirement import Requirement
 from stepwell.errors import PlanError
 from stepwell.planning.catalog import Mentions
@@ -147,6 +147,11 @@ class Supplier:
         """With no `mentions` to go by, another name or number in the objective is the sign of a new value."""
         return capability not in self._types.readers and names_another_value(objective or "", need.objective)
 
+    def _is_given_other_parameters(self, origin: Origin, need: Need) -> bool:
+        capability = self._registry.capabilities.get(origin.capability or "")
+        given = assigned_in(capability, need.objective) if capability else {}
+        return any(name not in origin.parameters or origin.parameters[name] != given[name] for name in given)
+
     def _reused(self, context_type: str, need: Need) -> list[Ref]:
         if self._mentioned(context_type, need):
             return []
@@ -166,6 +171,8 @@ class Supplier:
         origins = [self._shelf.origin(ref) for refs in made_from.values() for ref in refs if ref not in need.uses]
         leaves = [origin for origin in origins if origin and not origin.inputs]
         if not need.written and any(self._is_for_another(o.capability, o.objective, need) for o in leaves):
+            return []
+        if not need.written and any(self._is_given_other_parameters(origin, need) for origin in origins if origin):
             return []
         if any(not self._is_fresh(ref) and not self._can_remake(ref) for ref in latest):
             return []

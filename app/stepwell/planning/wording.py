@@ -39,7 +39,8 @@ _WORDS = re.compile(r"\w+(?:\.\d+)?")
 _YES = re.compile(r"(y|yes|yeah|yep|ok|okay|sure|go on|go ahead|do it)(,? please)?[.!]?", re.IGNORECASE)
 _NO = re.compile(r"(n|no|nope|neither|none)(,? thanks)?[.!]?", re.IGNORECASE)
 _CANCEL = re.compile(r"(cancel|never ?mind|forget it|forget that)[.!]?", re.IGNORECASE)
-ASSIGNMENT = re.compile(r"""(\w+)\s*=\s*("[^"]*"|\[[^\]]*\]|\S*[^\s,.;?!])""")
+# "1 500" is one value, to be refused as a number, and never read as 1.
+ASSIGNMENT = re.compile(r"""(\w+)\s*=\s*("[^"]*"|\[[^\]]*\]|[-+]?\d{1,3}(?:\s\d{3})+\b|\S*[^\s,.;?!])""")
 QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`|(?<!\w)'.+?'(?!\w)|‘.+?’(?!\w)")
 _VALUE = re.compile(rf"{QUOTED.pattern}|\S*\d[\w.]*\w|\d|(?<![.?!] )(?<= )(?!I\b)[A-Z]\w*")
 
