@@ -68,6 +68,17 @@ async def test_the_wait_for_the_server_is_bounded_and_the_turn_resumes_later(
     assert workshop.trace().count("start first") == 1
 
 
+async def test_the_health_check_does_not_wait_for_the_server(assistant, postgres, monkeypatch):
+    app = pytest.importorskip("stepwell.server.app")
+    monkeypatch.setattr(app, "_HEALTH_SECONDS", 0.2)
+    postgres.stop()
+    with pytest.raises(app.Refusal, match="does not answer"):
+        await app.health(assistant)
+    postgres.start()
+    monkeypatch.setattr(app, "_HEALTH_SECONDS", 60)
+    assert (await app.health(assistant)).status == "ok"
+
+
 async def test_a_worker_that_has_lost_its_lock_cannot_write(workshop, db, monkeypatch):
     monkeypatch.setattr("stepwell.storage.postgres.locks._HEARTBEAT_SECONDS", 600)  # as if it were frozen
     async with workshop.open(db=db, embeddings="none") as loser, workshop.open(db=db, embeddings="none") as winner:

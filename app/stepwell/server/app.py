@@ -1,5 +1,6 @@
 """The routes, put together behind the guard."""
 
+import asyncio
 from importlib.metadata import version
 from typing import Literal
 
@@ -17,6 +18,8 @@ from stepwell.server.guard import HEALTH, Guard
 from stepwell.server.jobs import Jobs
 from stepwell.server.refusals import ErrorReply, Refusal, refuse
 
+_HEALTH_SECONDS = 3
+
 
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
@@ -25,8 +28,9 @@ class Health(BaseModel):
 async def health(assistant: TheAssistant) -> Health:
     """Whether the database answers. This route needs no key, so it gives no detail."""
     try:
-        await assistant.threads.list(limit=0)
-    except StorageError:
+        async with asyncio.timeout(_HEALTH_SECONDS):  # a turn waits out a restart; a load balancer cannot
+            await assistant.threads.list(limit=0)
+    except (StorageError, TimeoutError):
         raise Refusal(503, "storage_failed", "The database does not answer.") from None
     return Health()
 
