@@ -79,6 +79,7 @@ def test_approval_from_other_processes(bench):
     held = bench.run("ask", "launch the probe", "-t", "t", status=3)
     digest = bench.json("threads", "show", "t")["approvals"][0]["digest"]
     assert digest in held.stdout and f"stepwell approve t --expect {digest}" in held.stderr
+    assert "reject u --tz UTC`" in bench.run("ask", "launch the probe", "-t", "u", "--tz", "UTC", status=3).stderr
     bench.run("approve", "t", "--expect", "0" * 16, status=2)
     assert bench.trace() == []
     assert bench.json("approve", "t", "--expect", digest)["status"] == "answered"

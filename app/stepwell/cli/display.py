@@ -27,7 +27,8 @@ _EXIT_STATUS = {"failed": 1, "needs_approval": 3}
 class Display:
     """A listener for a turn's events. On a terminal the plan is redrawn in place; elsewhere each change is a line."""
 
-    def __init__(self, *, as_json: bool = False, verbose: bool = False) -> None:
+    def __init__(self, *, as_json: bool = False, verbose: bool = False, flags: str = "") -> None:
+        self.flags = flags
         self._as_json = as_json
         self._verbose = verbose
         self._redraws = sys.stderr.isatty() and not verbose
@@ -76,7 +77,8 @@ class Display:
         if hints and turn.status == "needs_approval":
             thread = shlex.quote(turn.thread)
             expect = f" --expect {turn.approvals[0].digest}" if len(turn.approvals) == 1 else ""
-            warn(f"Decide with `stepwell approve {thread}{expect}` or `stepwell reject {thread}`.")
+            approve, reject = f"approve {thread}{expect}{self.flags}", f"reject {thread}{self.flags}"
+            warn(f"Decide with `stepwell {approve}` or `stepwell {reject}`.")
         usage = turn.usage
         cost = f", {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage.model_calls else ""
         warn(f"thread {turn.thread}, turn {turn.turn}: {turn.status}, {usage.model_calls} model calls{cost}")

@@ -1,6 +1,7 @@
 """The flags that every command on a project takes."""
 
 import inspect
+import shlex
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -28,6 +29,12 @@ class Options:
     data: Annotated[str | None, _setting("A file or folder of recordings (STEPWELL_DATA).", "PATH")] = None
     tz: Annotated[str | None, _setting("The time zone (STEPWELL_TZ).", "ZONE")] = None
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show prompts and tracebacks.")] = False
+
+    def repeated(self) -> str:
+        """The flags that a later command on the same thread needs too. A URL is left out: it may hold a password."""
+        db = "URL" if self.db and "://" in self.db else self.db
+        given = {"project": self.project, "db": db, "data": self.data, "tz": self.tz}
+        return "".join(f" --{name} {shlex.quote(value)}" for name, value in given.items() if value)
 
     def open(self) -> "AbstractAsyncContextManager[Assistant]":
         import logging

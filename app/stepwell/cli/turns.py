@@ -47,14 +47,14 @@ async def ask(
 ) -> int:
     thread = await choose_thread(assistant, thread, latest)
     warn(planner_line(assistant))
-    display = Display(as_json=as_json, verbose=options.verbose)
+    display = Display(as_json=as_json, verbose=options.verbose, flags=options.repeated())
     turn = assistant.ask(text, thread, plan, review=review, on_event=display)
     return display.finish(await _interruptible(turn, display, thread))
 
 
 async def resume(assistant: Assistant, options: Options, prefix: str, as_json: bool) -> int:
     thread = (await assistant.threads.find(prefix)).id
-    display = Display(as_json=as_json, verbose=options.verbose)
+    display = Display(as_json=as_json, verbose=options.verbose, flags=options.repeated())
     if turn := await _interruptible(assistant.resume(thread, on_event=display), display, thread):
         return display.finish(turn)
     last = await assistant.last_turn(thread)
@@ -75,7 +75,7 @@ async def decide(
     expect: str | None,
     as_json: bool,
 ) -> int:
-    display = Display(as_json=as_json, verbose=options.verbose)
+    display = Display(as_json=as_json, verbose=options.verbose, flags=options.repeated())
     turn = (assistant.approve if approved else assistant.reject)(thread, step, expect=expect, on_event=display)
     return display.finish(await _interruptible(turn, display, thread))
 
@@ -85,7 +85,7 @@ async def _interruptible(turn: Awaitable[Outcome], display: Display, thread: str
         return await turn
     except asyncio.CancelledError:
         display.close()
-        warn(f"Interrupted. `stepwell resume {shlex.quote(thread)}` finishes the turn.")
+        warn(f"Interrupted. `stepwell resume {shlex.quote(thread)}{display.flags}` finishes the turn.")
         raise
     finally:
         display.close()
