@@ -9,9 +9,9 @@ from stepwell.timeseries import (
     draw,
     evidence_for,
     file_name,
-    read_question,
     read_wording,
     save_bytes,
+    series_question,
 )
 
 
@@ -35,7 +35,7 @@ class PlotHistory(BaseCapability):
     def plot(self, words: str, reply: str) -> tuple[SavedFile, bytes | None]:
         series = series_of(self.get_required_contexts()["ARCHIVER_DATA"], self.settings)
         wording = read_wording(reply or words, self.settings.data)
-        curves = curves_of(read_question(wording), series)
+        curves = curves_of(series_question(self, wording), series)
         drawing, png = draw(curves)
         path = str(save_bytes(self.settings, file_name(wording, curves, ".png"), png)) if png else None
         names = ", ".join(dict.fromkeys(curve.name for curve in curves))

@@ -1,10 +1,11 @@
 import asyncio
+from pathlib import Path
 from typing import Any
 
 from context_classes.archiver_data import ArchiverData, ChannelHistory
 from context_classes.time_range import TimeRange
 from stepwell import BaseCapability, capability_node
-from stepwell.timeseries import Series, data_version, open_recordings
+from stepwell.timeseries import Series, data_differs, data_version, open_recordings
 
 
 @capability_node
@@ -16,10 +17,19 @@ class RetrieveHistory(BaseCapability):
     provides = ["ARCHIVER_DATA"]
 
     async def execute(self) -> dict[str, Any]:
+        await self.confirm_default_data()
         contexts = self.get_required_contexts()
         found, span = contexts["PV_ADDRESSES"], contexts["TIME_RANGE"]
         names = [name for addresses in (found if isinstance(found, list) else [found]) for name in addresses.pvs]
         return self.store_output_context(await asyncio.to_thread(self.retrieve, names, span))
+
+    async def confirm_default_data(self) -> None:
+        """A thread that is resumed without its --data must not slip over to the project's own recordings."""
+        data, last = self.settings.data, self.context.latest("ARCHIVER_DATA")
+        is_default = data == (self.settings.project / "data").resolve()
+        if is_default and last and await asyncio.to_thread(data_differs, Path(last[0].source), data):
+            question = f"This thread has read {last[0].source}. To go on with that, ask again with --data."
+            await self.ask_user(f"{question} Or shall I read {data}?", ["yes"])
 
     def retrieve(self, names: list[str], span: TimeRange) -> ArchiverData:
         source = self.settings.data.resolve()

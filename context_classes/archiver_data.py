@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from context_classes.time_range import TimeRange
 from stepwell import CapabilityContext
-from stepwell.timeseries import Series, data_version, open_recordings
+from stepwell.timeseries import RecordingError, Series, data_differs, data_version, open_recordings
 
 if TYPE_CHECKING:
     from stepwell.settings import Settings
@@ -49,12 +49,17 @@ class ArchiverData(CapabilityContext):
 
 def series_of(data: ArchiverData | list[ArchiverData], settings: "Settings") -> list[Series]:
     """Each channel over each range, once, ready to query."""
-    recordings = open_recordings(settings.data)
+    recordings, parts = open_recordings(settings.data), data if isinstance(data, list) else [data]
+    if other := next((part.source for part in parts if data_differs(Path(part.source), settings.data)), None):
+        raise RecordingError(
+            f"This follows on from {other}, but the data is now {recordings.data}. Give the first with --data, or ask "
+            "in full."
+        )
     found = {
         (channel.name, span.label): Series(
             recordings.channel(channel.name), settings.tz, span.start_date, span.end_date, span.label
         )
-        for part in (data if isinstance(data, list) else [data])
+        for part in parts
         for span in [part.time_range]
         for channel in part.channels
     }

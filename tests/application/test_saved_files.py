@@ -87,3 +87,12 @@ async def test_a_report_holds_the_plots_and_traces_each_number_to_its_file(ask):
     assert 'src="data:image/png;base64,' in plot
     assert all(text in mean for text in ("mean flow: 11.5 l/min", "plant.csv", "May 2023", "742 of flow"))
     assert not re.search(r"https?://|<script", page)
+
+
+async def test_an_export_of_it_keeps_the_measure_per_period(ask):
+    await ask("daily mean flow in June")
+    assert (await ask("plot it")).answer.startswith("plot of mean of flow per day")
+    assert (await ask("export it to days.csv")).answer.startswith("30 rows of mean of flow per day")
+    assert (await ask("export the raw samples")).answer.startswith("720 rows of flow")
+    await ask("daily mean flow in June")
+    assert (await ask("export the flow")).answer.startswith("720 rows of flow")

@@ -1,6 +1,6 @@
 """Recordings, time ranges and their analysis: for an application's capabilities, never for the core."""
 
-from stepwell.timeseries.asking import clarified, request_of
+from stepwell.timeseries.asking import clarified, request_of, series_question
 from stepwell.timeseries.channel_file import read_channel_file
 from stepwell.timeseries.choosing import choose_channels, coverage, refuse_vague_times
 from stepwell.timeseries.curves import curves_of
@@ -12,7 +12,7 @@ from stepwell.timeseries.patterns import correlate, fit_trends, list_anomalies, 
 from stepwell.timeseries.plots import draw
 from stepwell.timeseries.problems import RecordingError, Unclear
 from stepwell.timeseries.questions import read_question
-from stepwell.timeseries.recordings import Channel, Recordings, data_version, open_recordings
+from stepwell.timeseries.recordings import Channel, Recordings, data_differs, data_version, open_recordings
 from stepwell.timeseries.rephrasing import rephrased
 from stepwell.timeseries.report import exchanges_of, render_report
 from stepwell.timeseries.saving import file_name, save_bytes, save_csv
@@ -37,6 +37,7 @@ __all__ = [
     "correlate",
     "coverage",
     "curves_of",
+    "data_differs",
     "data_version",
     "draw",
     "evidence_for",
@@ -57,4 +58,5 @@ __all__ = [
     "resolve_range",
     "save_bytes",
     "save_csv",
+    "series_question",
 ]

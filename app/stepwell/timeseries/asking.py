@@ -1,6 +1,7 @@
 """Run blocking work for a capability, and turn an `Unclear` into a question to the user."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -8,6 +9,7 @@ from stepwell.context.records import recent_turns
 from stepwell.errors import CapabilityError
 from stepwell.state import StateManager
 from stepwell.timeseries.problems import Unclear
+from stepwell.timeseries.questions import Question, read_question
 from stepwell.timeseries.wording import Wording, read_wording
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 Subject = Literal["channel", "range", "task"]
 MOST_QUESTIONS = 3
+_LOOK_BACK = 6
 
 
 def request_of(capability: "BaseCapability") -> Wording:
@@ -24,6 +27,23 @@ def request_of(capability: "BaseCapability") -> Wording:
     asked = [last.question.request for last in recent_turns(capability.context.get_raw_data(), 1) if last.question]
     trusted = task in asked or capability.model is None  # a model's restatement may bring in what the user did not say
     return read_wording((trusted and task) or capability.request, capability.settings.data)
+
+
+def series_question(capability: "BaseCapability", wording: Wording) -> Question:
+    """What to plot or export. "Export it", after the daily means, is about those and not the samples."""
+    question = read_question(wording)
+    wants_samples = re.search(r"\b(?:raw|samples|readings|rows|everything)\b", wording.text, re.I)
+    if question.period or question.measures or question.threshold or wants_samples or request_of(capability).matches:
+        return question
+    for turn in reversed(recent_turns(capability.context.get_raw_data(), _LOOK_BACK)):
+        if turn.status != "answered" or not turn.steps:
+            continue
+        last = read_wording(turn.steps[-1].get("task_objective", ""), capability.settings.data)
+        if last.has("per", "periodic") and not (earlier := read_question(last)).outer:
+            return earlier
+        if last.matches or not last.has("plot", "export"):
+            break
+    return question
 
 
 async def clarified(

@@ -1,5 +1,6 @@
 """The channels in a file or a folder of files."""
 
+import filecmp
 import os
 import re
 from collections import Counter, defaultdict
@@ -85,6 +86,14 @@ def data_version(data: Path) -> str:
         return _version(data, _files(data))
     except RecordingError:
         return ""
+
+
+def data_differs(earlier: Path, data: Path) -> bool:
+    """Whether `earlier` is still there, elsewhere than `data`, and is no copy of it."""
+    if earlier == data.resolve() or not earlier.exists():
+        return False
+    old, new = _files(earlier), _files(data)
+    return len(old) != len(new) or not all(filecmp.cmp(a, b, shallow=False) for a, b in zip(old, new, strict=True))
 
 
 def _version(data: Path, files: list[Path]) -> str:

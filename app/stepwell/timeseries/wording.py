@@ -106,8 +106,17 @@ class Wording:
         matches = self.channel_matches
         if not matches:
             matches = match_by_meaning(self.rest, self.recordings, embeddings)
-        spans = [self._span(match) for match in matches]
+        spans = [self._span(match) for match in matches] or self._unreadable_channel()
         return [*(self.pointer() if spans and not self._points_at_range() else ()), *spans]
+
+    def _unreadable_channel(self) -> list[str]:
+        """What may be a channel of data that cannot be read, so that the search for it says why."""
+        recordings = self.recordings
+        unread = any("pip install" in refusal or not recordings.channels for refusal in recordings.refused)
+        if not unread or not self.has("mean", "median", "min", "max", "std", "percentile", "plot"):
+            return []
+        strange = [word for word in re.finditer(r"\w+", self.rest) if word[0].lower() not in UNDERSTOOD]
+        return [self.text[strange[0].start() : strange[-1].end()]] if 0 < len(strange) <= 3 else []
 
     @property
     def unexplained(self) -> list[str]:
