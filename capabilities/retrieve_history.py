@@ -26,8 +26,9 @@ class RetrieveHistory(BaseCapability):
     async def confirm_default_data(self) -> None:
         """A thread that is resumed without its --data must not slip over to the project's own recordings."""
         data, last = self.settings.data, self.context.latest("ARCHIVER_DATA")
-        is_default = data == (self.settings.project / "data").resolve()
-        if is_default and last and await asyncio.to_thread(data_differs, Path(last[0].source), data):
+        if not last or data != (self.settings.project / "data").resolve():
+            return
+        if await asyncio.to_thread(data_differs, Path(last[0].source), data):
             question = f"This thread has read {last[0].source}. To go on with that, ask again with --data."
             await self.ask_user(f"{question} Or shall I read {data}?", ["yes"])
 
