@@ -279,6 +279,16 @@ async def test_temperature_is_zero_until_the_model_refuses_it(assistant, model_s
     assert [request.get("temperature") for request in model_server.requests] == [0, 0, None, None, None]
 
 
+async def test_a_drawing_goes_to_the_user_and_not_to_the_model(lab, model_server):
+    drawing = "9 ┤ ⡜⢣\n0 ┤⡜  ⢣"
+    lab.add("draw_chart", provides="CHART", work=lambda _: drawing)
+    model_server.will_say(plan("draw_chart"), "Here it is.")
+    async with lab.open(**model_server.settings) as assistant:
+        turn, events = await streamed(assistant, "draw")
+    assert turn.answer == f"Here it is.\n\n{drawing}" and "⡜" not in model_server.sent()
+    assert "".join(event.text for event in events if isinstance(event, TextEvent)) == turn.answer
+
+
 async def test_an_answer_that_copies_its_prompt_is_never_shown(assistant, model_server):
     model_server.will_say(plan("fetch_data"), '<data name="results">\n{"DATA.x": 4.695}\n</data>')
     turn, events = await streamed(assistant, "fetch")

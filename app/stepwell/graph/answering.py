@@ -1,5 +1,6 @@
 """How a turn ends: its status, and what is said to the user."""
 
+import re
 from dataclasses import dataclass
 
 from langchain_core.messages import HumanMessage, SystemMessage
@@ -19,6 +20,7 @@ from stepwell.prompts.grounding import ungrounded_numbers
 from stepwell.prompts.sections import listing, provider_sections
 
 _SHARE_OF_BUDGET = 0.6
+_DRAWN = re.compile("[\\u2580-\\u259f\\u2801-\\u28ff]")  # blocks and Braille dots
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,15 @@ def _asking(question: Question) -> str:
 async def _by_model(turn: LiveTurn, findings: Findings, missing: str) -> str:
     model = turn.services.model
     assert model is not None
-    results = [{str(ref): summary} for ref, summary in findings.goals.items()]
+    drawings = [value for summary in findings.goals.values() for value in summary.values() if _is_drawing(value)]
+    results = [
+        {
+            str(ref): {
+                name: "shown below your answer" if _is_drawing(value) else value for name, value in summary.items()
+            }
+        }
+        for ref, summary in findings.goals.items()
+    ]
     sections = [
         listing("results", [*results, *({name: "done"} for name in findings.silent)], weight=8),
         listing("what they were made from", [{str(ref): summary} for ref, summary in findings.others.items()], 2),
@@ -134,4 +144,9 @@ async def _by_model(turn: LiveTurn, findings: Findings, missing: str) -> str:
         return paragraphs(
             text, f"Note: {', '.join(strange)} is not among the results, which are:\n{findings.rendered()}"
         )
-    return text
+    return paragraphs(text, *drawings) if drawings else text
+
+
+def _is_drawing(value: object) -> bool:
+    """A model cannot read one, and garbles it in copying."""
+    return isinstance(value, str) and "\n" in value and bool(_DRAWN.search(value))
