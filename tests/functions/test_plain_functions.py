@@ -212,3 +212,30 @@ async def test_an_odd_number_does_not_slip_under_an_approvals_limit(opened, valu
     registry.register(heat, requires_approval=lambda arguments: arguments["watts"] > 100)
     turn = await (await opened(registry)).ask(f"set the heater with watts={value}")
     assert (turn.status, runs) == ("failed", []) and "watts" in turn.answer
+
+
+@pytest.fixture
+async def heater(opened):
+    runs = []
+
+    def heat(watts: float, zone: int = 1) -> None:
+        """Set the heater."""
+        runs.append(watts)
+
+    return await opened(Registry([heat])), runs
+
+
+@pytest.mark.parametrize("unit", ["kW", "thousand", "%", "m", "A", "°F", "(kW)", "k, please"])
+async def test_a_unit_after_a_number_is_not_dropped_unasked(heater, unit):
+    assistant, runs = heater
+    turn = await assistant.ask(f"set the heater with watts=2 {unit}", "t")
+    assert (turn.status, runs) == ("needs_input", []) and "the number alone" in turn.answer
+    await assistant.ask("yes", "t")
+    assert runs == [2]
+
+
+@pytest.mark.parametrize("rest", ["watts", "please", "now", "zone=2", "and zone = 2", "for the lab"])
+async def test_an_ordinary_word_after_a_number_needs_no_question(heater, rest):
+    assistant, runs = heater
+    await assistant.ask(f"set the heater with watts=2 {rest}")
+    assert runs == [2]

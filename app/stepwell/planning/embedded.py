@@ -20,6 +20,7 @@ from stepwell.planning.wording import (
     changes_things,
     is_bare_follow_up,
     meaningful,
+    possible_units,
     quoted,
     without_filler_phrases,
 )
@@ -81,23 +82,25 @@ class EmbeddedPlanner:
             return self._without_goal(reading, pieces, chosen)
         clauses = self._join(reading, pieces)
         goals: list[Goal] = []
-        doubts, notices, defaults = [], [], []
+        doubts, notices, about_numbers = [], [], []
         for clause in clauses:
             objective = request[clause.start : clause.end].strip()
             spans = self._spans_for(reading, clause, clauses)
             own = [Goal(capability=name, objective=objective, spans=spans) for name in clause.goals]
             own[0].after_previous = bool(goals) and reading.follows(clause)
             goals += [self._with_parameters(goal) for goal in own]
-            if question := self._about_defaults(reading, clause, goals[-len(own) :]):
-                defaults.append(question)
+            about_numbers += [
+                self._about_defaults(reading, clause, goals[-len(own) :]),
+                self._about_units(reading, clause),
+            ]
             unclaimed = self._unclaimed(reading, clause, own)
             if unclaimed and self._could_mislead(own, unclaimed):
                 doubts += unclaimed
             elif unclaimed:
                 notices.append(f"No capability took these words: {quoted(unclaimed)}.")
             notices += self._passed_over(reading, clause, pieces) if not unclaimed else []
-        if defaults:
-            return asking(Question(text=defaults[0], kind="confirm", request=request, goals=goals))
+        if question := " ".join(filter(None, about_numbers)):
+            return asking(Question(text=question, kind="confirm", request=request, goals=goals))
         return self._checked(request, goals, doubts, notices)
 
     def _about_defaults(self, reading: Reading, clause: Clause, goals: list[Goal]) -> str | None:
@@ -114,6 +117,22 @@ class EmbeddedPlanner:
                 return (
                     f"I cannot tell whether {quoted(numbers)} is meant for a parameter of `{goal.capability}`. "
                     f"Ask again with {names}, or say yes to run it with its defaults."
+                )
+        return None
+
+    def _about_units(self, reading: Reading, clause: Clause) -> str | None:
+        """A question, if a parameter would get a number without the unit or the scale that follows it."""
+        planned = self._types.upstream(clause.goals)
+        parameters = {name for step in planned for name in parameter_names(self._capabilities[step])}
+        for name, word, start in possible_units(reading.text):
+            if name not in parameters or not clause.start <= start < clause.end:
+                continue
+            is_a_value = any(s.start == start and s.capability in planned for s in reading.values)
+            is_its_name = meaningful(word) and set(meaningful(word)) <= set(meaningful(name))
+            if not is_a_value and not is_its_name:
+                return (
+                    f"`{name}` would get the number alone, without {quoted([word])}. "
+                    "Ask again with the number in the parameter's own unit, or say yes to run it as it is."
                 )
         return None
 

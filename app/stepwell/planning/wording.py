@@ -1,7 +1,7 @@
 """The little English that planning needs. No word here belongs to any capability's subject."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from stepwell.selection.words import terms
 
@@ -41,6 +41,8 @@ _NO = re.compile(r"(n|no|nope|neither|none)(,? thanks)?[.!]?", re.IGNORECASE)
 _CANCEL = re.compile(r"(cancel|never ?mind|forget it|forget that)[.!]?", re.IGNORECASE)
 # "1 500" is one value, to be refused as a number, and never read as 1.
 ASSIGNMENT = re.compile(r"""(\w+)\s*=\s*("[^"]*"|\[[^\]]*\]|[-+]?\d{1,3}(?:\s\d{3})+\b|\S*[^\s,.;?!])""")
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?", re.IGNORECASE)
+_NEXT_WORD = re.compile(r"[ \t\xa0]+\(?(?!\w+\s*=)([%‰°$€£*×/^]\w*|\w+)")
 QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|`[^`]*`|(?<!\w)'.+?'(?!\w)|‘.+?’(?!\w)")
 _VALUE = re.compile(rf"{QUOTED.pattern}|\S*\d[\w.]*\w|\d|(?<![.?!] )(?<= )(?!I\b)[A-Z]\w*")
 
@@ -51,6 +53,14 @@ def meaningful(text: str) -> list[str]:
 
 def without_filler_phrases(text: str) -> str:
     return _FILLER_PHRASE.sub(" ", text)
+
+
+def possible_units(text: str) -> Iterator[tuple[str, str, int]]:
+    """Each `name=number` with a word after it that may change its size, as in "2 kW": the name, the word, its start."""
+    for given in ASSIGNMENT.finditer(text):
+        after = _NEXT_WORD.match(text, given.end()) if _NUMBER.fullmatch(given[2]) else None
+        if after and (len(word := after[1]) == 1 or not word.isalpha() or meaningful(word)):
+            yield given[1], word, after.start(1)
 
 
 def has_another_verb(request: str, phrasings: Sequence[str], vocabulary: Collection[str]) -> bool:
