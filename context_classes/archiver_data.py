@@ -50,7 +50,8 @@ class ArchiverData(CapabilityContext):
 def series_of(data: ArchiverData | list[ArchiverData], settings: "Settings") -> list[Series]:
     """Each channel over each range, once, ready to query."""
     recordings, parts = open_recordings(settings.data), data if isinstance(data, list) else [data]
-    if other := next((part.source for part in parts if data_differs(Path(part.source), settings.data)), None):
+    sources = dict.fromkeys(part.source for part in parts)
+    if other := next((source for source in sources if data_differs(Path(source), settings.data)), None):
         raise RecordingError(
             f"This follows on from {other}, but the data is now {recordings.data}. Give the first with --data, or ask "
             "in full."

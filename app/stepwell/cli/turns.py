@@ -47,14 +47,14 @@ async def ask(
 ) -> int:
     thread = await choose_thread(assistant, thread, latest)
     warn(planner_line(assistant))
-    display = Display(as_json=as_json, verbose=options.verbose, flags=options.repeated())
+    display = _display(options, as_json)
     turn = assistant.ask(text, thread, plan, review=review, on_event=display)
     return display.finish(await _interruptible(turn, display, thread))
 
 
 async def resume(assistant: Assistant, options: Options, prefix: str, as_json: bool) -> int:
     thread = (await assistant.threads.find(prefix)).id
-    display = Display(as_json=as_json, verbose=options.verbose, flags=options.repeated())
+    display = _display(options, as_json)
     if turn := await _interruptible(assistant.resume(thread, on_event=display), display, thread):
         return display.finish(turn)
     last = await assistant.last_turn(thread)
@@ -75,9 +75,13 @@ async def decide(
     expect: str | None,
     as_json: bool,
 ) -> int:
-    display = Display(as_json=as_json, verbose=options.verbose, flags=options.repeated())
+    display = _display(options, as_json)
     turn = (assistant.approve if approved else assistant.reject)(thread, step, expect=expect, on_event=display)
     return display.finish(await _interruptible(turn, display, thread))
+
+
+def _display(options: Options, as_json: bool) -> Display:
+    return Display(as_json=as_json, verbose=options.verbose, flags=options.repeated())
 
 
 async def _interruptible(turn: Awaitable[Outcome], display: Display, thread: str) -> Outcome:

@@ -107,12 +107,14 @@ class EmbeddedPlanner:
         """A question, if a number in the request may be meant for a parameter that would get its default."""
         rest = reading.without(clause, reading.values + reading.cues + reading.payload)
         numbers = [word for word in _WORD.findall(rest) if word.lstrip("+-")[0].isdigit()]
+        if not numbers:
+            return None
         for goal in goals:
             capability = self._capabilities[goal.capability]
             given = {*goal.parameters, *(name for name, _ in ASSIGNMENT.findall(goal.objective))}
-            planned = [self._capabilities[name] for name in self._types.upstream([goal.capability])]
-            unset = list(dict.fromkeys(name for step in planned for name in parameter_names(step) if name not in given))
-            if numbers and unset and not missing_parameters(capability, goal.parameters):
+            planned = self._types.upstream([goal.capability])
+            unset = [name for name in self._parameters_of(planned) if name not in given]
+            if unset and not missing_parameters(capability, goal.parameters):
                 names = ", ".join(f"{name}=…" for name in unset)
                 return (
                     f"I cannot tell whether {quoted(numbers)} is meant for a parameter of `{goal.capability}`. "
@@ -122,10 +124,9 @@ class EmbeddedPlanner:
 
     def _about_units(self, reading: Reading, clause: Clause) -> str | None:
         """A question, if a parameter would get a number without the unit or the scale that follows it."""
-        planned = self._types.upstream(clause.goals)
-        parameters = {name for step in planned for name in parameter_names(self._capabilities[step])}
         for name, word, start in possible_units(reading.text):
-            if name not in parameters or not clause.start <= start < clause.end:
+            planned = self._types.upstream(clause.goals)
+            if not clause.start <= start < clause.end or name not in self._parameters_of(planned):
                 continue
             is_a_value = any(s.start == start and s.capability in planned for s in reading.values)
             is_its_name = meaningful(word) and set(meaningful(word)) <= set(meaningful(name))
@@ -135,6 +136,9 @@ class EmbeddedPlanner:
                     "Ask again with the number in the parameter's own unit, or say yes to run it as it is."
                 )
         return None
+
+    def _parameters_of(self, planned: list[str]) -> list[str]:
+        return list(dict.fromkeys(name for step in planned for name in parameter_names(self._capabilities[step])))
 
     def in_place_of(self, goal: Goal, failed: Collection[str]) -> Goal:
         """The goal, or if its capability failed, the same goal for another that provides the same and plainly fits."""

@@ -260,8 +260,8 @@ def _threshold(wording: Wording) -> Threshold | None:
     level, low = (_number(term.groups.get(name, "0")) for name in ("level", "low"))
     if operator == "between":
         low, level = sorted((low, level))
-    threshold = Threshold(operator, level, low, term.groups.get("unit", ""))
-    threshold = replace(threshold, presumed=term.text.lower().startswith(("beyond", "as far as")))
+    presumed = term.text.lower().startswith(("beyond", "as far as"))
+    threshold = Threshold(operator, level, low, term.groups.get("unit", ""), presumed=presumed)
     matches = wording.channel_matches
     if len(matches) > 1 and re.match(r"\w+y days\b", wording.text[matches[0].start :], re.I):
         raise Unclear(f"“{matches[0].text} days” is a second threshold, and I can take one. Can you reword it?")

@@ -23,9 +23,8 @@ def with_earlier_measures(question: Question, series: Sequence[Series], earlier:
     kept = [measure for measure in again if measure.kind in ("mean", "median", "sum", "std")]
     if question.implied and question.follows_on and kept:
         named = {word for figure in earlier for word in concepts(figure.channel)} & MEASURE_CONCEPTS
-        if question.repeated or (
-            named and question.measures[0].kind not in named
-        ):  # "the average high", then "and the low?"
+        names_a_channel = named and question.measures[0].kind not in named  # "the average high", then "and the low?"
+        if question.repeated or names_a_channel:
             return replace(question, measures=tuple(kept), implied=False)
         choices = [measure_name(kept[0]), measure_name(question.measures[0])]
         raise Unclear(f"Do you want the {' or the '.join(choices)} of {series[0].channel.name}?", choices)

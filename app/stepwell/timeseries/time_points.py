@@ -7,6 +7,7 @@ from functools import cache
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
+SHORT_MONTH = "jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
 MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "1st": 1, "2nd": 2, "3rd": 3, "4th": 4}
 _HOLIDAYS = {
@@ -16,7 +17,7 @@ _HOLIDAYS = {
     ("new", "day"): (1, 1),
 }
 
-_MONTH = rf"(?P<name>{'|'.join(MONTHS)}|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?)"
+_MONTH = rf"(?P<name>{'|'.join(MONTHS)}|(?:{SHORT_MONTH})\b\.?)"
 _NOT_MODAL = r"(?!may (?:i|we|you|it|be|have|not|also|ask|want|need|well)\b)"
 _YEAR = r"(?P<year>(?:1[7-9]|2[0-2])\d\d|['’]\d\d)(?![.,:]\d)"
 _OF_YEAR = rf"(?:(?:,? |-| of | in |,){_YEAR}|,? (?:of )?(?P<which>this|last) year)?"

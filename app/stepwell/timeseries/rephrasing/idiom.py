@@ -10,12 +10,12 @@ from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.recordings import Channel, Recordings
 from stepwell.timeseries.series import Series
 from stepwell.timeseries.terms import NUMBER
-from stepwell.timeseries.time_points import MONTHS
+from stepwell.timeseries.time_points import MONTHS, SHORT_MONTH
 from stepwell.timeseries.units import quantity_of
 from stepwell.timeseries.vocabulary import FUNCTION_WORDS, MEASURE_CONCEPTS, concepts
 from stepwell.timeseries.zones import DAY, HOUR
 
-MONTH = rf"(?:{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)"
+MONTH = rf"(?:{'|'.join(MONTHS)}|{SHORT_MONTH})"
 LEVEL = rf"(?:above|over|beyond|far as|below|under|than|exceed\w*|least|most|[<>]=?) ?{NUMBER}"
 CENTRE = r"\b(?:mean|averag|avg|median)"
 _EDGE = r"(?:(?<![\w'/])|(?![\w'/]))"
