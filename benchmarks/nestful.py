@@ -10,16 +10,17 @@ import json
 import random
 import re
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal
+from unittest.mock import patch
 
 import nestful_data as data
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from stepwell import Assistant, BaseCapability, CapabilityContext, Registry, capability_node
+from stepwell.models.client import ModelClient
 
 Plan = dict[str, list[dict[str, Any]]]
 ran: list[tuple[str, dict[str, Any]]] = []
@@ -139,35 +140,45 @@ async def check_written(registry: Registry, samples: list[data.Sample], tally: C
                 tally[f"refused before any step: {kind}" if refused else f"FAULT: not refused: {kind}"] += 1
 
 
-async def check_model(registry: Registry, samples: list[data.Sample], model: str, tally: Counter[str]) -> None:
-    async with Assistant.open(registry, db=":memory:", model=model, model_timeout=900, turn_timeout=3000) as assistant:
-        for sample in samples:
-            ran.clear()
-            began, turn = time.monotonic(), await assistant.ask(sample.request)
-            expected = data.expected_calls(sample)
-            same_tools = Counter(name for name, _ in ran) == Counter(name for name, _ in expected)
-            verdict = (
-                "right"
-                if same_calls(expected)
-                else "right tools, other values"
-                if same_tools
-                else "other tools"
-                if ran
-                else "nothing ran"
-            )
-            tally[f"the model's plans: {verdict}"] += 1
-            print(
-                f"  {verdict}, {turn.usage.model_calls} calls, {time.monotonic() - began:.0f} s: {sample.request[:70]}",
-                flush=True,
-            )
+async def check_model(registry: Registry, samples: list[data.Sample], given: Any, tally: Counter[str]) -> None:
+    """Only the plan is judged, so the model is spared the writing of the answer."""
+    fill_in, replies = ModelClient.fill_in, list[str]()
+
+    async def recorded(client: ModelClient, messages: list[Any], schema: dict[str, Any]) -> str:
+        replies.extend(message.text for message in messages[3:])
+        replies.append(await fill_in(client, messages, schema))
+        return replies[-1]
+
+    settings = {"db": ":memory:", "model": given.model, "model_timeout": 900, "turn_timeout": 3000}
+    with patch.object(ModelClient, "fill_in", recorded), patch.object(ModelClient, "write", return_value="Done."):
+        async with Assistant.open(registry, **settings) as assistant:
+            for sample in samples:
+                ran.clear()
+                replies.clear()
+                turn = await assistant.ask(sample.request)
+                tally[f"the model's plans: {(verdict := judged(sample))}"] += 1
+                print(f"  {verdict}, {turn.usage.model_calls} calls: {sample.request}", flush=True)
+                for text in [*replies, turn.answer[:300], data.expected_calls(sample), ran] if given.show else ():
+                    print(f"    {' '.join(str(text).split())}", flush=True)
+
+
+def judged(sample: data.Sample) -> str:
+    expected = data.expected_calls(sample)
+    if same_calls(expected):
+        return "right"
+    if Counter(name for name, _ in ran) == Counter(name for name, _ in expected):
+        return "right tools, other values"
+    return "other tools" if ran else "nothing ran"
 
 
 async def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", help="served at OPENAI_BASE_URL")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--show", action="store_true", help="print the model's replies, and what was sent back to it")
     given, tally = parser.parse_args(), Counter[str]()
-    for prefix in ("executable", "non-executable-glaive"):
+    for prefix in ("non-executable-glaive", "executable"):
         tools, samples = data.read(given.folder, prefix)
         registry = Registry(*zip(*map(as_capability, tools), strict=True))
         first_faults = [next(data.faults(sample), None) for sample in samples]
@@ -175,7 +186,7 @@ async def main() -> int:
         valid = [sample for sample, fault in zip(samples, first_faults, strict=True) if fault is None]
         tally["labelled plans"] += len(samples)
         if given.model:
-            await check_model(registry, random.Random(1).sample(valid, 10), given.model, tally)
+            await check_model(registry, random.Random(given.seed).sample(valid, 10), given, tally)
         else:
             await check_written(registry, valid, tally)
     print("\n".join(f"{count:4}  {what}" for what, count in sorted(tally.items())))

@@ -105,6 +105,13 @@ class BaseCapability:
         """
         return None
 
+    def guidance(self, text: str) -> Iterable[Any]:
+        """What a model must know to fill the `Parameters` for a request, such as the names that exist.
+
+        Each item is a text or plain JSON, the most needed first. They share the prompt's budget.
+        """
+        return ()
+
     def tab_completions(self, start: str) -> Iterable[str]:
         """The names that the chat's Tab key offers for the start of a word. `self.settings` is there, but no thread."""
         return ()

@@ -1,4 +1,4 @@
-"""Calls the methods by which capabilities read a request: `parse`, `mentions` and `rephrase`."""
+"""Calls the methods by which capabilities read a request: `parse`, `review`, `guidance`, `mentions` and `rephrase`."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from stepwell.base.capability import Clarification
+from stepwell.base.capability import BaseCapability, Clarification
 from stepwell.base.failure import with_location
 from stepwell.base.host import Host
 from stepwell.base.node import hook, instantiate
@@ -51,6 +51,13 @@ class Hooks:
     def reviewed(self, name: str, text: str, proposed: BaseModel, previous: BaseModel | None) -> str | None:
         with self._calling(name, "review") as review:
             return str(review(text, proposed, previous) or "") or None
+
+    def guidance(self, name: str, text: str) -> list[Any]:
+        if self._registry.capabilities[name].guidance is BaseCapability.guidance:
+            return []
+        with self._calling(name, "guidance") as guidance:
+            given = guidance(text) or ()
+            return [given] if isinstance(given, str | dict) else list(given)
 
     def spans(self, name: str, text: str) -> list[Span]:
         if (name, text) not in self._spans:

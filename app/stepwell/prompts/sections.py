@@ -24,19 +24,21 @@ _KINDS = {"text": "string", "none": "null"}
 def capabilities_section(names: Iterable[str], registry: Registry) -> Section:
     capabilities = [registry.capabilities[name] for name in names]
     classes = [tuple(map(registry.context_classes.get, capability.provides)) for capability in capabilities]
-    cards = [_card(*pair) for pair in zip(capabilities, classes, strict=True)]
+    given = [tuple(filter(registry.types.consumed.__contains__, one.provides)) for one in capabilities]
+    cards = [_card(*parts) for parts in zip(capabilities, classes, given, strict=True)]
     return Section("capabilities", cards, 5, _LONGEST_CARD, "sorted")
 
 
 @cached_by_class  # working out the types costs more than the rest of a prompt
-def _card(capability: Capability, classes: tuple[Any, ...]) -> str:
+def _card(capability: Capability, classes: tuple[Any, ...], gives: tuple[str, ...]) -> str:
+    """`gives` are those of its types that another capability needs. A model would take any other for a field."""
     card: dict[str, Any] = {"name": capability.name, "does": cut(" ".join(capability.description.split()), 300)}
     if capability.examples:
         card["example"] = cut(capability.examples[0], 100)
     if capability.requires:
         card["needs"] = [requirement.type for requirement in parse_requirements(capability.requires)]
-    if capability.provides:
-        card["gives"] = list(capability.provides)
+    if gives:
+        card["gives"] = list(gives)
     if hasattr(capability, "Parameters") and (wanted := type_of_model(capability.Parameters)).fields:
         card["parameters"] = {name: _parameter(kind, name in wanted.required) for name, kind in wanted.fields.items()}
     output = output_type(capability, {cls.CONTEXT_TYPE: cls for cls in classes if cls})

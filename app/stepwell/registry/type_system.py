@@ -25,11 +25,12 @@ class TypeSystem:
         self.with_mentions = [n for n, c in capabilities.items() if c.mentions is not BaseCapability.mentions]
         self.rephrasers = [n for n in self.listed if capabilities[n].rephrase is not BaseCapability.rephrase]
         self.always_active = [name for name, capability in capabilities.items() if capability.always_active]
-        consumed = {requirement.type for requirements in self.requirements.values() for requirement in requirements}
+        self.consumed = {one.type for requirements in self.requirements.values() for one in requirements}
+        """The context types that some capability takes."""
         self.readers = [
             name
             for name in self.with_mentions
-            if not self.demands(name) and consumed.intersection(capabilities[name].provides)
+            if not self.demands(name) and self.consumed.intersection(capabilities[name].provides)
         ]
         """Capabilities that turn a span of the request into a value for others."""
         needed = self.upstream(self.listed) if len(self.listed) < len(capabilities) else self.listed

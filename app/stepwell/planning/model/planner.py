@@ -21,12 +21,12 @@ from stepwell.planning.embedded.wording import refers_back
 from stepwell.planning.hooks import Hooks, by_reader
 from stepwell.planning.model.direct_answers import UngroundedText, grounded, latest_results
 from stepwell.planning.model.prompt import Briefing, Prompt
-from stepwell.planning.model.reply import NamedGoal, Reply, parse_reply
+from stepwell.planning.model.reply import NamedGoal, Reply, as_quoted, parse_reply
 from stepwell.planning.model.review import Reviewer
 from stepwell.planning.model.schema import parameters_from
 from stepwell.planning.proposal import Proposal, asking
 from stepwell.planning.shortlist import shortlist
-from stepwell.prompts.budget import Section, cut
+from stepwell.prompts.budget import Section
 from stepwell.prompts.recall import Recall
 
 ATTEMPTS = 3
@@ -52,13 +52,11 @@ class ModelPlanner:
 
     async def propose(self, request: str, names: list[str]) -> Proposal:
         """Ask until a reply is usable. A bad one goes back with the reason; the third is a ModelError."""
-        briefing: Briefing = await call_anywhere(
-            Briefing, request, self.catalog.registry, self.stored, self.hooks, self.recall, self.background
-        )
+        briefing: Briefing = await call_anywhere(self._briefing, request)
         feedback: list[BaseMessage] = []
         failures, searches = 0, 0
         while True:
-            prompt, text = briefing.prompt(names, self.budget), ""
+            prompt, text = await call_anywhere(briefing.prompt, names, self.budget), ""
             try:
                 text = await self.client.fill_in([*prompt.messages, *feedback], prompt.schema)
                 if own := await self._own_reading():
@@ -83,7 +81,13 @@ class ModelPlanner:
                         return Proposal(request, status="needs_input", text=latest_results(prompt))
                     raise ModelError(f"The model gave no usable plan in {ATTEMPTS} attempts. {error}") from error
                 remark = f"That was refused. {error} Reply again, with one short JSON object."
-            feedback = [AIMessage(cut(text, 600) or "(nothing)"), HumanMessage(remark)]
+            feedback = [AIMessage(as_quoted(text)), HumanMessage(remark)]
+
+    def _briefing(self, request: str) -> Briefing:
+        claimants = self.reviewer.claimants() if self.reviewer else []
+        return Briefing(
+            request, self.catalog.registry, self.stored, self.hooks, self.recall, self.background, claimants
+        )
 
     async def _own_reading(self) -> Proposal | None:
         return await call_anywhere(self.reviewer.own_reading) if self.reviewer else None
@@ -198,9 +202,8 @@ class ModelPlanner:
         for name, value in pairs:
             if isinstance(value, str) and re.fullmatch(r"\$\{[^}]+\}", value) and name not in named.bind:
                 raise PlanError(f"Parameters are never evaluated. Put {value} in `bind`, and make `{name}` null.")
-        pairs = [
-            (name, value) for name, value in pairs if name not in named.bind or value not in ("", named.bind[name])
-        ]
+        # A bound parameter is often given a blank, a zero or its expression as well, in the place of null.
+        pairs = [(name, one) for name, one in pairs if name not in named.bind or (one and one != named.bind[name])]
         types = parameter_types(capability)
         # Text for a parameter that takes none is read as it would be on the command line.
         as_text = [

@@ -15,14 +15,15 @@ from stepwell.planning.compiler import StoredContext
 from stepwell.planning.hooks import Hooks, by_reader
 from stepwell.planning.model.schema import response_format, schema_size
 from stepwell.planning.shortlist import ALL_LISTED
-from stepwell.prompts.budget import Section, cut, instructions, render, size
+from stepwell.prompts.budget import Section, as_line, cut, instructions, render, size
 from stepwell.prompts.recall import Recall
 from stepwell.prompts.sections import RECENT_TURNS, capabilities_section, listing, turns_section
 from stepwell.registry import Registry
 
 _RELEVANT = 4
 _LISTED = 10
-_WITH_SCHEMA = 1.25
+_GUIDED = 3
+_WITH_SCHEMA = 1.4
 """The prompt and the reply's schema together get this many times the budget."""
 _SCHEMA_FRAME = 900
 
@@ -39,7 +40,7 @@ class Prompt:
 
 
 class Briefing:
-    """One request and its surroundings. Making it runs capabilities' own code, so do that off the event loop."""
+    """One request and its surroundings. It runs capabilities' own code, so use it off the event loop."""
 
     def __init__(
         self,
@@ -49,16 +50,18 @@ class Briefing:
         hooks: Hooks,
         recall: Recall,
         background: Sequence[Section],
+        claimants: Sequence[str] = (),
     ) -> None:
         self.request = request
         self._registry = registry
         self._stored = stored
+        self._hooks = hooks
         self._background = background
         self._entries = [self._entry(ref) for ref in self._worth_listing(recall)]
         self.values = by_reader(hooks.reader_spans(request))
         """What the readers find in the request."""
-        self.cued = list(by_reader(hooks.goal_spans(request)))
-        """The other capabilities that find their own words in it."""
+        self.cued = list(dict.fromkeys([*claimants, *by_reader(hooks.goal_spans(request))]))
+        """The other capabilities that find their own words in it, with `parse` or with `mentions`."""
         self.last_goals = [goal for goal in thread_head(stored.store).goals if goal.capability in registry.types.listed]
 
     def prompt(self, names: list[str], budget: int) -> Prompt:
@@ -74,6 +77,7 @@ class Briefing:
         ]
         sections = [
             cards,
+            self._guidance(names),
             contexts,
             *self._background,
             turns_section(self._stored.store),
@@ -93,13 +97,19 @@ class Briefing:
         again = [goal.capability for goal in self.last_goals if goal.capability not in readers] if self.values else []
         return list(dict.fromkeys(self.cued or again))
 
+    def _guidance(self, names: list[str]) -> Section:
+        """Of the first few capabilities. Those of one family may all say the same, and it is shown once."""
+        lines = [as_line(item) for name in names[:_GUIDED] for item in self._hooks.guidance(name, self.request)]
+        return Section("guidance", list(dict.fromkeys(lines)), weight=5, longest=600, order="backwards")
+
     def _hint(self, names: list[str]) -> str:
         if self.cued:
             return f"\nThe request has words for: {', '.join(self.cued[:3])}"
         if len(names) <= ALL_LISTED:
             return ""
         readers = self._registry.types.readers
-        return f"\nClosest by wording: {', '.join([name for name in names if name not in readers][:3])}"
+        # Just one: a small model takes a list for the plan, and goes on adding goals to it.
+        return next((f"\nClosest by wording: {name}" for name in names if name not in readers), "")
 
     def _worth_listing(self, recall: Recall) -> list[Ref]:
         """The stored context that the request's words point to, then what recent turns touched."""

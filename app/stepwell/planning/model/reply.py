@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
@@ -10,6 +11,9 @@ from stepwell.context.codec import explain
 from stepwell.context.plain import for_display, json_or_text
 from stepwell.errors import PlanError
 from stepwell.models.replies import without_thinking
+from stepwell.prompts.budget import as_line, size
+
+_LONGEST_QUOTED = 1000
 
 
 class NamedGoal(BaseModel):
@@ -65,3 +69,10 @@ def parse_reply(text: str) -> Reply:
             except ValidationError as error:
                 raise PlanError(f"The reply does not follow the format: {explain(error)}.") from None
     raise PlanError("The reply is not a JSON object with an `action`." if text.strip() else "The reply is empty.")
+
+
+def as_quoted(text: str) -> str:
+    """A reply as it goes back to the model. It is never cut: a small model copies the cut, and then cannot end."""
+    with suppress(PlanError):
+        text = as_line(parse_reply(text).model_dump(exclude_defaults=True))
+    return text if 0 < size(text.strip()) <= _LONGEST_QUOTED else "(left out)"

@@ -18,9 +18,11 @@ class Reviewer:
     @cached_property
     def _own(self) -> Proposal | None:
         """What would happen with no model, if such a capability has anything to say about the request."""
-        parsers = self._embedded.parsers
-        is_theirs = any(parsers.parsed(name, self._request) is not None for name in self._reviewing)
-        return self._embedded.propose(self._request) if is_theirs else None
+        return self._embedded.propose(self._request) if self.claimants() else None
+
+    def claimants(self) -> list[str]:
+        """Those whose `parse` takes the request for its own, even if only to ask about it."""
+        return [name for name in self._reviewing if self._embedded.parsers.parsed(name, self._request) is not None]
 
     def own_reading(self) -> Proposal | None:
         """The plan with no model, if the request was understood whole."""

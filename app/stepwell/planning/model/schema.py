@@ -29,30 +29,44 @@ def response_format(capabilities: Sequence[Capability], stored: Sequence[str]) -
     goal: dict[str, Any] = {"capability": {**_TEXT, "enum": names} if names else _TEXT, "objective": _TEXT}
     schemas = list({as_line(one): one for one in map(parameters_schema, capabilities)}.values())
     if any(schema.get("properties", True) for schema in schemas):
+        # `bind` comes first: a small model that meets the parameter first makes up a value for it.
+        goal["bind"] = {"type": "array", "items": _closed({"name": _one_of_parameters(schemas), "value": _TEXT})}
         goal["parameters"] = schemas[0] if len(schemas) == 1 else {"anyOf": schemas}
-        goal["bind"] = {"type": "array", "items": _closed({"name": _TEXT, "value": _TEXT})}
     if stored:
         goal["uses"] = {"type": "array", "items": {**_TEXT, "enum": list(stored)}}
-    goal |= {"key": _TEXT, "for_each": _TEXT, "when": _TEXT, "after_previous": {"type": "boolean"}}
+    goal |= dict.fromkeys(("key", "for_each", "when"), _or_null(_TEXT)) | {"after_previous": {"type": "boolean"}}
     # The goals come before the action: a small model that must choose the action first tends to ask.
     goals = {"type": "array", "items": _closed(goal)}
     schema = _closed({"task": _TEXT, "goals": goals, "action": {**_TEXT, "enum": list(ACTIONS)}, "text": _TEXT})
     return {"type": "json_schema", "json_schema": {"name": "next_action", "strict": True, "schema": schema}}
 
 
+def _one_of_parameters(schemas: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    names = list(dict.fromkeys(name for schema in schemas for name in schema.get("properties", ())))
+    return {**_TEXT, "enum": names} if all("properties" in schema for schema in schemas) else _TEXT
+
+
 @cached_by_class
 def parameters_schema(capability: Capability) -> dict[str, Any]:
-    """Each parameter may be null, which leaves it to its default or to `bind`."""
+    """A parameter may be null, which leaves it to its default or to `bind`. For some lists `[]` does that."""
     types = parameter_types(capability)
     if not types and hasattr(capability, "Parameters") and type_of_model(capability.Parameters).is_open:
         return _strict(ANY, 1)
-    return _closed({name: _or_null(_strict(kind, 1)) for name, kind in types.items()})
+    lists = _empty_by_default(capability)
+    schemas = {name: _strict(kind, 1) for name, kind in types.items()}
+    return _closed({name: schema if name in lists else _or_null(schema) for name, schema in schemas.items()})
+
+
+def _empty_by_default(capability: Capability) -> set[str]:
+    """These lists may not be null. A small model that has one value in mind would choose null before a bracket."""
+    fields = capability.Parameters.model_fields if hasattr(capability, "Parameters") else {}
+    return {one.alias or name for name, one in fields.items() if one.default == [] or one.default_factory is list}
 
 
 @cached_by_class
 def schema_size(capability: Capability) -> int:
     """The bytes that a capability adds to the schema."""
-    return size(as_line(parameters_schema(capability))) + size(capability.name) + 4
+    return size(as_line([parameters_schema(capability), capability.name, *parameter_types(capability)]))
 
 
 def _closed(properties: dict[str, Any]) -> dict[str, Any]:
@@ -101,7 +115,9 @@ def parameters_from(given: Mapping[str, Any], capability: Capability) -> dict[st
     """A model's parameters as the capability takes them: nulls are left out, and JSON in strings is read."""
     types = parameter_types(capability)
     required = type_of_model(capability.Parameters).required if types else frozenset[str]()
-    decoded: dict[str, Any] = _decoded(dict(given), ValueType("object", fields=types, required=required), 0)
+    lists = _empty_by_default(capability)
+    given = {name: value for name, value in given.items() if name not in lists or value != []}
+    decoded: dict[str, Any] = _decoded(given, ValueType("object", fields=types, required=required), 0)
     return decoded
 
 

@@ -1,7 +1,8 @@
 """What every capability about recordings shares: the reading of a request, and the check of a model's reading."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from stepwell.context.plain import from_plain
 from stepwell.errors import CapabilityError
 from stepwell.timeseries.capabilities.thread import QUERIES, earlier_in, scope_of
 from stepwell.timeseries.english.draft import Earlier
+from stepwell.timeseries.english.guidance import examples, names_for
 from stepwell.timeseries.english.reader import Reading, drafted, read
 from stepwell.timeseries.english.review import objection_to
 from stepwell.timeseries.live.asking import asks_to_read, asks_to_write, live_part
@@ -20,7 +22,7 @@ from stepwell.timeseries.output.answers import in_a_sentence, repeating
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.archives.progress import Progress
-from stepwell.timeseries.sources.files.doubts import AmbiguousFile, Settings, Subject, on_trial
+from stepwell.timeseries.sources.files.doubts import AmbiguousFile, Settings, Subject, on_trial, unasked
 
 Result = TypeVar("Result")
 Given = TypeVar("Given", bound=BaseModel)
@@ -79,6 +81,13 @@ class RecordingsCapability(BaseCapability):
             return None if reading is None or reading.task == self.name else "The request is for `analyze`."
         earlier = earlier_in(self.context, self.settings.data, previous.as_query() if previous else None)
         return objection_to(proposed, text, self.scope, earlier, needs_measure=self.name == "analyze")
+
+    def guidance(self, text: str) -> Iterator[Any]:
+        with suppress(CapabilityError), unasked():  # the step that reads the data reports what is wrong with it
+            scope = self.scope
+            if names := names_for(text, scope, earlier_in(self.context, self.settings.data)):
+                yield names
+            yield from examples(scope) if self.name in QUERIES else ()
 
     def given(self, kind: type[Given]) -> Given:
         return kind.model_validate(from_plain(self._running_step().get("parameters") or {}))

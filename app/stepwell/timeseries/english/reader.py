@@ -52,6 +52,13 @@ def drafted(text: str, scope: Scope, earlier: Earlier, *, by_catalog: bool = Fal
     return draft
 
 
+def drafted_with_catalog(text: str, scope: Scope, earlier: Earlier) -> Draft:
+    """The site's catalog is searched only if the channels' own words leave some of the request unknown."""
+    draft = drafted(text, scope, earlier)
+    needs_it = scope.recordings.site.catalog and draft.has("unknown", "absent")
+    return drafted(text, scope, earlier, by_catalog=True) if needs_it else draft
+
+
 def read(text: str, scope: Scope, earlier: Earlier, embeddings: LazyEmbeddings = lambda: None) -> Reading | None:
     """None if the text is not about the recordings, or is several requests."""
     site = scope.recordings.site

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stepwell.timeseries import units
 from stepwell.timeseries.english.draft import Draft, Earlier
-from stepwell.timeseries.english.reader import drafted, read
+from stepwell.timeseries.english.reader import drafted_with_catalog, read
 from stepwell.timeseries.problems import QueryError, RecordingError, Unclear
 from stepwell.timeseries.query.asked import asked_in
 from stepwell.timeseries.query.formulas import COMPARISONS, Name, Node, Number, calls_in, walk
@@ -23,9 +23,7 @@ def objection_to(query: Query, text: str, scope: Scope, earlier: Earlier, *, nee
         asked_in(prepared)
     except (QueryError, RecordingError) as error:
         return str(error)
-    draft = drafted(text, scope, earlier)
-    if scope.recordings.site.catalog and draft.has("unknown", "absent"):
-        draft = drafted(text, scope, earlier, by_catalog=True)
+    draft = drafted_with_catalog(text, scope, earlier)
     reading = read(text, scope, earlier)
     best = Query().model_copy(update=reading.parameters) if reading and reading.parameters else None
     try:

@@ -44,7 +44,7 @@ class Query(BaseModel):
     )
     where: Formula | None = Field(None, description="A condition: a > 5 and weekday and hours(22:00, 06:00)")
     during: list[str] = Field([], max_length=MOST_RANGES, description="Time ranges in the user's words: May 2025")
-    per: Formula | None = Field(None, description="Only to group: hour, day, week, month, hour_of_day, episode")
+    per: Formula | None = Field(None, description="Null, unless asked for each: hour, day, week, month, hour_of_day")
     then: OverGroups | Percentile | None = Field(None, description="A second measure, over the groups")
     top: int | None = Field(None, description="The N largest groups; negative for the smallest")
     by_size: bool = Field(False, description="`top` ignores signs")
