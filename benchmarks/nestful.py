@@ -142,11 +142,13 @@ async def check_written(registry: Registry, samples: list[data.Sample], tally: C
 
 async def check_model(registry: Registry, samples: list[data.Sample], given: Any, tally: Counter[str]) -> None:
     """Only the plan is judged, so the model is spared the writing of the answer."""
-    fill_in, replies = ModelClient.fill_in, list[str]()
+    fill_in, replies, known = ModelClient.fill_in, list[str](), {}
 
     async def recorded(client: ModelClient, messages: list[Any], schema: dict[str, Any]) -> str:
         replies.extend(message.text for message in messages[3:])
-        replies.append(await fill_in(client, messages, schema))
+        if (prompt := tuple(message.text for message in messages)) not in known:  # at a temperature of 0
+            known[prompt] = await fill_in(client, messages, schema)
+        replies.append(known[prompt])
         return replies[-1]
 
     settings = {"db": ":memory:", "model": given.model, "model_timeout": 900, "turn_timeout": 3000}
@@ -175,7 +177,7 @@ async def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", help="served at OPENAI_BASE_URL")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--show", action="store_true", help="print the model's replies, and what was sent back to it")
     given, tally = parser.parse_args(), Counter[str]()
     for prefix in ("non-executable-glaive", "executable"):

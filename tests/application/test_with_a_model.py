@@ -1,10 +1,17 @@
 """A model fills the query, and is held against the words of the request."""
 
+from datetime import UTC
+
 import pytest
 
 from application.conftest import PROJECT
 from stepwell import Assistant
 from stepwell.testing import ScriptedModel, plan
+from stepwell.timeseries import Query, open_recordings
+from stepwell.timeseries.english.draft import Earlier
+from stepwell.timeseries.english.guidance import examples
+from stepwell.timeseries.english.reader import read
+from stepwell.timeseries.query.scope import Scope
 from support.answers import first
 
 LOOSE = "ballpark the flow in June for me, weekdays"
@@ -57,3 +64,19 @@ async def test_what_is_in_the_query_or_the_request_alone_goes_back_to_the_model(
 async def test_a_second_fault_goes_to_the_user_and_nothing_runs(ask):
     turn = await ask(LOOSE, query(where=None), query(where=None))
     assert (turn.status, turn.results) == ("needs_input", [])
+
+
+async def test_the_model_is_told_the_channels_and_what_the_requests_words_mean(ask):
+    await ask("ballpark the power in June for me", query(of=["kw"], where=None))
+    prompt = ask.model.calls[0][-1].text
+    assert '"the request\'s words":{"power":"kw"}' in prompt
+    assert "flow (l/min)" in prompt
+    assert "The request has words for: analyze\n" in prompt
+
+
+async def test_each_example_that_the_model_sees_is_read_the_same_with_no_model(data):
+    scope = Scope(open_recordings(data), UTC)
+    for example in examples(scope):
+        request = example["request"].replace("March", "March 2021").replace("May", "May 2021")
+        reading = Query(**read(request, scope, Earlier()).parameters)
+        assert reading.as_query(during=[]) == Query(**example["parameters"]).as_query(during=[]), request

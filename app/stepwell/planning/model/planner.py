@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -28,10 +29,12 @@ from stepwell.planning.proposal import Proposal, asking
 from stepwell.planning.shortlist import shortlist
 from stepwell.prompts.budget import Section
 from stepwell.prompts.recall import Recall
+from stepwell.registry.outputs import output_type
 
 ATTEMPTS = 3
 SEARCHES = 2
 _COPIED = 40
+_MOST_OUTPUTS = 6
 _TO_THE_USER = frozenset({"you", "your", "i", "which", "or"})
 
 
@@ -56,7 +59,7 @@ class ModelPlanner:
         feedback: list[BaseMessage] = []
         failures, searches = 0, 0
         while True:
-            prompt, text = await call_anywhere(briefing.prompt, names, self.budget), ""
+            prompt, text, reply = await call_anywhere(briefing.prompt, names, self.budget), "", None
             try:
                 text = await self.client.fill_in([*prompt.messages, *feedback], prompt.schema)
                 if own := await self._own_reading():
@@ -80,8 +83,18 @@ class ModelPlanner:
                     if isinstance(error, UngroundedText):
                         return Proposal(request, status="needs_input", text=latest_results(prompt))
                     raise ModelError(f"The model gave no usable plan in {ATTEMPTS} attempts. {error}") from error
-                remark = f"That was refused. {error} Reply again, with one short JSON object."
+                remark = f"That was refused. {error}{self._outputs_in(reply)} Reply again, with one short JSON object."
             feedback = [AIMessage(as_quoted(text)), HumanMessage(remark)]
+
+    def _outputs_in(self, reply: Reply | None) -> str:
+        """What the goals of a refused plan could have bound. A small model often gets that wrong."""
+        registry, found = self.catalog.registry, list[str]()
+        for goal in ((reply and reply.goals) or [])[:-1]:
+            if capability := registry.capabilities.get(goal.capability):
+                output = output_type(capability, registry.context_classes)
+                fields = (output.element if output.kind == "list" else output).fields or ()
+                found += [f"${{{goal.key or goal.capability}.{name}}}" for name in islice(fields, _MOST_OUTPUTS)]
+        return f" A later goal's `bind` can take: {', '.join(found[: 3 * _MOST_OUTPUTS])}." if found else ""
 
     def _briefing(self, request: str) -> Briefing:
         claimants = self.reviewer.claimants() if self.reviewer else []

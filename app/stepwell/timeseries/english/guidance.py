@@ -19,7 +19,7 @@ def examples(scope: Scope) -> list[dict[str, object]]:
     x, y = (names or ["x"])[0], (names or ["y"])[:2][-1]
     queries = {
         f"average {x} 2-8 March": Query(of=[x], measure=["mean"], during=["2-8 March"]),
-        f"how often was {y} over 3 in 2021": Query(measure=["episodes"], where=f"{y} > 3", during=["2021"]),
+        f"how many times was {y} over 3 in 2021": Query(measure=["episodes"], where=f"{y} > 3", during=["2021"]),
         f"peak {y} in May when {x} is over 4": Query(of=[y], measure=["max"], where=f"{x} > 4", during=["May"]),
         f"highest daily mean of {x} on weekdays": Query(
             of=[x], measure=["mean"], where="weekday", per="day", then="max"
