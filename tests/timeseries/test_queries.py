@@ -50,6 +50,7 @@ def run(tmp_path):
         ({"of": "inlet", "measure": "mean", "unit": "°F"}, 77, "°F"),
         ({"of": "rise", "measure": "max", "unit": "°F"}, 18, "°F"),  # a difference takes no offset
         ({"where": "inlet > 80 °F", "measure": "duration"}, 2, "h"),
+        ({"where": "kw * 0.01 + 0.2 > 0.3", "measure": "duration"}, 3, "h"),  # in binary, 0.1 + 0.2 is more
         ({"of": "meter", "measure": "sum"}, 10 + 20 + 5, "m³"),
         ({"of": "heading", "measure": "mean"}, 0, "°"),
         ({"where": "running == 1", "measure": "share"}, 50, "%"),

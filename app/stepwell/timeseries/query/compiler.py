@@ -21,6 +21,7 @@ from stepwell.timeseries.times.instants import DAY, HOUR, SECOND
 STUCK_SAMPLES = 3
 _ROLLING = {"mean": "avg", "sum": "sum", "min": "min", "max": "max", "std": "stddev_samp"}
 _SIMPLE = {"neg": "-$x", "abs": "abs($x)"}
+_ROUNDING = 1e-9
 _USAGE = {
     "abs": "abs(x)",
     "sqrt": "sqrt(x)",
@@ -237,7 +238,10 @@ class Compiler:
             case Call(sign, (one, other)) if sign in COMPARISONS:
                 left, right = in_one_unit(self.value(one), self.value(other), "compare")
                 # A converted level is rounded, so that 0.3 MW is 300 kW exactly.
-                test = sql(f"$a {sign.replace('==', '=')} $b", a=_level(left), b=_level(right))
+                a, b = _level(left), _level(right)
+                if _is_calculated(one) or _is_calculated(other):  # in binary, 28.3 - 13.3 is a little over 15
+                    a = sql("CASE WHEN abs($a - $b) <= $least * abs($b) THEN $b ELSE $a END", a=a, b=b, least=_ROUNDING)
+                test = sql(f"$a {sign.replace('==', '=')} $b", a=a, b=b)
                 known = tuple(sql("$x IS NOT NULL", x=side.sql) for side in (left, right) if side.clocks)
                 is_low = sign.startswith("<" if left.clocks else ">")
                 return Condition(test, left.clocks | right.clocks, known, (), left if left.clocks else right, is_low)
@@ -321,6 +325,11 @@ class Compiler:
         size = frame.add(sql("count($own) OVER (PARTITION BY $run)", own=own, run=run))
         test = only_where(is_there, sql("$size >= $least", size=size, least=STUCK_SAMPLES))
         return Condition(test, value.clocks, (is_there,), (run,), value)
+
+
+def _is_calculated(node: Node) -> bool:
+    """Whether it may have a rounding error, which a recorded value or the largest of them has not."""
+    return any(isinstance(one, Call) and one.function not in ("min", "max", "unit", "shift") for one in walk(node))
 
 
 def _level(value: Value) -> Sql:
