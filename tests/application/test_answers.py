@@ -39,6 +39,8 @@ from support.answers import first
         ("Does the power track the flow?", "correlation of kw and flow: 1"),
         ("mean flow in gpm in May", "mean flow: 3.038 gpm"),
         ("What was the flow at peak power?", "mean flow under the condition: 123 l/min"),
+        ("second highest daily mean outlet temp", "second highest mean outlet_temp per day: 59.479 on 2023-06-29"),
+        ("third highest monthly mean flow", "third highest mean flow per month: none"),
         ("What data do you have?", "4 channels: flow, inlet_temp, outlet_temp, kw"),
     ],
 )

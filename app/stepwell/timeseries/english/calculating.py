@@ -198,8 +198,10 @@ def _drops_of(draft: Draft, noun: Tag) -> Built:
     return [noun.to("move", "drop"), noun.led_by()] if is_a_change and noun.word in ("drops", "dips") else None
 
 
-@_steps.on("pointer:one samples|period? step")
+@_steps.on("pointer:one samples|period? step|place:next")
 def _from_one_to_the_next(draft: Draft, one: Tag, noun: Tag | None, step: Tag) -> Built:
+    if step.kind == "place":  # "between one reading and the next"
+        return step.to("step", "any").led_by() if one.after("between") and noun and noun.kind == "samples" else None
     return step.led_by()
 
 

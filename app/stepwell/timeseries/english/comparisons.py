@@ -89,7 +89,9 @@ def _levels(draft: Draft, sign: Tag) -> tuple[list[Node], list[Tag]]:
         node = call(measure.value, name[0].value.node if name else UNNAMED, *(Name(tag.value) for tag in period))
         return [node], [sign, *period, measure, *name]
     earlier: list[Node] = [one for node in draft.last.conditions for one in walk(node) if isinstance(one, Number)]
-    return (earlier, [sign, following]) if following.kind == "pointer" and len(earlier) == 1 else ([], [])
+    if len(earlier) != 1 or not following.fits("pointer", "end"):  # "above that", "and below?"
+        return [], []
+    return earlier, [sign, following] if following.kind == "pointer" else [sign]
 
 
 def _subject(draft: Draft, sign: Tag, last: Tag, unit: str) -> Tag | None:
@@ -183,7 +185,9 @@ def _adjacent_words(draft: Draft, tag: Tag, sign: Tag) -> list[Tag]:
     """The measure and the word such as "daily" that belong to a subject."""
     before = draft.previous(tag)
     is_attached = (
-        before.fits("measure", "periodic") and not tag.is_joined and not tag.after(*OPENERS, "with", "at", "for")
+        before.fits("measure", "periodic")
+        and not tag.is_joined
+        and not tag.after(*OPENERS, "with", "at", "for", "time")
     )
     near = [*([before, draft.previous(before)] if is_attached else []), *([] if tag is sign else [draft.next(tag)])]
     found = [

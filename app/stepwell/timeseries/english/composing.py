@@ -55,6 +55,9 @@ def compose(draft: Draft, *, needs_measure: bool = True) -> Query:
         doubts.doubt_loose_subjects(draft)
     query = _query(draft, selected, ranges, comparing, needs_measure=needs_measure)
     doubts.doubt_the_query(draft, query, levels, named)
+    is_idle = needs_measure and not named and query == draft.earlier.query and draft.earlier.task == "analyze"
+    asks_again = draft.says("again|repeat|redo|rerun|same|when|which")
+    draft.doubt("As I read it, that changes nothing.", when=is_idle and not asks_again)
     return query
 
 
@@ -76,9 +79,14 @@ def _query(draft: Draft, selected: Selected, ranges: list[str], comparing: Compa
     comparing.ordered([])
     if comparing.is_asked and max(len(fields["of"]), len(ranges), len(asked.measures)) < 2 and not asked.per:
         raise Unclear("What shall I compare it with? Ask again with two ranges or two channels.")
+    for tag in draft.all("unbroken") if not selected.conditions else ():
+        draft.doubt(f"“{tag.text}” needs a condition, such as “above 5”.")
     draft.take(*_NEED_NO_PLACE, "episodes" if selected.conditions else "episodes:one")
     fields["compare"] = comparing.how or (last.compare if follows and 2 in (len(ranges), len(fields["of"])) else None)
     fields["during"] = [] if ranges == ["the whole recording"] else ranges
+    if draft.asks_for_a_place and asked.top:
+        draft.doubt("That ranks single samples, so it may be one beside the peak.", when=not asked.per)
+        asked.then = "last"
     fields |= {"per": asked.per, "then": asked.then, "top": asked.top, "weight": asked.weight}
     try:
         return Query(**{name: value for name, value in fields.items() if value})
@@ -157,7 +165,7 @@ def _formulas(draft: Draft, asked: Asked, comparing: Comparing, *, has_two_range
     """`of`, `measure`, `where` and `unit`."""
     selected, measures = asked.selected, asked.measures
     nodes = list(dict.fromkeys(one.node for one in asked.own or selected.subjects))
-    tests, calendar = selected.conditions, selected.calendar
+    tests, calendar = selected.conditions, [*selected.base, *selected.calendar]
     if asked.in_longest:
         tests, calendar = [call("longest", joined("and", [*tests, *calendar]))], []
     if measures in (["share", "integral"], ["share", "sum"]):  # the part of a total that falls under the condition

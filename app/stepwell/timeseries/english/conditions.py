@@ -42,7 +42,7 @@ def _more_rain_than(draft: Draft, word: Tag, subject: Tag | None, level: Tag) ->
 
 @_signs.on("measure:max number")
 def _topped(draft: Draft, verb: Tag, level: Tag) -> Built:
-    return [verb.to("sign", ">"), level] if verb.word == "top" else None
+    return [verb.to("sign", ">"), level] if verb.word == "top" and level.value.unit != "%" else None
 
 
 @_signs.on("loose_sign number|length|limit|measure?")
@@ -75,7 +75,16 @@ def _zero_power(draft: Draft, level: Tag, noun: Tag) -> Built:
 
 @_signs.on("not:any sign")
 def _not_above(draft: Draft, word: Tag, sign: Tag) -> Built:
-    return made("sign", OPPOSITE[sign.value], word, sign)
+    """A day on which it did not go above a level is one on which it stayed at or below it."""
+    return made("sign", OPPOSITE[sign.value], word, sign).led_by(
+        *word.before, *["and"] * (word.word == "nor"), "stayed"
+    )
+
+
+@_signs.on("always? sign number always?")
+def _always_above(draft: Draft, before: Tag | None, sign: Tag, level: Tag, after: Tag | None) -> Built:
+    is_it = (before or after) and any(tag.is_plural for tag in draft.all("period"))
+    return [sign.led_by(*(before or sign).before, "stayed"), level] if is_it else None
 
 
 # How long a condition has to hold
@@ -247,6 +256,7 @@ def _is_opened(draft: Draft, tag: Tag) -> bool:
         or (before.kind == "pointer" and before.after(*OPENERS))
         or (before.kind == "period" and before.is_plural and tag.after("with", "any"))
         or (tag.right_after("some", "any") and not draft.has("measure", "much"))
+        or (before.kind == "unbroken" and tag.after("with", "of"))
     )
 
 

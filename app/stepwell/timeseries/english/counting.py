@@ -6,6 +6,7 @@ from stepwell.timeseries import units
 from stepwell.timeseries.english.asked import COUNTED, Asked
 from stepwell.timeseries.english.draft import Draft
 from stepwell.timeseries.english.numbers import PERIOD_UNITS
+from stepwell.timeseries.english.selecting import hold_throughout
 from stepwell.timeseries.english.tags import Tag
 from stepwell.timeseries.problems import Unclear
 from stepwell.timeseries.query.formulas import call
@@ -59,6 +60,8 @@ def _counted(draft: Draft, word: Tag) -> Tag:
 def _count_measure(draft: Draft, asked: Asked, word: Tag, noun: Tag) -> str:
     """What is counted decides the measure, and may bring a unit or a grouping with it."""
     name, selected, last = word.kind, asked.selected, draft.last.query.measure
+    if word.value == "unclear":
+        raise Unclear("Do you mean how many times, or how long?", ["how many times", "how long"], word.text)
     if word.value == "often":
         return "episodes share"
     if name == "count" and noun.kind == "episodes":
@@ -78,6 +81,7 @@ def _count_measure(draft: Draft, asked: Asked, word: Tag, noun: Tag) -> str:
         return "duration" if draft.has("longest", "unbroken") else name
     if noun.kind == "period" and noun.is_plural:
         asked.per, asked.then = noun.value, name
+        hold_throughout(draft, selected, noun)
         return "count"
     goes_on = name == "count" and not draft.has("subject") and not draft.points_back  # "and how many in June?"
     if goes_on and last[:1] in (["episodes"], ["duration"], ["count"]):

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from datetime import time, timedelta
 
+from stepwell.timeseries.english.comparisons import negated
 from stepwell.timeseries.english.draft import Draft
 from stepwell.timeseries.english.tags import Tag, made
 from stepwell.timeseries.problems import QueryError, RecordingError, Unclear
@@ -69,6 +70,7 @@ def _part_of_day(draft: Draft, tag: Tag) -> Tag | None:
 def read_ranges(draft: Draft, channels: list[Channel], *, splits: bool) -> list[str]:
     """The phrases for `during`. Hours of each day, and days that are left out, become conditions among the tags."""
     dates = _Dates(draft, channels)
+    _read_the_rest(draft)
     for tag in draft.all("time") if draft.last.conditions else ():  # "on those days"
         if tag.value.kind == "same" and "same" not in tag.word and tag.is_plural:
             draft.points_back = True
@@ -84,10 +86,13 @@ def read_ranges(draft: Draft, channels: list[Channel], *, splits: bool) -> list[
         if tag.value.kind in ("after", "before") and draft.says("inclusive"):
             draft.doubt(f"“{tag.text}” leaves that time out. “Since” and “until” take it in.")
     left_out = _left_out(draft)
-    hours = [tag for tag in draft.all("time") if tag.value.is_hours]
+    hours = _with_both_ends(draft, [tag for tag in draft.all("time") if tag.value.is_hours], left_out)
     dated = [tag for tag in draft.all("time") if tag not in hours + left_out]
     found = dates.resolved(dated, [tag.value for tag in left_out if tag.value.first and tag not in hours])
-    if len(found) > 1 and len({tag.clause for tag in dated}) > 1 and not (draft.is_comparing or dated[-1].after("and")):
+    is_one_clause = len({tag.clause for tag in dated}) == 1
+    if len(found) == len(dated) == 2 and is_one_clause and not (draft.is_comparing or dated[1].after("and", "or")):
+        found = _narrowed(found)
+    if len(found) > 1 and not is_one_clause and not (draft.is_comparing or dated[-1].after("and")):
         draft.doubt("The request has more than one range.")
     base = list(found.values()) or dates.last
     for tag in (tag for tag in left_out if tag not in hours):
@@ -102,11 +107,48 @@ def read_ranges(draft: Draft, channels: list[Channel], *, splits: bool) -> list[
             draft.put(tag, tag.to("calendar", call("not", _hours_of(tag)) if tag in left_out else _hours_of(tag)))
     if hours:  # "every day" says no more than the hours do
         draft.rewrite("calendar period:day", lambda own, noun: own if _only_repeats(noun, "every", "each") else None)
+        draft.rewrite(
+            "calendar periodic:day", lambda own, word: None if word.before or draft.count("measure") > 1 else own
+        )
         draft.rewrite("period:day calendar", lambda noun, own: own if _only_repeats(noun, "every") else None)
     draft.drop(*dated)
     found = in_one_day or found
     is_one = draft.take("together") or (draft.says("overall") and not draft.is_comparing)
     return _pooled(draft, found) if len(found) > 1 and is_one else list(found)
+
+
+def _read_the_rest(draft: Draft) -> None:
+    """ "Outside those hours" and "the rest of the time" turn the last selection round."""
+    last = draft.last.calendar or draft.last.conditions
+    if not last or draft.has("calendar", "condition", "compare", "comparative"):
+        return
+    draft.doubt(
+        "The last request had two selections.",
+        when=draft.last.calendar and draft.last.conditions and draft.has("otherwise"),
+    )
+    kind, others = "calendar" if draft.last.calendar else "condition", negated(joined("and", list(last)))
+
+    def outside(word: Tag, those: Tag, noun: Tag | None) -> Tag | None:
+        is_it = those.word.startswith(("those", "these")) or word.word.startswith("outside")
+        is_it = is_it and (those.kind == "pointer" or those.value.kind == "same")
+        return made(kind, others, word, those, noun) if is_it and draft.next(noun or those).kind == "end" else None
+
+    draft.rewrite("not:leave_out time|pointer period?", outside)
+    for word in draft.all("otherwise"):
+        draft.put(word, word.to(kind, others))
+        draft.text = draft.text.replace(word.text, "")  # its "time" asks for no duration
+
+
+def _with_both_ends(draft: Draft, hours: list[Tag], left_out: list[Tag]) -> list[Tag]:
+    """ "After 8pm" and "until midnight" are one stretch, even with other words between them."""
+    starts = [tag for tag in hours if tag.value.kind in ("since", "after") and tag not in left_out]
+    ends = [tag for tag in hours if tag.value.kind in ("before", "until") and tag not in left_out]
+    if not (len(hours) == 2 and starts and ends) or hours[1].after("or") or draft.is_comparing:
+        return hours
+    both = hours[0].to("time", replace(starts[0].value, kind="between", second=ends[0].value.first))
+    draft.put(hours[0], both)
+    draft.drop(hours[1])
+    return [both]
 
 
 def _only_repeats(day: Tag, *words: str) -> bool:
@@ -120,7 +162,9 @@ def _left_out(draft: Draft) -> list[Tag]:
     for word in draft.all("not"):
         listed: list[Tag] = []
         for tag in draft.tags[draft.place(word) + 1 :]:
-            if not tag.fits("time", "calendar") or (listed and not tag.after("and", "or", "/")):
+            following = draft.next(tag)
+            is_within = tag.after(",") and following.kind == tag.kind and following.after(",", "and", "or")
+            if not tag.fits("time", "calendar") or (listed and not (tag.after("and", "or", "/") or is_within)):
                 break
             listed.append(tag)
         found += [tag for tag in listed if tag.kind == "time"]
@@ -185,6 +229,16 @@ def _hours_of(tag: Tag) -> Node:
     else:
         raise Unclear(f"On which day is “{tag.text}”?")
     return call("hours", *(Clock(int(one.total_seconds()) % 86400) for one in (start, end or timedelta())))
+
+
+def _narrowed(found: dict[str, Interval]) -> dict[str, Interval]:
+    """In "in May, after the 15th", a range with one end cuts the other short."""
+    one, other = spans = list(found.values())
+    if not one.overlaps(other) or all(span.start and span.end for span in spans):
+        return found
+    start = max((span.start for span in spans if span.start), default=None)
+    both = Interval(start, min((span.end for span in spans if span.end), default=None))
+    return {both.phrase: both}
 
 
 def _pooled(draft: Draft, found: dict[str, Interval]) -> list[str]:
@@ -253,6 +307,7 @@ class _Dates:
         around = replace(self.around, previous=previous, siblings=[*others, phrase], range_only=False)
         span = resolve_phrase(phrase, around)
         self._draft.doubt(f"“{phrase.text}” is not in the range.", when=base and not any(map(span.overlaps, base)))
+        self._draft.doubt(f"Without “{phrase.text}”, nothing is left.", when=base and all(map(span.holds, base)))
         return self.words(phrase, span)
 
     def hours_in(self, hours: Phrase, base: list[Interval]) -> Interval | None:

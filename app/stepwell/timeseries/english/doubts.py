@@ -21,6 +21,7 @@ def doubt_openers(draft: Draft) -> None:
         opens = at and tag.after(*OPENERS) and not tag.after("did")
         is_empty = opens and not rest.fits("condition", "calendar", "lasting", "measure")
         is_no_time = tag.after("during", *_OF_TIME) and tag.fits("subject", "measure", "unit")
+        is_no_time |= tag.after(*_OF_TIME) and tag.kind == "condition"
         is_outside = tag.right_after(*_OF_TIME) and tag.fits("longest", "episodes") and not draft.has("when")
         words = " ".join([*tag.before, tag.text]).strip(" ?.,")
         draft.doubt(f"I do not know what to do with “{words}”.", when=is_empty or is_no_time or is_outside)
@@ -91,11 +92,13 @@ def refuse_two_questions(draft: Draft) -> None:
     """ "The mean in April and the peak in June" is two queries."""
     tags = [tag for tag in draft.all("time", "measure", "subject") if tag.kind != "time" or not tag.value.is_hours]
     times = [at for at, tag in enumerate(tags) if tag.kind == "time"]
-    if len(times) != 2 or draft.has("compare", "comparative", "operator", "not"):
+    if len(times) != 2 or draft.has("not"):
         return
     first, second = times
     halves = [tags[:first], tags[first:second]] if first else [tags[:second], tags[second:]]
     for kind in ("measure", "subject"):
         one, other = ({repr(tag.value) for tag in half if tag.kind == kind} for half in halves)
         if one and other and one != other:
-            raise SeveralRequests
+            if not draft.has("compare", "comparative", "operator"):
+                raise SeveralRequests
+            draft.doubt("I can compare two ranges only by one measure.", when=kind == "measure" and not one & other)

@@ -62,6 +62,10 @@ class Draft:
     """The words say that it goes on from the last request."""
     narrows: bool = False
     """They add a condition to the last ones, as "only" does."""
+    widens: bool = False
+    """They add days or hours to the last ones, as "too" does."""
+    asks_for_a_place: bool = False
+    """They ask for one place in a ranking, such as the second, and not for all up to it."""
     points_back: bool = False
     has_than: bool = False
     has_range: bool = False

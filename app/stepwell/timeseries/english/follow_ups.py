@@ -4,35 +4,85 @@ from dataclasses import replace
 
 from stepwell.timeseries import units
 from stepwell.timeseries.english.asked import COUNTED, EXTREMES, Asked
+from stepwell.timeseries.english.comparisons import negated
 from stepwell.timeseries.english.draft import Draft
 from stepwell.timeseries.english.highs_and_lows import family
 from stepwell.timeseries.english.naming import subject_of
 from stepwell.timeseries.english.selecting import Selected, sort_of, tested_in, without_length
 from stepwell.timeseries.english.tags import Subject
-from stepwell.timeseries.query.formulas import Call, Name, Node, Number, call, joined, mapped, parts_of, walk
+from stepwell.timeseries.query.formulas import Call, Name, Node, Number, call, joined, mapped, parts_of, walk, written
 from stepwell.timeseries.query.model import CONDITION_MEASURES
+from stepwell.timeseries.query.scope import CALENDAR
 
 
 def keep_conditions(draft: Draft, asked: Asked) -> None:
     """A new condition replaces the last one on the same channel, or of the same sort. "Only" and "also" add one."""
     last, found = draft.last, asked.selected
-    dropped = {tag.value.kind if tag.value else "both" for tag in draft.take("unfilter")}  # "drop the wind filter"
+    named = [tag.value for tag in draft.take("unfilter")]  # "drop the wind filter"
+    dropped = {tag.kind if tag else "both" for tag in named}
     if dropped <= {"channel"} and not found.sides:
-        sorts = {sort_of(node) for node in found.calendar} | ({"during"} if draft.has_range else set())
-        found.calendar[:0] = [node for node in last.calendar if sort_of(node) not in sorts]
-    if not last.conditions or not dropped <= {"calendar"} or not _keeps_condition(draft, asked):
+        found.calendar = _with_last_calendar(draft, found.calendar)
+    if not last.conditions or "both" in dropped or not _keeps_condition(draft, asked):
+        return
+    if unwanted := {channel for tag in named if tag.kind == "channel" for channel in tag.value.channels}:
+        parts = [part for node in last.conditions for part in parts_of(node)]
+        found.conditions[:0] = [part for part in parts if unwanted.isdisjoint(draft.channels_in([part]))]
         return
     if not found.conditions:
         found.conditions = [_with_new_level(draft, node) for node in last.conditions]
         return
     changed = {node for test in found.conditions for node in tested_in(draft, test)}
     earlier = [part for node in last.conditions for part in parts_of(without_length(node))]
-    others = [node for node in earlier if changed.isdisjoint(tested_in(draft, node))]
+    others = [
+        node
+        for node in earlier
+        if changed.isdisjoint(tested_in(draft, node))
+        or (draft.narrows and any(_make_a_band(node, test) for test in found.conditions))
+    ]
+    for node in (node for node in earlier if _is_left_out(node) and node not in others):
+        is_unclear = not asked.measures and not any(map(_is_left_out, found.conditions))
+        draft.doubt(f"The last request left out {written(negated(node))}, and this one does not.", when=is_unclear)
     adds = draft.narrows or draft.points_back or len(others) < len(earlier)
     found.conditions[:0] = others if adds else []
     match last.conditions:
         case [Call("lasting" | "longer" as function, (_, length))] if adds or not others:
             found.conditions = [call(function, joined("and", found.conditions), length)]
+
+
+def _with_last_calendar(draft: Draft, own: list[Node]) -> list[Node]:
+    sorts = {sort_of(node) for node in own} | ({"during"} if draft.has_range else set())
+    kept = [node for node in draft.last.calendar if sort_of(node) not in sorts]
+    for node in own:
+        alike = [one for one in draft.last.calendar if sort_of(one) == sort_of(node)]
+        if _is_left_out(node):  # "and leave out Mondays" takes them from the weekdays
+            kept += [one for one in alike if one not in (node, negated(node), *kept) and _is_a_part(node, one)]
+            kept.append(node)
+        elif draft.widens and alike:  # "weekends too"
+            draft.take("include")
+            is_undone = alike == [negated(node)] or {node, *alike} == {Name("weekday"), Name("weekend")}
+            kept += [] if is_undone else [joined("or", [joined("and", alike), node])]
+        else:
+            kept.append(node)
+    return kept
+
+
+def _is_left_out(node: Node) -> bool:
+    return isinstance(node, Call) and node.function == "not"
+
+
+def _is_a_part(left_out: Node, earlier: Node) -> bool:
+    """After the weekends, "without weekdays" would change nothing, and after Sundays, "not weekends" leave nothing."""
+    days = [CALENDAR.get(node.text) if isinstance(node, Name) else None for node in (negated(left_out), earlier)]
+    inner, outer = (set(node.arguments) if isinstance(node, Call) else None for node in days)
+    return not (inner and outer) or inner < outer
+
+
+def _make_a_band(one: Node, other: Node) -> bool:
+    """As "above 7" and "below 10" do."""
+    match sorted((one, other), key=lambda test: getattr(test, "function", "")):
+        case [Call("<" | "<=", (tested, Number(high))), Call(">" | ">=", (same, Number(low)))]:
+            return tested == same and low < high
+    return False
 
 
 def _keeps_condition(draft: Draft, asked: Asked) -> bool:
@@ -100,7 +150,10 @@ def _swap_channel(draft: Draft, selected: Selected, new: Subject) -> None:
 
 
 def keep_measures(draft: Draft, asked: Asked) -> None:
-    last, names_subject = draft.last.query, asked.selected.names_subject
+    last = draft.last.query
+    # "The coolest" names the temperature only by the way.
+    is_the_same = [one.node for one in asked.selected.subjects] == list(draft.last.subjects)
+    names_subject = asked.selected.names_subject and not (is_the_same and not any(t.text for t in draft.all("subject")))
     if not asked.measures and not asked.own:
         return _take_over_measures(draft, asked)
     if (last.measure, asked.measures) == (["count"], ["share"]) and not draft.says("time"):  # "as a percentage?"
@@ -118,7 +171,8 @@ def keep_measures(draft: Draft, asked: Asked) -> None:
     elif is_by_episode:
         asked.in_longest = last.then == "max" and draft.points_back and own not in COUNTED
     elif not draft.points_back and (own in COUNTED) == any(name in COUNTED for name in last.measure[:1]):
-        asked.per, asked.then, asked.top = last.per, asked.then or last.then, last.top
+        then = own if own in EXTREMES and last.then in EXTREMES else last.then
+        asked.per, asked.then, asked.top = last.per, asked.then or then, last.top
     return None
 
 

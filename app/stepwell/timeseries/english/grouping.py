@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from stepwell.timeseries.english.asked import COUNTED, EXTREMES, Asked
 from stepwell.timeseries.english.draft import Draft
+from stepwell.timeseries.english.selecting import hold_throughout
 from stepwell.timeseries.english.tags import Tag
 from stepwell.timeseries.problems import Unclear
 from stepwell.timeseries.query.formulas import written
@@ -68,6 +69,7 @@ def read_groups(draft: Draft, asked: Asked) -> None:
         _rank(draft, asked, extreme, [tag for tag in measures if tag is not extreme])
     elif bare and asked.has_condition and not measures:  # "which days were above 5"
         asked.per, asked.measures = None, ["episodes"]
+        hold_throughout(draft, asked.selected, bare[0])
     elif bare == words and not (draft.has("top") or asked.per in CYCLES or (draft.goes_on and draft.last.query.per)):
         return  # the period has found no place
     elif len(measures) == 2 and (stacked or any(map(_is_on_average, measures))):

@@ -62,10 +62,11 @@ def _read_longest(draft: Draft, asked: Asked) -> None:
     draft.drop(*(tag for tag in draft.all("period") if tag.is_plural and tag.value in PERIOD_UNITS))
     if not asked.has_condition:
         raise Unclear(f"The {word.text} time with what? Ask again with a condition, such as “above 5”.")
-    if draft.has("measure") or (asked.selected.names_subject and word.after("during", "in")):
+    implied = [one.implied for one in asked.selected.subjects if is_aggregate(one.implied)]
+    if draft.has("measure") or (asked.selected.names_subject and (implied or word.after("during", "in"))):
         asked.in_longest = word.value == "max"
         draft.doubt("I can measure only in the longest episode.", when=not asked.in_longest)
-        asked.measures += [] if draft.has("measure") else ["mean"]
+        asked.measures += [] if draft.has("measure") else implied[:1] or ["mean"]
     elif draft.has(*PERIOD_WORDS) and word.value == "max":  # "per month", or "which month had"
         draft.tags.append(word.to("measure", "longest").led_by(","))
         draft.tags += [word.to("measure").led_by(",")] * draft.has("period")
@@ -93,7 +94,11 @@ def _read_lengths(draft: Draft, asked: Asked) -> None:
 
 def _read_when(draft: Draft, asked: Asked) -> None:
     asks_when, selected = draft.take("when"), asked.selected
-    is_meant = asks_when or (asked.is_of_the_condition and (selected.names_condition or draft.has("pointer:one")))
+    was_a_time = not {"first_time", "last_time"}.isdisjoint(draft.last.query.measure)
+    is_an_episode = (
+        selected.names_condition or draft.has("pointer:one") or was_a_time or draft.says("(?:first|last) time")
+    )
+    is_meant = asks_when or (asked.is_of_the_condition and is_an_episode)
     for tag in draft.all("measure:first", "measure:last") if asked.has_condition and is_meant else ():
         draft.put(tag, tag.to("measure", f"{tag.value}_time"))
         draft.take("period", "episodes", "pointer:one")
@@ -112,8 +117,9 @@ def _read_days_with(draft: Draft, asked: Asked) -> None:
     if not (conditions or asked.selected.calendar) or draft.has("top"):
         return
     is_measured = draft.has("measure") or (asked.selected.names_subject and draft.has("per"))
-    for tag in draft.all("period") if is_measured else ():
-        if not tag.is_plural or tag.after("which", "list", "show", "what"):
+    for tag in draft.all("period"):
+        limits_the_last = draft.last.subjects and not asked.measures and tag.after("on", "for", "during")
+        if not (is_measured or limits_the_last) or not tag.is_plural or tag.after("which", "list", "show", "what"):
             continue
         draft.drop(tag)
         is_whole = any(Name(tag.value) in walk(node) for node in conditions) or (asked.is_daily and tag.value == "day")

@@ -126,7 +126,7 @@ def _adjective(draft: Draft, tag: Tag) -> Tag | None:
         return tag.to("channel", replace(match, implied=match.leaning if gets else ""))
     if draft.previous(tag).kind == "comparative":  # "less windy"
         return tag.to("channel")
-    if draft.has(*_SIGNS, "comparative") and draft.has("number"):  # the words go on to define it
+    if any(_may_define(draft, sign, match) for sign in draft.all(*_SIGNS, "comparative")):
         return None if draft.has("channel", "measure") else tag.to("channel")
     if len(match.channels) == 1 and draft.names.adds_up(match.channels[0]):  # "dry days"
         return tag.to(
@@ -135,6 +135,14 @@ def _adjective(draft: Draft, tag: Tag) -> Tag | None:
     if draft.has("measure") and not draft.has("channel", "count", "period") and not tag.after("when", "while"):
         return tag.to("channel")
     raise Unclear(f"What counts as “{tag.text}”? Ask again with a level, such as “above 10”.")
+
+
+def _may_define(draft: Draft, sign: Tag, adjective: Match) -> bool:
+    """ "Wet days, with over 1 mm" has a level for the adjective, and "wet days with the wind over 5" has not."""
+    level = draft.next(sign)
+    names = [tag for tag in (draft.previous(sign), draft.next(level)) if tag.kind == "channel" and not sign.is_joined]
+    names += [tag for tag in [draft.next(level)] if tag.kind == "channel" and tag.right_after("for", "of")]
+    return draft.has("number") and not (names and set(adjective.channels).isdisjoint(names[0].value.channels))
 
 
 def _read_amount(draft: Draft, tag: Tag) -> None:

@@ -6,7 +6,7 @@ from stepwell.timeseries import units
 from stepwell.timeseries.english.draft import Draft, Rules
 from stepwell.timeseries.english.tags import Built, Tag, made
 from stepwell.timeseries.problems import Unclear
-from stepwell.timeseries.query.formulas import Number
+from stepwell.timeseries.query.formulas import COMPARISONS, Number, calls_in
 
 PERIOD_UNITS = {"second": "s", "minute": "min", "hour": "h", "day": "d", "week": "week"}
 ALL_RANKED = 1000
@@ -144,6 +144,11 @@ def _is_a_count(draft: Draft, count: Tag) -> bool:
     return value == int(value) and 0 < value <= ALL_RANKED and not is_a_window and not is_a_level
 
 
+@_rule("measure:max,min subject number")
+def _the_wettest_three(draft: Draft, rank: Tag, name: Tag, count: Tag) -> Built:
+    return None if name.text or count.before else [rank, count, name]
+
+
 @_rule("number|length measure:max,min|longest")
 @_rule("measure:max,min|longest number|length")
 def _top(draft: Draft, first: Tag, second: Tag) -> Built:
@@ -156,6 +161,20 @@ def _top(draft: Draft, first: Tag, second: Tag) -> Built:
     is_idle = rank.word in ("top", "bottom") and has_own_rank and draft.count("longest", *_EXTREMES) > 1
     top = count.to("top", int(count.value.value)).led_by(*first.before)
     return [top, None if is_idle else rank.led_by(), _period_in(count)]
+
+
+@_rule("place|ordinal measure:max,min|longest|end")
+def _nth_highest(draft: Draft, place: Tag, rank: Tag) -> Built:
+    """It is the last of the highest so many. With no word for the rank, the last query's goes on."""
+    is_ranked = draft.last.query.top or draft.last.query.then in ("max", "min")
+    if set(rank.before) - {"-", "for", "the"} or (rank.kind == "end" and not (is_ranked and place.kind == "place")):
+        return None
+    count = int(place.value) if place.value != "next" else abs(draft.last.query.top or 1) + 1
+    is_known = place.value != "next" or draft.last.query.given()
+    if not is_known or not 0 < count <= ALL_RANKED:
+        return None
+    draft.asks_for_a_place = True
+    return [place.to("top", count), rank.led_by()]
 
 
 @_rule("longest measure:first")
@@ -189,9 +208,16 @@ def _ranked_periods(draft: Draft, count: Tag) -> Built:
 # A new level for the last condition
 
 
-@_rule("comparative|move? limit:any number")
-def _change_the_limit_to(draft: Draft, verb: Tag | None, noun: Tag, level: Tag) -> Built:
-    return [level] if level.after("to", "of") and not draft.has("sign") else None
+@_rule("comparative|move? subject? limit:any number")
+def _change_the_limit_to(draft: Draft, verb: Tag | None, name: Tag | None, noun: Tag, level: Tag) -> Built:
+    """With a channel's name, it is the level that this channel was last held against."""
+    if not level.after("to", "of") or draft.has("sign"):
+        return None
+    tests = [test for node in draft.last.conditions for test in calls_in(node, *COMPARISONS)]
+    signs = [test.function for test in tests if name and test.arguments[0] == name.value.node]
+    if name and len(signs) == 1:
+        return [name.led_by(), noun.to("sign", signs[0]).led_by(), level.led_by()]
+    return [verb if name else None, name, level]
 
 
 @_rule("number limit:any")

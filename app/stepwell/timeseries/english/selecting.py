@@ -1,9 +1,10 @@
 """What a request is about, and under which conditions."""
 
+import re
 from dataclasses import dataclass, field
 
 from stepwell.timeseries import units
-from stepwell.timeseries.english.comparisons import negated
+from stepwell.timeseries.english.comparisons import OPPOSITE, negated
 from stepwell.timeseries.english.draft import Draft
 from stepwell.timeseries.english.naming import MOST_CHOICES, subject_of
 from stepwell.timeseries.english.tags import OPENERS, UNNAMED, Subject, Tag, made
@@ -13,6 +14,7 @@ from stepwell.timeseries.query.formulas import (
     Call,
     Name,
     Node,
+    Number,
     call,
     calls_in,
     joined,
@@ -32,13 +34,15 @@ class Selected:
     calendar: list[Node] = field(default_factory=list)
     sides: list[Node] = field(default_factory=list)
     """Conditions that are set against each other, as in "weekdays versus weekends"."""
+    base: list[Node] = field(default_factory=list)
+    """The conditions that say what a share is a share of."""
     names_subject: bool = False
     """The request itself says what to measure."""
     names_condition: bool = False
 
     @property
     def nodes(self) -> list[Node]:
-        return [*(subject.node for subject in self.subjects), *self.conditions, *self.sides]
+        return [*(subject.node for subject in self.subjects), *self.conditions, *self.sides, *self.base]
 
 
 def _is_named(node: Node) -> bool:
@@ -122,12 +126,21 @@ def _the_channel(draft: Draft, subjects: list[Subject]) -> Node:
 
 def select(draft: Draft, subjects: list[Subject]) -> Selected:
     """Takes the tags of conditions, and joins them."""
-    draft.rewrite("not episodes|samples|period? condition|calendar", lambda word, _, test: _denied(test, word, test))
+
+    def deny(word: Tag, noun: Tag | None, test: Tag) -> Tag | None:
+        # In "not producing (kw <= 0)", the brackets say it all.
+        if word.value == "any" and draft.says(rf"{re.escape(word.text)} \w+(?= \()") and test.kind == "condition":
+            draft.doubt(f"I take the brackets to explain “{word.text}”.", when=calls_in(test.value, ">", ">="))
+            return test
+        return None if leaves_out_what_is_before(draft, word) else _denied(test, word, test)
+
+    draft.rewrite("not episodes|samples|period? condition|calendar", deny)
     draft.rewrite("condition|calendar not:leave_out", lambda test, word: _denied(test, test, word))
     if len(tests := draft.all("condition") or draft.all("calendar")) == 1 and (draft.has_than or draft.has("compare")):
         for word in draft.all("not", "otherwise")[:1]:  # "on days with rain than on days without"
             draft.put(word, word.to(tests[0].kind, negated(tests[0].value)).led_by("than"))
     found = Selected(subjects, names_subject=draft.has("subject"), names_condition=draft.has("condition"))
+    found.base = _joined(_take_base(draft))
     for kind, kept in (("calendar", found.calendar), ("condition", found.conditions)):
         if _are_sides(draft, tags := draft.all(kind)):
             found.sides = [tag.value for tag in tags]
@@ -135,6 +148,33 @@ def select(draft: Draft, subjects: list[Subject]) -> Selected:
             kept += _joined(tags)
     draft.take("calendar", "condition")
     return found
+
+
+def _take_base(draft: Draft) -> list[Tag]:
+    """In "of the time that the wind was above 8, what share was the power low", the first condition is the whole."""
+    tests, share = draft.all("condition"), next(iter(draft.all("share")), None)
+    breaks = [at for at, tag in enumerate(tests) if at and not tag.after("and", "or", "but", "yet", "with")]
+    if not share or len(breaks) != 1 or draft.has("compare", "comparative") or draft.has_than:
+        return []
+    first, second = tests[: breaks[0]], tests[breaks[0] :]
+    if draft.place(first[-1]) < draft.place(share) < draft.place(second[0]) or not second[0].after(*OPENERS):
+        draft.drop(*first)
+        return first
+    if second[0].after("given", "conditional", "provided", "whenever") or draft.place(second[0]) < draft.place(share):
+        draft.drop(*second)
+        return second
+    draft.doubt(
+        f"I take the share to be of all the time, and not only of that with “{second[0].text}”.",
+        when=second[0].after("when", "if"),
+    )
+    return []
+
+
+def leaves_out_what_is_before(draft: Draft, word: Tag) -> bool:
+    """As in "weekends excluded, what was …"."""
+    is_attached = word.value == "leave_out" and not word.is_joined
+    is_attached = is_attached and draft.previous(word).fits("condition", "calendar", "time")
+    return is_attached and (draft.next(word).is_joined or draft.next(word).kind == "end")
 
 
 def _denied(test: Tag, *parts: Tag) -> Tag:
@@ -170,6 +210,28 @@ def _joined(tags: list[Tag]) -> list[Node]:
         else:
             groups.append([tag.value])
     return [joined("or", group) for group in groups]
+
+
+def hold_throughout(draft: Draft, found: Selected, noun: Tag) -> None:
+    """A day with some wind above 10 needs one such sample. A day with none needs all of its samples."""
+    period = Name(noun.value)
+
+    def for_all(test: Node) -> Node:
+        match test:
+            case Call("not", (Call(">" | ">=" | "<" | "<=" as sign, (tested, level)),)):
+                return call(OPPOSITE[sign], call("max" if sign[0] == ">" else "min", tested, period), level)
+            case Call("==", (Name() as tested, Number(0))) if any(
+                map(draft.names.adds_up, draft.channels_in([tested]))
+            ):
+                return call("==", call("max", tested, period), Number(0))
+        is_of_all = calls_in(test, "not") or (calls_in(test, "gap") and draft.says("(?:no|without) data"))
+        draft.doubt(f"I take the {noun.text} in which that was so at any time.", when=is_of_all)
+        return test
+
+    if noun.value in PERIODS and not (noun.value == "day" and draft.is_daily(found.nodes)):
+        found.conditions = [test if period in walk(test) else for_all(test) for test in found.conditions]
+        is_a_total = any(draft.says(rf"{re.escape(tag.text)} (?:of|in total)") for tag in draft.all("lasting"))
+        draft.doubt("I take that length to be without a break.", when=is_a_total)
 
 
 def without_length(node: Node) -> Node:

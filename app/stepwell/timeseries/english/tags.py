@@ -11,7 +11,7 @@ UNNAMED = Name("")
 """In a formula, the channel that the request is about, where the words have not named it."""
 OPENERS = ("when", "whenever", "while", "whilst", "where", "if", "given", "once", "provided", "conditional")
 """The words that open a condition."""
-JOINERS = ("and", "or", ",", "/", "&", ";", "?", ".")
+JOINERS = ("and", "or", "but", "yet", ",", "/", "&", ";", "?", ".")
 
 
 class Span(NamedTuple):

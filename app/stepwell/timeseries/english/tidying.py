@@ -1,9 +1,12 @@
 """Drops the words that only pad a request, and settles those that have two senses."""
 
 import re
+from dataclasses import replace
 
 from stepwell.timeseries import units
+from stepwell.timeseries.english.asides import HEADS
 from stepwell.timeseries.english.draft import Draft, Rules
+from stepwell.timeseries.english.selecting import leaves_out_what_is_before
 from stepwell.timeseries.english.tags import Built, Tag, made
 
 _OPENS_A_FOLLOW_UP = ("and", "but", "or", "so", "ok", "okay")
@@ -15,7 +18,10 @@ def tidy(draft: Draft) -> None:
     _mark_the_present(draft)
     opening = draft.tags[0].before[:1]
     draft.goes_on = draft.has("again") or any(word in _OPENS_A_FOLLOW_UP for word in opening)
-    draft.narrows = any(tag.word in ("only", "just", "also") for tag in draft.all("again"))
+    draft.narrows = "but" in opening or any(tag.word in ("only", "just", "also") for tag in draft.all("again"))
+    draft.narrows |= draft.says("at the same time|simultaneously")
+    draft.widens = draft.has("include") or any(tag.word in ("too", "also", "as well") for tag in draft.all("again"))
+    draft.goes_on |= draft.has("include") and not draft.has(*HEADS)
     _padding(draft)
     _senses(draft)
     draft.has_than = any(tag.after("than") for tag in draft.tags)
@@ -41,12 +47,15 @@ def _is_replaced(draft: Draft, measure: Tag) -> bool:
 
 def _only_counts_what_is_there(draft: Draft, count: Tag) -> bool:
     """ "Compare the two", "all four years"."""
-    is_all = count.before[-1:] == ("all",) and draft.next(count).kind == "period"
+    is_all = count.before[-1:] == ("all",) and draft.next(count).fits("period", "calendar")
     is_the = count.word in ("two", "three") and count.before[-1:] == ("the",)
     return is_all or (is_the and not draft.has(*_EXTREMES, "longest"))
 
 
 _padding.drop("again")
+_padding.drop(
+    "compare:difference", lambda draft, word: word.word == "different" and draft.previous(word).kind == "count"
+)
 _padding.drop("measure", lambda draft, word: draft.goes_on and word.word in ("statistics", "stats"))
 _padding.drop("periodic? purpose|task", _is_a_purpose)
 _padding.drop("purpose")
@@ -63,9 +72,49 @@ _padding.drop(
 )
 
 
-@_senses.on("time time")
+@_senses.on("time|period|calendar time|calendar")
 def _all_but(draft: Draft, whole: Tag, part: Tag) -> Built:
-    return [whole, Tag("not", "leave_out", "but"), part.led_by()] if part.before == ("but",) else None
+    is_it = "but" in part.before and set(part.before) <= {"but", "the", "for", "on"} and not draft.narrows
+    return [whole, Tag("not", "leave_out", "but"), part.led_by()] if is_it else None
+
+
+@_senses.on("period not:leave_out")
+def _all_days_except(draft: Draft, noun: Tag, word: Tag) -> Built:
+    """ "On every day except" groups nothing, although "for every day except" does."""
+    is_all = noun.right_after("all", "any") or (noun.right_after("every") and noun.after("on", "across", "in"))
+    return word if is_all and not draft.has("count") else None
+
+
+@_senses.on("calendar|time")
+def _weekends_off(draft: Draft, days: Tag) -> Built:
+    is_it = draft.says(rf"{re.escape(days.text)} (?:out|off)(?! of)")
+    return [days, Tag("not", "leave_out", "out", (), days.clause)] if is_it else None
+
+
+@_senses.on("not:leave_out")
+def _sundays_aside(draft: Draft, word: Tag) -> Built:
+    """The word is put before the list of days that it follows."""
+    first, following = draft.previous(word), draft.next(word)
+    if not first.fits("calendar", "time") or not leaves_out_what_is_before(draft, word):
+        return None
+    while first.after("and", "or", "/") and draft.previous(first).fits("calendar", "time"):
+        first = draft.previous(first)
+    draft.put(following, following.led_by(",", *(one for one in following.before if one not in ("and", "or"))))
+    draft.drop(word)
+    draft.put(first, word.led_by(*first.before), first.led_by())
+    return None
+
+
+@_senses.on("share period")
+def _share_of_the_month(draft: Draft, share: Tag, noun: Tag) -> Built:
+    return share if noun.before == ("of", "the") and not noun.is_plural else None
+
+
+@_senses.on("channel measure:max,min")
+def _at_the_moment_of(draft: Draft, name: Tag, extreme: Tag) -> Built:
+    """ "At the moment the power peaked" is "when the power peaked"."""
+    is_it = name.after("at") and name.after("moment", "time", "point")
+    return [name.led_by("when"), extreme] if is_it else None
 
 
 @_senses.on("channel")
@@ -184,9 +233,46 @@ def _per_weekday(draft: Draft, word: Tag, days: Tag | None) -> Built:
     return [word.to("period", "day_of_week"), None if days and "sunday" in days.word else days]
 
 
-@_senses.on("move:drop|not channel|calendar? filter")
+@_senses.on("move:drop|not channel|calendar? filter|limit:any|end")
 def _drop_the_filter(draft: Draft, verb: Tag, which: Tag | None, noun: Tag) -> Built:
-    return Tag("unfilter", which, "")
+    if noun.kind == "end":
+        return [Tag("unfilter", which, ""), noun] if which and draft.says("condition") else None
+    return Tag("unfilter", which, "") if noun.kind == "filter" or (which and draft.place(verb) == 0) else None
+
+
+@_senses.on("channel|period:day,hour")
+def _at_any_level(draft: Draft, noun: Tag) -> Built:
+    """ "For any wind" and "all days" take away the last limit on that."""
+    if not noun.right_after("any", "all") or len(draft.tags) > 2:
+        return None
+    if noun.kind == "period":
+        return Tag("unfilter", noun.to("calendar"), "") if draft.last.calendar else None
+    is_tested = set(noun.value.channels) & set(draft.channels_in(draft.last.conditions))
+    return Tag("unfilter", noun, "") if is_tested else None
+
+
+@_senses.on("measure:max,min adjective")
+def _least_windy(draft: Draft, word: Tag, adjective: Tag) -> Built:
+    """It is read as "calmest" is."""
+    if word.word not in ("most", "least") or adjective.before:
+        return None
+    side = "max" if (word.value == "max") == (adjective.value.leaning == "max") else "min"
+    name = replace(adjective, kind="channel", value=replace(adjective.value, leaning=side), text="")
+    return [made("measure", side, word, adjective), name]
+
+
+@_senses.on("move period")
+def _broken_down_by(draft: Draft, words: Tag, noun: Tag) -> Built:
+    return noun.led_by("by") if words.word in ("down by", "up by") and not noun.before else None
+
+
+@_senses.on("measure:max,min channel? calendar")
+def _the_windiest_sunday(draft: Draft, rank: Tag, name: Tag | None, days: Tag) -> Built:
+    """It ranks days, and not samples."""
+    is_an_adjective = (name and not name.text) or (not name and rank.word in ("best", "worst"))
+    if not is_an_adjective or days.before or not str(days.value).endswith("day"):
+        return None
+    return [rank, name, Tag("period", "day", "day", (), days.clause), days]
 
 
 @_senses.on("move:drop")

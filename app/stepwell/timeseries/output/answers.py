@@ -23,6 +23,7 @@ _NAMES = {
 }  # fmt: skip
 _SIGNS = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below", "==": "at", "!=": "not at"}
 _QUALITY = {"gap": "a gap in {}", "missing": "{} missing", "stuck": "{} stuck", "repeated": "a repeated time in {}"}
+_PLACES = {1: "", 2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 _COMPARISONS = {"difference": "difference", "ratio": "ratio", "percent": "percent change"}
 
 
@@ -131,7 +132,9 @@ def title_of(row: Row, query: Query, in_days: bool = False, *, brief: bool = Fal
         title = _title_of_a_condition(row, query, in_days)
     else:
         title = _title_of_a_formula(row, query) + (f" {_described(query.where)}" if query.where and not brief else "")
-    if query.per and not brief:
+    if query.top and row.then == "last" and not brief:
+        title = _in_a_ranking(title, row, query.top, query.per)
+    elif query.per and not brief:
         title = _over_groups(title, row, query.per)
     return f"{_COMPARISONS[row.compare]} of the {title}" if row.compare else title
 
@@ -157,6 +160,14 @@ def _title_of_a_formula(row: Row, query: Query) -> str:
         case Call(function, (Name(channel),)) if not name and is_aggregate(function):
             return f"{_NAMES.get(function, function)} {channel}"
     return f"{name} {row.of}".lstrip()
+
+
+def _in_a_ranking(title: str, row: Row, top: int, per: str | None) -> str:
+    place = _PLACES.get(abs(top), f"number {abs(top)} of the")
+    if per == "episode" and row.measure == "duration":
+        return f"{place} {'longest' if top > 0 else 'shortest'} {title.replace('time with a gap', 'gap')}".lstrip()
+    title = _over_groups(title, row.model_copy(update={"then": ""}), per) if per else title.removeprefix("samples of ")
+    return f"{place} {'highest' if top > 0 else 'lowest'} {title}".lstrip()
 
 
 def _over_groups(title: str, row: Row, per: str) -> str:
@@ -294,12 +305,14 @@ def _difference(result: QueryResult) -> dict[str, str]:
 def in_a_sentence(query: Query) -> str:
     """For a question that shows a reading."""
     measures = " and ".join(_NAMES.get(name, name).removesuffix(" of").removesuffix(" in") for name in query.measure)
+    is_of_groups = query.then in ("count", "share") and query.measure == ["count"] and query.per and not query.of
+    over = f"{_NAMES.get(query.then, query.then).removesuffix(' of')} of the" if query.then else ""
     parts = [
-        f"{_NAMES.get(query.then, query.then).removesuffix(' of')} over the" if query.then else "",
-        f"{measures} of" if measures and query.of else measures,
+        f"{'number' if query.then == 'count' else 'share'} of {query.per}s" if is_of_groups else over,
+        "" if is_of_groups else f"{measures} of" if measures and query.of else measures,
         ", ".join(query.of),
         f"where {query.where}" if query.where else "",
-        f"per {query.per.replace('_of_', ' of ')}" if query.per else "",
+        f"per {query.per.replace('_of_', ' of ')}" if query.per and not is_of_groups else "",
         f"({'largest' if query.top > 0 else 'smallest'} {abs(query.top)})" if query.top else "",
         f"in {' and '.join(query.during)}" if query.during else "over the whole recording",
         f"as a {_COMPARISONS[query.compare]}" if query.compare else "",

@@ -123,7 +123,8 @@ def _over(rows: list[Row], then: str, result: QueryResult) -> Row:
         return whole.model_copy(
             update={"value": held, "unit": ""} if then == "count" else {"value": 100 * held / len(rows), "unit": "%"}
         )
-    if len(values) < (2 if then in ("std", "variance", "slope") else 1):
+    place = abs(result.query.top or 1) if then == "last" else 1  # two groups have no third highest
+    if len(values) < (2 if then in ("std", "variance", "slope") else place):
         return whole
     if then in ("min", "max", "first", "last"):
         chosen = {"min": min(values), "max": max(values), "first": values[0], "last": values[-1]}[then]

@@ -43,7 +43,7 @@ _DATES = [
     rf"(?:(?:calendar )?year (?:of )?)?{_YEAR}",
     rf"(?P<holiday>christmas (?:day|eve)|new year['’]?s (?:day|eve)){_OF_YEAR}",
     r"(?P<day>3[01]|[12]\d|[1-9])(?:st|nd|rd|th)(?![- ]+(?:and \w+ )?(?:percentile|quartile|highest|lowest)"
-    r"|,? \d+(?:st|nd|rd|th))",
+    r"|(?:,? (?:and )?\d+(?:st|nd|rd|th)){1,8}[- ]+(?:percentile|quartile))",
 ]
 _CLOCK = (
     r"(?:(?P<word>noon|midday|midnight)|(?P<hour>\d\d?)(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d{1,6})?))?"
