@@ -61,6 +61,24 @@ async def test_what_is_in_the_query_or_the_request_alone_goes_back_to_the_model(
     assert first(turn) == "mean flow on weekdays: 111.5 l/min"
 
 
+@pytest.mark.parametrize(
+    ("request_", "wrong", "objection"),
+    [
+        (
+            "ballpark hours with flow above 110",
+            {"of": ["flow"], "measure": ["mean"], "where": "flow > 110", "per": "hour"},
+            "duration",
+        ),
+        ("ballpark the max of kw / flow", {"of": ["kw", "flow"], "measure": ["max"]}, "kw / flow"),
+    ],
+)
+async def test_a_query_with_all_the_requests_words_but_another_meaning_does_not_run(ask, request_, wrong, objection):
+    reply = plan({"capability": "analyze", "parameters": wrong})
+    turn = await ask(request_, reply, reply)
+    assert (turn.status, turn.results) == ("needs_input", [])
+    assert objection in ask.model.calls[1][-1].text
+
+
 async def test_a_second_fault_goes_to_the_user_and_nothing_runs(ask):
     turn = await ask(LOOSE, query(where=None), query(where=None))
     assert (turn.status, turn.results) == ("needs_input", [])

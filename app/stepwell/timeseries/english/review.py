@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stepwell.timeseries import units
+from stepwell.timeseries.english.asked import COUNTED
 from stepwell.timeseries.english.draft import Draft, Earlier
 from stepwell.timeseries.english.reader import drafted_with_catalog, read
 from stepwell.timeseries.problems import QueryError, RecordingError, Unclear
@@ -15,6 +16,8 @@ from stepwell.timeseries.query.selection import Prepared
 from stepwell.timeseries.times.intervals import Interval
 
 _RESTRICTING = ("during", "when", "while", "where", "after", "before", "since", "with", "on", "in", "at", "for")
+_CALCULATIONS = ["+", "-", "*", "/", "**", "abs", "sqrt", "diff", "rate", "shift", "lasting", "longer", "longest"]
+_CALCULATIONS += [f"rolling_{name}" for name in ("mean", "sum", "min", "max", "std")]
 
 
 def objection_to(query: Query, text: str, scope: Scope, earlier: Earlier, *, needs_measure: bool = True) -> str | None:
@@ -36,11 +39,12 @@ def objection_to(query: Query, text: str, scope: Scope, earlier: Earlier, *, nee
         found += [
             *_ranges(draft, prepared, best),
             *_measures(draft, query, best, needs_measure),
+            *_constructions(draft, query, best),
             *_strange_words(draft, prepared, best),
         ]
     except (QueryError, RecordingError, Unclear) as error:
         return str(error)
-    return " ".join(found[:3]) or None
+    return " ".join(list(dict.fromkeys(found))[:3]) or None
 
 
 def _nodes(prepared: Prepared) -> list[Node]:
@@ -174,7 +178,8 @@ def _measures(draft: Draft, query: Query, best: Query | None, needs_measure: boo
     given = {name.removesuffix("_time") for name in (*query.measure, query.then) if name} or {
         "mean" if query.of else "episodes"
     }
-    if best and draft.all("measure", "count", "duration", "share", "longest", "amount", "when"):
+    is_said = draft.has("measure", "count", "duration", "share", "longest", "amount", "when")
+    if best and (is_said or (draft.has("period", "samples", "episodes") and set(best.measure) <= set(COUNTED))):
         if (
             meant := {name.removesuffix("_time") for name in (*best.measure, best.then) if name}
         ) != given or best.compare != query.compare:
@@ -189,6 +194,24 @@ def _measures(draft: Draft, query: Query, best: Query | None, needs_measure: boo
         and query.unit != draft.last.query.unit
     ):
         yield f"The query has the unit {query.unit}, and the request does not."
+
+
+def _constructions(draft: Draft, query: Query, best: Query | None) -> Iterator[str]:
+    """A calculation or a grouping that the reader found in the words must be in the model's query too."""
+    if not best:
+        return
+
+    def calculations(one: Query) -> set[str]:
+        nodes = [draft.scope.read(text) for text in (*one.of, one.where) if text]
+        return {call.function for node in nodes for call in calls_in(node, *_CALCULATIONS)}
+
+    if calculations(best) - calculations(query):
+        meant = " where ".join(filter(None, [", ".join(best.of), best.where]))
+        yield f"The request has {meant}, and the query does not."
+    if best.per and not query.per:
+        yield f"The request groups by {best.per}, and the query does not."
+    if query.per and not best.per and not draft.has("unknown"):
+        yield f"The query groups by {query.per}, and the request does not."
 
 
 def _strange_words(draft: Draft, prepared: Prepared, best: Query | None) -> Iterator[str]:
