@@ -55,9 +55,6 @@ def compose(draft: Draft, *, needs_measure: bool = True) -> Query:
         doubts.doubt_loose_subjects(draft)
     query = _query(draft, selected, ranges, comparing, needs_measure=needs_measure)
     doubts.doubt_the_query(draft, query, levels, named)
-    is_idle = needs_measure and not named and query == draft.earlier.query and draft.earlier.task == "analyze"
-    asks_again = draft.says("again|repeat|redo|rerun|same|when|which")
-    draft.doubt("As I read it, that changes nothing.", when=is_idle and not asks_again)
     return query
 
 

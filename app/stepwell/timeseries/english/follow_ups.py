@@ -185,6 +185,8 @@ def _take_over_measures(draft: Draft, asked: Asked) -> None:
         map(names.adds_up, draft.channels_in(draft.last.subjects))
     )
     fits["integral"] = all(map(names.is_rate, channels))
+    is_whole = bool(last.per and not asked.per and draft.says("whole|entire|overall"))
+    draft.doubt(f"I would still group by {last.per}.", when=is_whole and draft.has_range and not last.then)
     regroups = asked.per not in (None, last.per)
     renamed = {"min_time": "min", "max_time": "max"} if regroups else {}
     asked.measures = [renamed.get(name, name) for name in last.measure if fits.get(name, True)]
