@@ -87,7 +87,9 @@ def clauses_of(chance):
         clauses = [Clause(words.format(test), {"measure": measure}, where)]
     if chance.random() < 0.5:
         where, _, words = comparison(chance, tested)
-        clauses.append(Clause(f"{chance.choice(['when', 'while'])} {words}", where=where))
+        # A share "when" or "while" something holds can be one of that time or of all the time, so it has no one query.
+        openers = ["whenever", "provided"] if measure == "share" else ["when", "while"]
+        clauses.append(Clause(f"{chance.choice(openers)} {words}", where=where))
     if chance.random() < 0.3:
         where, words = one_of(chance, DAYS)
         clauses.append(Clause(words, where=where))
@@ -105,9 +107,9 @@ def clauses_of(chance):
 def query_of(clauses):
     fields = {name: value for clause in clauses for name, value in clause.fields.items()}
     conditions = [clause.where for clause in clauses if clause.where]
-    tests = [where for where in conditions if where.split()[0] in CHANNELS]
-    if fields["measure"] == "share" and tests != conditions:  # a share "on weekdays" is one of the weekdays' time
-        fields["of"], conditions = " and ".join(tests), [where for where in conditions if where not in tests]
+    if fields["measure"] == "share" and len(conditions) > 1:  # a share "on weekdays" is one of the weekdays' time
+        fields["of"] = next(clause.where for clause in clauses if "measure" in clause.fields)
+        conditions.remove(fields["of"])
     return Query(**fields, where=" and ".join(conditions))
 
 
