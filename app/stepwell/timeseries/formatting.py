@@ -35,9 +35,8 @@ def show_duration(seconds: float, *, in_days: bool = False) -> str:
 
 def show_time(moment: datetime, *, in_days: bool = False) -> str:
     """To the minute, or finer if the time is. A time that the clocks show twice gets its offset."""
-    detail = "microseconds" if moment.microsecond else "seconds" if moment.second else "minutes"
-    text = moment.replace(tzinfo=None).isoformat(" ", detail)
-    repeated = moment.replace(fold=0).utcoffset() != moment.replace(fold=1).utcoffset()
+    text = f"{moment.date()} {moment.time().isoformat('auto' if moment.second or moment.microsecond else 'minutes')}"
+    repeated = moment.replace(fold=1 - moment.fold).utcoffset() != moment.utcoffset()
     return f"{text} {moment:%z}" if repeated else text.removesuffix(" 00:00") if in_days else text
 
 

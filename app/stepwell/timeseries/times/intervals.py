@@ -3,7 +3,7 @@
 import calendar
 import re
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 
 from stepwell.timeseries.formatting import show_time
 from stepwell.timeseries.problems import Unclear
@@ -52,7 +52,7 @@ class Interval:
         if not start or not end:
             edge = show_time(start or end).removesuffix(" 00:00") if start or end else ""  # type: ignore[arg-type]
             return f"the time {'since' if start else 'before'} {edge}" if edge else "the whole recording"
-        if any(moment.time() != datetime.min.time() for moment in (start, end)):
+        if start.time() != time.min or end.time() != time.min:
             return f"{show_time(start)} to {show_time(end)}"
         last = end - timedelta(days=1)
         if start.day != 1 or end.day != 1:
