@@ -20,6 +20,10 @@ _COUNTING = ("count", "duration", "share", "longest", "episodes", "when")
 _SHORT = ("period:second", "period:minute", "period:hour")
 
 
+def is_negated(test: Node) -> bool:
+    return isinstance(test, Call) and test.function == "not"
+
+
 def negated(test: Node) -> Node:
     if isinstance(test, Call) and test.function in ("==", "!="):
         return Call(OPPOSITE[test.function], test.arguments)

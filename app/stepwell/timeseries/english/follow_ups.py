@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from stepwell.timeseries import units
 from stepwell.timeseries.english.asked import COUNTED, EXTREMES, Asked
-from stepwell.timeseries.english.comparisons import negated
+from stepwell.timeseries.english.comparisons import is_negated, negated
 from stepwell.timeseries.english.draft import Draft
 from stepwell.timeseries.english.highs_and_lows import family
 from stepwell.timeseries.english.naming import subject_of
@@ -39,8 +39,8 @@ def keep_conditions(draft: Draft, asked: Asked) -> None:
         if changed.isdisjoint(tested_in(draft, node))
         or (draft.narrows and any(_make_a_band(node, test) for test in found.conditions))
     ]
-    for node in (node for node in earlier if _is_left_out(node) and node not in others):
-        is_unclear = not asked.measures and not any(map(_is_left_out, found.conditions))
+    for node in (node for node in earlier if is_negated(node) and node not in others):
+        is_unclear = not asked.measures and not any(map(is_negated, found.conditions))
         draft.doubt(f"The last request left out {written(negated(node))}, and this one does not.", when=is_unclear)
     adds = draft.narrows or draft.points_back or len(others) < len(earlier)
     found.conditions[:0] = others if adds else []
@@ -54,7 +54,7 @@ def _with_last_calendar(draft: Draft, own: list[Node]) -> list[Node]:
     kept = [node for node in draft.last.calendar if sort_of(node) not in sorts]
     for node in own:
         alike = [one for one in draft.last.calendar if sort_of(one) == sort_of(node)]
-        if _is_left_out(node):  # "and leave out Mondays" takes them from the weekdays
+        if is_negated(node):  # "and leave out Mondays" takes them from the weekdays
             kept += [one for one in alike if one not in (node, negated(node), *kept) and _is_a_part(node, one)]
             kept.append(node)
         elif draft.widens and alike:  # "weekends too"
@@ -64,10 +64,6 @@ def _with_last_calendar(draft: Draft, own: list[Node]) -> list[Node]:
         else:
             kept.append(node)
     return kept
-
-
-def _is_left_out(node: Node) -> bool:
-    return isinstance(node, Call) and node.function == "not"
 
 
 def _is_a_part(left_out: Node, earlier: Node) -> bool:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from stepwell.timeseries import units
-from stepwell.timeseries.english.comparisons import OPPOSITE, negated
+from stepwell.timeseries.english.comparisons import OPPOSITE, is_negated, negated
 from stepwell.timeseries.english.draft import Draft
 from stepwell.timeseries.english.naming import MOST_CHOICES, subject_of
 from stepwell.timeseries.english.tags import OPENERS, UNNAMED, Subject, Tag, made
@@ -189,7 +189,7 @@ def sort_of(node: Node) -> str:
 
 
 def _are_sides(draft: Draft, tags: list[Tag]) -> bool:
-    if len(tags) < 2 or (isinstance(tags[0].value, Call) and tags[0].value.function == "not"):
+    if len(tags) < 2 or is_negated(tags[0].value):
         return False
     is_set_against = any(tag.fits("compare", "operator") or tag.after("than") for tag in draft.stretch(*tags[:2]))
     if tags[0].kind != "calendar":
