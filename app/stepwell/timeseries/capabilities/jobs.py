@@ -19,14 +19,14 @@ from stepwell.timeseries.capabilities.results import JobResult
 from stepwell.timeseries.output.charts import Window, as_charts, detail_in
 from stepwell.timeseries.output.panels import Detail
 from stepwell.timeseries.output.plots import as_text
-from stepwell.timeseries.query.model import Formula, Query
+from stepwell.timeseries.query.model import Formula, Query, title_of
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.catalog.completion import names_starting
 from stepwell.timeseries.sources.recordings import open_recordings
 
 
 class Channels(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", field_title_generator=title_of)
 
     of: list[Formula] = Field([], description="Channels; all if none is given")
     during: list[str] = Field([], max_length=2, description="A time range")

@@ -15,11 +15,14 @@ from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.charts import Window, as_charts
 from stepwell.timeseries.output.panels import Panel
 from stepwell.timeseries.output.saving import save_bytes
+from stepwell.timeseries.query.model import title_of
 from stepwell.timeseries.query.scope import Scope
 
 
 class StudyParameters(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", str_strip_whitespace=True, allow_inf_nan=False, field_title_generator=title_of
+    )
 
 
 class StudyResult(CapabilityContext):

@@ -20,6 +20,13 @@ else:
 _PERCENTILE = r"^p(100|\d\d?(\.\d{1,4})?)$"
 Percentile = Annotated[str, StringConstraints(pattern=_PERCENTILE)]
 Formula = Annotated[str, StringConstraints(max_length=LONGEST_FORMULA)]
+_TITLES = {"of": "Channel", "where": "Condition", "during": "Range", "per": "Grouping", "weight": "Weighted by"}
+_TITLES |= {"then": "Then, over the groups", "by_size": "Ignore signs", "compare": "Comparison"}
+
+
+def title_of(name: str, _: object) -> str:
+    """What the page calls a parameter, in every capability about recordings."""
+    return _TITLES.get(name, name.replace("_", " ").capitalize())
 
 
 def rank_of(measure: str) -> float | None:
@@ -30,7 +37,7 @@ def rank_of(measure: str) -> float | None:
 class Query(BaseModel):
     """A question about recordings. One text may stand for a list of one."""
 
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, field_title_generator=title_of)
 
     of: list[Formula] = Field([], max_length=MOST_FORMULAS, description="Channels or formulas: a - b, diff(a)")
     measure: list[MeasureName | Percentile] = Field(
@@ -39,7 +46,9 @@ class Query(BaseModel):
     where: Formula | None = Field(None, description="A condition: a > 5 and weekday and hours(22:00, 06:00)")
     during: list[str] = Field([], max_length=MOST_RANGES, description="Time ranges: May 2025")
     per: Formula | Annotated[list[Formula], Field(max_length=2)] | None = Field(
-        None, description="Groups, if any, or two: day, hour_of_day, a state"
+        None,
+        description="Groups, if any, or two: day, hour_of_day, a state",
+        examples=["hour", "day", "week", "month", "hour_of_day", "day_of_week"],
     )
     against: Formula | None = Field(None, description="The x of slope, intercept, r2 and correlation")
     then: OverGroups | Percentile | None = Field(None, description="A second measure, over the groups")
