@@ -4,63 +4,50 @@ import asyncio
 import copy
 import json
 import secrets
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 
+from stepwell.assistant.deciding import Decider, Listener
 from stepwell.assistant.page_hooks import PageHooks
 from stepwell.assistant.reloading import Reloader
+from stepwell.assistant.routines import Routines
 from stepwell.assistant.threads import Threads
 from stepwell.assistant.users import Users
 from stepwell.capability.dependencies import Dependencies, opened
-from stepwell.capability.providers import ContextRequest
 from stepwell.capability.registry import Registry
 from stepwell.capability.registry.project import load_project
-from stepwell.context.artifact import read_parts
-from stepwell.context.context_manager import ContextManager
-from stepwell.context.dialog import Context
-from stepwell.context.events import Event, NoticeEvent, Turn, TurnEvent
+from stepwell.context.events import Event, Turn, TurnEvent
 from stepwell.context.plain import checked_text, to_plain
-from stepwell.context.privacy import seen_by, withheld_from
-from stepwell.context.records import Approval, dialog_of, recent_turns
-from stepwell.context.state import AgentState
-from stepwell.context.state.agent_state import turn_defaults
-from stepwell.context.store import FIELD
-from stepwell.context.variables import ContextVariables
 from stepwell.documents.notebook import Notebook
-from stepwell.errors import ApprovalError, ConfigurationError, ContextError, PlanError
+from stepwell.errors import ConfigurationError, ContextError, PlanError
 from stepwell.language.retrieval import Embedder, default_embeddings
 from stepwell.models.prompts.budget import cut
 from stepwell.people import User
 from stepwell.planning.compiler.parameters import check_parameters, command_line
 from stepwell.settings import find_project, load_settings
-from stepwell.storage.access import UnknownThread
-from stepwell.storage.audit import AuditEntry, read_audit
 from stepwell.storage.opening import open_database
 from stepwell.storage.saver import Saver
-from stepwell.storage.shared_files import ROUTINES, SharedFiles
+from stepwell.storage.shared_files import SharedFiles
 from stepwell.storage.thread_list import checked_id
-from stepwell.turn.answers.approvals import decisions_text
-from stepwell.turn.execution.decisions import LONGEST_REASON, Digests, Verdict
-from stepwell.turn.execution.services import Run, Services, ThreadView, current_view
+from stepwell.turn.execution.services import Services
 from stepwell.turn.graph import build_graph
 from stepwell.turn.graph.driver import Driver, JournalledTurns
 from stepwell.turn.graph.nodes import OPTIONS
 
 LONGEST_REQUEST = 100_000
-Listener = Callable[[Event], None]
 
 
 def new_thread_id() -> str:
     return secrets.token_hex(4)
 
 
-class Assistant:
+class Assistant(Decider):
     """Make one with `async with Assistant.open(...)`. Turns on one thread queue; other threads run beside them."""
 
     def __init__(self, services: Services, graph: Any, saver: Saver, reloader: Reloader | None = None) -> None:
@@ -78,17 +65,12 @@ class Assistant:
         services.decider_was_revoked = self.users.decider_was_revoked
 
     @property
-    def registry(self) -> Registry:
-        return self._driver.services.registry
-
-    @property
-    def user(self) -> User:
-        """By default the account that runs this process."""
-        return self._driver.user
-
-    @property
     def notes(self) -> Notebook:
         return Notebook(self._driver.database, self.user, self.settings.tz)
+
+    @property
+    def routines(self) -> Routines:
+        return Routines(self._driver, self._files)
 
     def as_user(self, user: User) -> "Assistant":
         """The same assistant, with this user's rights on threads, and their name on turns and decisions."""
@@ -155,7 +137,7 @@ class Assistant:
                 builder = graph.builder if graph else build_graph(registry)
                 assistant = cls(services, builder, Saver(database, JournalledTurns()), reloader)
                 await assistant._files.remove_deleted_copies()
-                await assistant.refresh_routines()
+                await assistant.routines.refresh()
                 yield assistant
         finally:
             await asyncio.gather(asyncio.to_thread(database.close), asyncio.to_thread(registry.suppliers.release))
@@ -212,7 +194,7 @@ class Assistant:
         async with self._refreshing:  # one at a time, so that turns stay in the order in which they were asked
             if self._reloader and (line := await self._reloader.refresh(self._driver)):
                 self._teller("", on_event, line)()
-            await self.refresh_routines()
+            await self.routines.refresh()
 
     async def _fetch_upload(self, attached: str) -> None:
         if attached:  # one that an earlier release kept here is read where it lies, unless it has just been deleted
@@ -259,182 +241,19 @@ class Assistant:
         await self.threads.check_changeable(thread)
         return self._driver.stop(thread)
 
-    async def approve(
-        self,
-        thread: str,
-        step: str | None = None,
-        *,
-        expect: Digests = None,
-        reason: str = "",
-        config: RunnableConfig | None = None,
-        on_event: Listener | None = None,
-    ) -> Turn:
-        """Approve all that waits, or one `step`, or only what has the digest `expect`. Else raises ApprovalError.
-
-        The decision is stored at once. The call returns when the turn has gone as far as it can.
-        """
-        return await self._decide(thread, Verdict(True, step, expect, reason), config, on_event)
-
-    async def reject(
-        self,
-        thread: str,
-        step: str | None = None,
-        *,
-        expect: Digests = None,
-        reason: str = "",
-        config: RunnableConfig | None = None,
-        on_event: Listener | None = None,
-    ) -> Turn:
-        return await self._decide(thread, Verdict(False, step, expect, reason), config, on_event)
-
-    async def _decide(
-        self, thread: str, verdict: Verdict, config: RunnableConfig | None, on_event: Listener | None
-    ) -> Turn:
-        if len(checked_text(verdict.reason, "the reason")) > LONGEST_REASON:
-            raise ConfigurationError(f"The reason is over the limit of {LONGEST_REASON:,} characters.")
-        await self._refresh(on_event)
-        try:
-            await self.threads.info(thread)
-            progress, was_in_time = await self._driver.decide(thread, verdict)
-        except (UnknownThread, ApprovalError) as error:
-            await self._explain_if_late(thread, verdict, error)
-            raise
-        tell = self._teller(thread, on_event, "The decision is stored. Waiting for the turn's other steps.")
-        if self._driver.is_running(thread):
-            tell()
-        async with self._driver.database.lock(thread, tell):
-            turn = await self._driver.go_on(thread, progress, config, on_event)
-        if verdict.approved and not was_in_time:
-            raise ApprovalError("Its time for approval had run out, so it was not run. Ask for it again.")
-        opposite = "rejected" if verdict.approved else "approved"
-        decided = await self.threads.decisions(thread) if len(verdict.digests or ()) > 1 else []
-        if late := [e for e in decided if (e.turn, e.decision) == (progress.number, opposite) and verdict.is_about(e)]:
-            raise ApprovalError(f"{decisions_text(late, self.settings.tz)} Your decision on the rest is stored.")
-        return turn
-
-    async def _explain_if_late(self, thread: str, verdict: Verdict, error: Exception) -> None:
-        """Raise with who decided first, and what came of it, if that is why nothing waits."""
-        entries = [entry for entry in await self.threads.decisions(thread) if verdict.is_about(entry)]
-        if entries:
-            earlier = decisions_text([one for one in entries if one.turn == entries[-1].turn], self.settings.tz)
-            if entries[-1].turn < (await self._driver.looked_at(thread)).progress.number:
-                earlier = f"In an earlier turn: {earlier}"
-            cause = error if isinstance(error, ApprovalError) else "Nothing is waiting, so nothing was decided."
-            raise ApprovalError(f"{earlier} {cause}") from None
-        if not await self.pending(thread):
-            self.user.demand_role("approver", "Deciding")
-
-    async def audit(self, limit: int | None = None) -> list[AuditEntry]:
-        """The last `limit` decisions, by default all, oldest first."""
-        self.user.demand_role("approver", "Reading the audit trail")
-        return await self._driver.database.run(lambda transaction: read_audit(transaction, limit))
-
     def _holding(self, thread: str, on_event: Listener | None) -> AbstractAsyncContextManager[None]:
         waiting = f"Waiting for another process's turn on the thread `{thread}`."
         return self.threads.holding(thread, self._teller(thread, on_event, waiting))
-
-    def _teller(self, thread: str, on_event: Listener | None, text: str) -> Callable[[], None]:
-        return lambda: Run(self._driver.services, thread, self._driver.journal(thread), on_event).emit(
-            NoticeEvent(text=text)
-        )
 
     async def save_routine(
         self, thread: str, name: str, *, turns: Collection[int] | None = None, parameters: Sequence[str] = ()
     ) -> Path:
         """Write the plans of a thread's turns, by default all, as a routine with these `parameters` left open."""
-        from stepwell.assistant.routine_saving import other_data, routine_document, routine_file, store_routine
-
-        await self.threads.check_copyable(thread)
-        if self.registry.root is None:
-            raise ConfigurationError("A routine is a file in a project, and this registry has no folder.")
-        await self.refresh_routines()
-        records = await self.threads.turns(thread)
-        chosen = [record.number for record in records] if turns is None else turns
-        data = await self._driver.database.run(lambda transaction: other_data(transaction, thread, self.settings))
-        document = routine_document(records, chosen, parameters, self.registry, data)
-        file = await store_routine(*routine_file(document, name, self.registry), self._files, self.settings)
-        await self.refresh_routines()
-        self.registry.load_routines()  # a folder's time can be too coarse to show the new file
-        return file
-
-    async def delete_routine(self, name: str) -> None:
-        """Delete a routine that is saved in the database. One in `routines/` is a file for you to remove."""
-        self.user.demand_role("admin", "Deleting a routine")
-        found = [one for one in await self._files.in_folder(ROUTINES) if Path(one.name).stem == name]
-        if not found:
-            own = self.registry.routines.get(name)
-            raise ConfigurationError(f"The database has no routine `{name}`." + (f" It is {own.file}." if own else ""))
-        await self._files.delete(found[0])
-        await self.refresh_routines()
-
-    async def refresh_routines(self) -> None:
-        """Take in the routines that other processes have saved or deleted. Each turn does so by itself."""
-        self.registry.refresh_routines(await self._files.copies_of(ROUTINES))
+        return await self.routines.save(thread, name, turns=turns, parameters=parameters)
 
     async def complete(self, start: str, limit: int = 50) -> list[str]:
         """The names that capabilities offer for the start of a word, such as those of channels."""
         return await PageHooks(self._driver, attached=self._attached).completions(start, limit)
-
-    # Looking at a thread. Each raises ThreadError for an unknown one.
-
-    async def pending(self, thread: str) -> list[Approval]:
-        """What waits for a decision."""
-        await self.threads.info(thread)
-        return await self._driver.pending(thread)
-
-    async def last_turn(self, thread: str) -> Turn | None:
-        """The last turn that finished."""
-        store = await self.threads.store(thread)
-        return next((self._driver.describe(thread, store, record) for record in recent_turns(store, 1)), None)
-
-    async def state(self, thread: str) -> AgentState:
-        """The state as last checkpointed."""
-        await self.threads.info(thread)
-        state = await self._driver.state(thread)
-        if withheld_from(self.user, state[FIELD]):  # the other fields quote the last turns
-            state = {"messages": [], **turn_defaults(), FIELD: seen_by(self.user, state[FIELD])}
-        return cast(AgentState, state)
-
-    async def context(self, thread: str) -> ContextManager:
-        return ContextManager({FIELD: await self.threads.store(thread)}, self.registry.context_classes)
-
-    async def dialog(self, thread: str) -> Context:
-        return dialog_of(await self.threads.store(thread), thread)
-
-    async def variables(self, thread: str) -> ContextVariables:
-        """A copy of the thread's variables."""
-        return ContextVariables((await self.dialog(thread)).misc)
-
-    async def set_variables(self, thread: str, values: Mapping[str, Any], unset: Iterable[str] = ()) -> None:
-        """Set and delete variables between turns. A thread that does not exist is started."""
-        await self.threads.set_variables(checked_id(thread), values, unset)
-
-    async def artifact(self, thread: str, digest: str) -> bytes:
-        """The data that an `Artifact` of this thread refers to."""
-        return b"".join([part async for part in self.artifact_parts(thread, digest)])
-
-    async def artifact_parts(self, thread: str, digest: str) -> AsyncIterator[bytes]:
-        """The same, a few megabytes at a time."""
-
-        async def load(piece: str) -> bytes:
-            if (data := await self.threads.artifact(thread, piece)) is None:
-                raise ContextError(f"The thread `{thread}` has no artifact `{digest}`.")
-            return data
-
-        async for part in read_parts(digest, load):
-            yield part
-
-    async def watch(self, thread: str | None = None) -> AsyncGenerator[dict[str, Any], None]:
-        """The providers' values now, and after each change. No model is called."""
-        store = {} if thread is None else await self.threads.store(thread)
-        current_view.set(ThreadView(self._driver.services, thread or "", store, self.user))
-        try:
-            watching = self.registry.providers.watch(ContextRequest(thread=thread), self.settings.provider_timeout)
-            async with aclosing(watching):
-                async for values in watching:
-                    yield values
-        finally:
-            current_view.set(None)
 
 
 def driver_of(assistant: Assistant) -> Driver:

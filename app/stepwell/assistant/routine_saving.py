@@ -1,29 +1,24 @@
 """Makes a routine's file from the plans of a thread's turns."""
 
 import json
-import secrets
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from stepwell.capability.registry import Registry
-from stepwell.capability.registry.routines import NAME, SUFFIXES
 from stepwell.context.expressions.references import Reference, plan_expression, split_reference, with_names_replaced
-from stepwell.context.origin import Ref, as_inputs, now, refs_in
+from stepwell.context.origin import Ref, as_inputs, refs_in
 from stepwell.context.plain import for_display, from_plain
 from stepwell.context.records import TurnRecord, thread_head
 from stepwell.errors import ConfigurationError, did_you_mean
 from stepwell.planning.compiler.parameters import parameter_names
 from stepwell.planning.embedded.wording import changes_world
-from stepwell.settings import Settings, is_postgres, routines_folder
+from stepwell.settings import Settings
 from stepwell.storage.context_log import changes_by_turn
 from stepwell.storage.database import Transaction
-from stepwell.storage.files import can_write, write_whole
-from stepwell.storage.shared_files import ROUTINES, SharedFile, SharedFiles
 from stepwell.storage.thread_list import demand_thread
 
 Document = dict[str, Any]
@@ -190,44 +185,12 @@ def _default_of(step: dict[str, Any], name: str) -> dict[str, Any]:
     return {"default": step["parameters"][name]} if name in step["parameters"] else {}
 
 
-def routine_file(document: Document, name: str, registry: Registry) -> tuple[str, bytes]:
-    """A name and its data: TOML; or JSON if the name asks for that, or for a null, which TOML cannot hold."""
-    stem, suffix = (name[: -len(end)], end) if (end := Path(name).suffix) in SUFFIXES else (name, "")
-    if not NAME.fullmatch(stem):
-        raise ConfigurationError(
-            f"`{stem}` cannot name a routine. Use letters, digits, `_` and `-`, as in morning_check."
-        )
-    if stem in registry.capabilities or stem in registry.broken_routines:
-        raise _taken(stem)
+def routine_text(document: Document, suffix: str) -> tuple[str, bytes]:
+    """A suffix and the data: TOML; or JSON if `suffix` asks for that, or for a null, which TOML cannot hold."""
     data = for_display(document)
     try:
         text = "" if suffix == ".json" else tomli_w.dumps(data)
     except TypeError:
         text = ""
     suffix, text = (".toml", text) if text else (".json", json.dumps(data, indent=2, ensure_ascii=False) + "\n")
-    return stem + suffix, text.encode()
-
-
-async def store_routine(name: str, data: bytes, files: SharedFiles, settings: Settings) -> Path:
-    """In the project, where it can be edited. In the database if it is PostgreSQL, or the project is read-only."""
-    folder, stem = routines_folder(settings.project), Path(name).stem
-
-    def check(others: list[SharedFile]) -> None:
-        if any(Path(one.name).stem == stem for one in others):
-            raise _taken(stem)
-
-    if any((folder / f"{stem}{suffix}").exists() for suffix in SUFFIXES):
-        raise _taken(stem)
-    if is_postgres(settings.db) or not can_write(folder / name):
-        shared = SharedFile(ROUTINES, secrets.token_hex(8), name, len(data), now())
-        await files.add(shared, BytesIO(data), check)
-        return files.path_of(shared)
-    try:
-        write_whole(folder / name, data)
-    except OSError as error:
-        raise ConfigurationError(f"{folder / name} cannot be written: {error.strerror}.") from None
-    return folder / name
-
-
-def _taken(name: str) -> ConfigurationError:
-    return ConfigurationError(f"The project has `{name}` already, so nothing was written. Choose another name.")
+    return suffix, text.encode()

@@ -47,7 +47,7 @@ def show_routine(
 @routines.command("delete")
 @with_options
 def delete_routine(options: Options, name: Annotated[str, typer.Argument(show_default=False)]) -> None:
-    """Delete a routine that is saved in the database."""
+    """Delete a routine."""
     from stepwell.cli import routines
 
     options.run(lambda assistant: routines.delete(assistant, name))

@@ -36,8 +36,8 @@ async def save(assistant: Assistant, thread: str, name: str, turns: str | None, 
 
 
 async def delete(assistant: Assistant, name: str) -> None:
-    await assistant.delete_routine(name)
-    warn(f"Deleted the routine {name} from the database.")
+    await assistant.routines.delete(name)
+    warn(f"Deleted the routine {name}.")
 
 
 def _turn_range(text: str | None, last: int) -> range:

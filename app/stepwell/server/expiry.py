@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
-from stepwell.assistant.assistant import Assistant, Listener, driver_of
+from stepwell.assistant.assistant import Assistant, driver_of
+from stepwell.assistant.deciding import Listener
 from stepwell.context.events import Turn
 from stepwell.context.origin import now
 from stepwell.errors import StepwellError, ThreadError

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from stepwell.assistant.assistant import Listener
+from stepwell.assistant.deciding import Listener
 from stepwell.context.events import Event, ModelRequestEvent
 from stepwell.server.addressing import thread_path
 from stepwell.server.pacing import Pacer

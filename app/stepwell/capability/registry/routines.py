@@ -47,6 +47,7 @@ class _RoutineFile(BaseModel):
     description: str = ""
     examples: list[str] = []
     asks_for_data: str = ""
+    saved_by: str = ""
     parameters: dict[str, OpenParameter] = {}
     steps: list[Any] = []
 
@@ -59,6 +60,8 @@ class Routine(BaseCapability):
     open_parameters: ClassVar[Mapping[str, OpenParameter]]
     asks_for_data: ClassVar[str]
     """The name of the file that it was saved about, unless that was the project's data. Each run needs such a file."""
+    saved_by: ClassVar[str]
+    """The user who, besides an admin, may rename, replace and delete it."""
 
     @classmethod
     def described(cls) -> dict[str, Any]:
@@ -128,6 +131,7 @@ def routine_from(document: Any, file: Path, capabilities: Mapping[str, Capabilit
         "file": file,
         "steps": steps,
         "asks_for_data": content.asks_for_data,
+        "saved_by": content.saved_by,
         "open_parameters": content.parameters,
     }
     return capability_node(type(name, (Routine,), declared))
@@ -160,7 +164,8 @@ def _parameters_model(
                 Any if parameter.default is None else type(parameter.default)
             )
         description = parameter.description or (target.description if target else None)
-        fields[safe_field_name(name)] = (annotation, Field(default, alias=name, description=description))
+        title = target.title if target and any(name in step.get("bind", ()) for step in steps) else None
+        fields[safe_field_name(name)] = (annotation, Field(default, alias=name, title=title, description=description))
     config = ConfigDict(extra="forbid", protected_namespaces=())
     return create_model("Parameters", __config__=config, **fields)
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from ag_ui import core as ui
 from fastapi import APIRouter, Response
 
-from stepwell.assistant.assistant import Assistant, Listener, driver_of
+from stepwell.assistant.assistant import Assistant, driver_of
+from stepwell.assistant.deciding import Listener
 from stepwell.context import events
 from stepwell.context.plain import for_display
 from stepwell.errors import ApprovalError, ConfigurationError, StepwellError, ThreadError

@@ -12,7 +12,7 @@ from uuid import uuid4
 from fastapi import APIRouter, Depends, Header, Request, Response
 from pydantic import AfterValidator
 
-from stepwell.assistant.assistant import Listener
+from stepwell.assistant.deciding import Listener
 from stepwell.context.events import TextEvent, Turn
 from stepwell.server.addressing import THREAD_HEADER, from_header, thread_path, to_header
 from stepwell.server.dependencies import OperatorsAssistant, TheJobs

@@ -39,7 +39,7 @@ TheHooks = Annotated[PageHooks, Depends(_hooks)]
 @router.get("/capability")
 async def get_capability(name: Words, assistant: TheAssistant) -> CapabilityInfo:
     """A capability or a routine, with the schema of its parameters."""
-    await assistant.refresh_routines()
+    await assistant.routines.refresh()
     if (found := assistant.registry.capabilities.get(name)) is None:
         raise Refusal(404, "no_such_capability", assistant.registry.unknown(name))
     schema = found.Parameters.model_json_schema() if hasattr(found, "Parameters") else None

@@ -23,7 +23,7 @@ class RoutineInfo(BaseModel):
 @router.get("")
 async def list_routines(assistant: TheAssistant) -> list[RoutineInfo]:
     """Each routine, with its parameters and its steps."""
-    await assistant.refresh_routines()
+    await assistant.routines.refresh()
     return [RoutineInfo(**routine.described()) for routine in assistant.registry.routines.values()]
 
 

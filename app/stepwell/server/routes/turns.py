@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from stepwell.assistant.assistant import Listener, driver_of
+from stepwell.assistant.assistant import driver_of
+from stepwell.assistant.deciding import Listener
 from stepwell.context.events import Turn
 from stepwell.context.records import Approval, TurnRecord
 from stepwell.server.addressing import PathId
