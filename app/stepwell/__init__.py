@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         ErrorSeverity as ErrorSeverity,
         ReadsRequests as ReadsRequests,
         ShowsOnPage as ShowsOnPage,
+        TypingHelp as TypingHelp,
         capability_node as capability_node,
     )
     from stepwell.capability.dependencies import Dependency as Dependency
@@ -120,7 +121,7 @@ _MODULES = {
     "context.variables": "ContextVariables",
     "context.state": "AgentState StateManager",
     "capability": "BaseCapability Clarification ErrorClassification ErrorSeverity ReadsRequests ShowsOnPage"
-    " capability_node",
+    " TypingHelp capability_node",
     "capability.dependencies": "Dependency",
     "capability.page": "Change Chart Line Strip",
     "people": "User",

@@ -75,7 +75,7 @@ async def test_a_goal_with_mentions_asks_about_other_words_and_goes_on_if_told(s
 
 async def test_values_with_no_goal_lead_to_a_question(shop, retrieval):
     asked, answered = await talk(shop, "Leeds on Monday", "the rota", **retrieval)
-    assert asked.status == "needs_input" and "count_sales" in asked.answer
+    assert asked.status == "needs_input" and "1. Count the sales of a branch" in asked.answer
     assert made(answered, "ROTA") == [["Leeds", "Monday"]]
 
 

@@ -3,7 +3,7 @@
 from stepwell.capability.base import BaseCapability
 from stepwell.capability.failure import ErrorClassification, ErrorSeverity
 from stepwell.capability.node import capability_node
-from stepwell.capability.parts import Clarification, ReadsRequests, ShowsOnPage
+from stepwell.capability.parts import Clarification, ReadsRequests, ShowsOnPage, TypingHelp
 
 __all__ = [
     "BaseCapability",
@@ -12,5 +12,6 @@ __all__ = [
     "ErrorSeverity",
     "ReadsRequests",
     "ShowsOnPage",
+    "TypingHelp",
     "capability_node",
 ]

@@ -21,7 +21,19 @@ class Clarification:
 
     question: str
     choices: Mapping[str, Any] = field(default_factory=dict)
-    """The parameters for each choice. With just one choice, "yes" picks it."""
+    """The parameters of each reading, by its plain words. "Yes" picks the first."""
+    requests: Sequence[str] = ()
+    """Whole requests to offer after those. The one that is picked is planned as if it had been typed."""
+
+
+@dataclass(frozen=True)
+class TypingHelp:
+    """What is shown while a request is being typed."""
+
+    reading: str = ""
+    """How the text would be read if it were sent now. Empty if it would not be."""
+    continuations: Sequence[str] = ()
+    """Each is the whole text, carried further."""
 
 
 class ReadsRequests:
@@ -53,6 +65,10 @@ class ReadsRequests:
         """Whether two `Parameters` ask for the same, however they are written."""
         return bool(one == other)
 
+    def in_words(self, parameters: Any) -> str:
+        """What some `Parameters` ask for, in plain words. It names a reading that is offered or explained."""
+        return ""
+
 
 class ShowsOnPage:
     """What the capability adds to the web page and the chat. No method may change anything, and each may be `async`."""
@@ -60,6 +76,10 @@ class ShowsOnPage:
     def tab_completions(self, start: str) -> Iterable[str]:
         """The names that the Tab key offers for the start of a word. `self.settings` is there, but no thread."""
         return ()
+
+    def typing_help(self, text: str) -> TypingHelp | Awaitable[TypingHelp | None] | None:
+        """Help with an unfinished request, or None if it is for another. `self.context` is the thread's."""
+        return None
 
     def page_suggestions(self) -> Iterable[str] | Awaitable[Iterable[str]]:
         """Requests that work on the project's data, for an empty thread."""

@@ -136,6 +136,15 @@ class Question(Record):
     """Words of the request that no parameter took. The reply may account for them."""
     options: list[dict[str, Any]] = []
     """For a question from `parse`, the parameters that each choice stands for."""
+    requests: list[str] = []
+    """Those of the choices that are whole requests. They come last."""
+
+    @property
+    def listing(self) -> str:
+        """The choices as numbered lines. There are none for a lone "yes", or where a step's short question has them."""
+        is_said = self.kind == "step" and len(self.choices) < 3 and all(one in self.text for one in self.choices)
+        shown = [] if is_said or self.choices == ["yes"] else self.choices
+        return "".join(f"\n{number}. {choice}" for number, choice in enumerate(shown, start=1))
 
 
 class TurnRecord(Record):

@@ -80,6 +80,10 @@ class Catalog:
         capability = self.registry.capabilities[name]
         return frozenset(terms(" ".join([name, capability.description, *capability.examples])))
 
+    def purpose(self, name: str) -> str:
+        """What a capability does, in its author's words."""
+        return self.registry.capabilities[name].description.strip().splitlines()[0].rstrip(".")
+
     def owner_of_example(self, text: str) -> str | None:
         """The one capability that has this text among its examples, whatever the case and the punctuation."""
         if self._examples is None or self._examples[0] is not self.registry.types:

@@ -12,6 +12,7 @@ from stepwell.capability.host import Host
 from stepwell.capability.node import hook, instantiate
 from stepwell.capability.parts import Clarification, has_hook
 from stepwell.capability.registry import Registry
+from stepwell.context.plain import for_display
 from stepwell.errors import CapabilityError, describe
 from stepwell.planning.compiler.parameters import as_given
 
@@ -74,6 +75,12 @@ class Hooks:
         with self._calling(name, "means_the_same") as means_the_same:
             return bool(means_the_same(one, other))
 
+    def in_words(self, name: str, parameters: BaseModel) -> str:
+        if not has_hook(self._registry.capabilities[name], "in_words"):
+            return ""
+        with self._calling(name, "in_words") as in_words:
+            return str(for_display(in_words(parameters) or ""))
+
     @contextmanager
     def _calling(self, name: str, method: str) -> Iterator[Callable[..., Any]]:
         try:
@@ -112,7 +119,8 @@ def _as_parsed(result: Any) -> Parsed:
     if isinstance(result, str):
         return Clarification(result)
     if isinstance(result, Clarification):
-        return Clarification(result.question, {name: as_given(one) for name, one in result.choices.items()})
+        choices = {for_display(name): as_given(one) for name, one in result.choices.items()}
+        return Clarification(result.question, choices, for_display(list(result.requests)))
     if not isinstance(result, BaseModel | dict):
         raise TypeError(f"it returned a {type(result).__name__}, and not Parameters, a question or None")
     return as_given(result)

@@ -26,7 +26,7 @@ class Proposal:
 
 
 def asking(question: Question) -> Proposal:
-    return Proposal(question.request, status="needs_input", text=question.text, question=question)
+    return Proposal(question.request, status="needs_input", text=question.text + question.listing, question=question)
 
 
 def carried_over(things: Iterable[str]) -> str:

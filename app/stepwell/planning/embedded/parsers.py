@@ -118,7 +118,29 @@ class Parsers:
         first, second = (self._validated(goal.capability, goal.parameters) for goal in (one, other))
         if one.capability != other.capability or first is None or second is None:
             return one.capability == other.capability
-        return first == second or self._hooks.means_the_same(one.capability, first, second)
+        return self._mean_the_same(one.capability, first, second)
+
+    def edited(self, name: str, reply: str, offered: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """What a reply makes of each of several readings, by its words. It may change only what they differ in."""
+        choices = {words: one for words, given in offered.items() if (one := self._validated(name, given))}
+        models = list(choices.values())
+        open_fields = {field for one in models for field in _differences(one, models[0])}
+        results: dict[str, BaseModel] = {}
+        for choice in models if open_fields else ():
+            found = self._hooks.parsed(name, reply, choice)
+            if isinstance(found, Clarification):  # a lone choice is a guess, which leaves some of the reply out
+                edits = list(found.choices.values()) * (len(found.choices) > 1)
+            else:
+                edits = [] if found is None else [found]
+            for one in (self._validated(name, given) for given in edits):
+                if one is not None and _differences(one, choice) <= open_fields:
+                    alike = (w for w, other in (results | choices).items() if self._mean_the_same(name, one, other))
+                    words = next(alike, "") or self._hooks.in_words(name, one) or as_assignments(as_given(one))
+                    results.setdefault(words, one)
+        return {words: as_given(one) for words, one in results.items()}
+
+    def _mean_the_same(self, name: str, one: BaseModel, other: BaseModel) -> bool:
+        return not _differences(one, other) or self._hooks.means_the_same(name, one, other)
 
     def declines(self, name: str, text: str) -> bool:
         return name in self.names and self.parsed(name, text) is None
@@ -144,15 +166,15 @@ class Parsers:
             refers_back=refers_back(text),
         )
         if isinstance(found, Clarification):
-            choices, options = list(found.choices), list(found.choices.values())
             question = Question(
                 text=found.question,
                 kind="parse",
                 subject=name,
                 request=text,
                 goals=[goal],
-                choices=choices,
-                options=options,
+                choices=list(dict.fromkeys([*found.choices, *found.requests])),
+                options=list(found.choices.values()),
+                requests=[request for request in found.requests if request not in found.choices],
             )
             return Understanding(instead=asking(question))
         return None if found is None else Understanding([goal], notices=self._kept(name, text, found))
@@ -171,3 +193,7 @@ class Parsers:
             if (alone.get(key) != value if isinstance(alone, dict) else not said.issuperset(meaningful(str(value))))
         }
         return [carried_over([as_assignments(kept)])] if kept else []
+
+
+def _differences(one: BaseModel, other: BaseModel) -> set[str]:
+    return {name for name, value in one if value != getattr(other, name)}

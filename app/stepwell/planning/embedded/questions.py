@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from stepwell.context.records import Goal, Question
+from stepwell.language.words import spell_out
 from stepwell.planning.catalog import Catalog
 from stepwell.planning.compiler.parameters import as_assignments, missing_parameters, parameter_types
 from stepwell.planning.embedded.lexicon import ProjectWords
@@ -63,12 +64,10 @@ class Questions:
         """Offers the capabilities that a text may mean, or declines it if there are none."""
         if not (maybe := [name for name in maybe if self._may_offer(name, text)][:_LISTED]):
             return Proposal(text, status="needs_input", text=self._declining(text))
-        if len(maybe) == 1:
-            doubt = f"I am not sure what you mean. Shall I run {self._line(maybe[0])}?"
-        else:
-            lines = [f"{number}. {self._line(name)}" for number, name in enumerate(maybe, start=1)]
-            doubt = "\n".join(["I am not sure what you mean. Which of these is it?", *lines])
-        return asking(Question(text=doubt, kind="goal", choices=maybe, request=text))
+        doubt = "I am not sure what you mean. " + ("Is it this?" if len(maybe) == 1 else "Which of these is it?")
+        goals, said = [Goal(capability=name, objective=text) for name in maybe], list(map(self._catalog.purpose, maybe))
+        choices = [one + f" ({spell_out(name)})" * (said.count(one) > 1) for name, one in zip(maybe, said, strict=True)]
+        return asking(Question(text=doubt, kind="goal", choices=choices, goals=goals, request=text))
 
     def _may_offer(self, name: str, text: str) -> bool:
         """What changes the world is offered only to someone who has used its verb, and not in a question."""

@@ -1,7 +1,7 @@
 """Going on from a question that the last turn asked, if the new request is its reply."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, cast
 
@@ -11,12 +11,13 @@ from stepwell.context.state import PlannedStep
 from stepwell.language.tokens import QUOTED
 from stepwell.planning.compiler import Compiler
 from stepwell.planning.compiler.parameters import missing_parameters, parameter_types, problem_with, read_parameters
+from stepwell.planning.embedded.choices import named
 from stepwell.planning.embedded.follow_ups import FollowUps
 from stepwell.planning.embedded.planner import EmbeddedPlanner
 from stepwell.planning.embedded.wording import (
-    NEGATIONS,
     asks_to_see,
     blanked,
+    changes_world,
     gives_no_value,
     is_cancel,
     is_negation,
@@ -29,26 +30,6 @@ from stepwell.planning.embedded.wording import (
 )
 from stepwell.planning.proposal import Proposal, asking
 
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
-
-
-def pick(reply: str, choices: Sequence[str]) -> str | None:
-    """The choice that a reply names: by its text, its number, or words that only it has."""
-    said = reply.strip().strip(".!`").casefold()
-    if exact := [choice for choice in choices if choice.casefold() == said]:
-        return exact[0]
-    # The "one" of "the south one" names nothing, so it counts only when it stands alone.
-    words = set(meaningful(reply)) - {"one"} or set(meaningful(reply))
-    if not any(choice.strip().isdigit() for choice in choices):  # or "2" could be a value as well as a place
-        for number, choice in enumerate(choices, start=1):
-            if said == str(number) or words == set(_ORDINALS[number - 1 : number]) != set():
-                return choice
-    if len(choices) == 1 and is_yes(reply):
-        return choices[0]
-    holding = [choice for choice in choices if words and not words & NEGATIONS and words <= set(meaningful(choice))]
-    whole = [choice for choice in holding if words == set(meaningful(choice))]
-    return next((found[0] for found in (whole, holding) if len(found) == 1), None)
-
 
 def take_reply(
     reply: str, last: TurnRecord, registry: Registry, planner: EmbeddedPlanner, compiler: Callable[[], Compiler]
@@ -57,18 +38,25 @@ def take_reply(
     question = last.question
     if question is None or question.kind == "open":
         return None
-    choice = pick(reply, question.choices)
+    if any(goal.capability not in registry.capabilities for goal in question.goals):
+        return None
+    only_looks = question.kind == "parse" and not changes_world(registry.capabilities[question.subject])
+    fitting = named(reply, question, yes_is_first=only_looks or len(question.choices) == 1)
+    choice = fitting[0] if len(fitting) == 1 else None
+    if choice in question.requests:
+        return None
     refuses = is_no(reply) and (question.kind == "confirm" or (bool(question.choices) and choice is None))
     if refuses or (is_cancel(reply) and choice is None):
         return Proposal(reply, status="cancelled", text="All right. Nothing more was run.")
-    if any(goal.capability not in registry.capabilities for goal in question.goals):
-        return None
     if question.kind == "goal":
-        return planner.propose(question.request, [choice]) if choice in registry.capabilities else None
+        chosen = [
+            goal.capability for words, goal in zip(question.choices, question.goals, strict=False) if words == choice
+        ]
+        return planner.propose(question.request, chosen) if chosen else None
     if question.kind == "confirm":
         return planner.questions.complete(question.request, question.goals) if is_yes(reply) else None
     if question.kind == "parse":
-        return _after_parse(reply, choice, question, planner)
+        return _after_parse(reply, fitting, question, planner)
     if question.kind == "parameter" and asks_to_see(reply):
         return None
     if choice is None and _is_new_request(reply, question, last, planner):
@@ -115,12 +103,25 @@ def _is_new_request(reply: str, question: Question, last: TurnRecord, planner: E
     return is_unrelated and (is_question(reply) or is_order(reply))
 
 
-def _after_parse(reply: str, choice: str | None, question: Question, planner: EmbeddedPlanner) -> Proposal | None:
-    """A choice runs its parameters. Any other reply is read together with the request, if it is no request itself."""
+def _after_parse(reply: str, fitting: list[str], question: Question, planner: EmbeddedPlanner) -> Proposal | None:
+    """One reading that is left runs, and several are offered. `fitting` are the choices that the reply names."""
     (goal,), name = question.goals, question.subject
-    if choice is not None:
-        chosen = question.options[question.choices.index(choice)]
+    offered = dict(zip(question.choices, question.options, strict=False))
+    left = {choice: offered[choice] for choice in fitting}
+    if len(left) != 1 and len(left) in (0, len(offered)):
+        if not getattr(planner.catalog.registry.capabilities[name], "reads_every_word", False):
+            return _read_again(reply, question, planner)
+        left = planner.parsers.edited(name, reply, offered)
+    if len(left) == 1:
+        (chosen,) = left.values()
         return planner.questions.complete(question.request, [goal.model_copy(update={"parameters": chosen})])
+    fewer = {"text": "Which of these?", "choices": list(left), "options": list(left.values()), "requests": []}
+    return asking(question.model_copy(update=fewer)) if left and left.keys() != offered.keys() else None
+
+
+def _read_again(reply: str, question: Question, planner: EmbeddedPlanner) -> Proposal | None:
+    """The reply is read together with the request, if it is no request itself."""
+    name = question.subject
     if name not in planner.parsers.names or set(planner.sure_goals(reply)) - {name}:
         return None
     if len(question.choices) == 1 or FollowUps.opens_as_one(reply) or (reply.endswith("?") and question.choices):
@@ -130,7 +131,7 @@ def _after_parse(reply: str, choice: str | None, question: Question, planner: Em
         return None
     whole = f"{question.request.rstrip(' .?!')} {reply}"
     found = planner.parsers.understand(name, whole)
-    if found is None or (found.instead and found.instead.text == question.text):
+    if found is None or (found.instead and found.instead.text == question.text + question.listing):
         return None
     return found.instead or planner.questions.complete(whole, found.goals, found.notices)
 

@@ -19,6 +19,8 @@ _LOOKED_BACK = 4
 def lost_words(request: str, goals: Sequence[Goal], store: Store, catalog: Catalog, hooks: Hooks) -> list[str]:
     """What the unanswered requests said that these goals would run without."""
     types = catalog.registry.types
+    if all(goal.capability in types.reading_every_word and not types.demands(goal.capability) for goal in goals):
+        return []
     own = any(goal.objective in request for goal in goals)
     stands_alone = own and not refers_back(request) and not FollowUps.opens_as_one(request)
     readers = {name for name in types.upstream(goal.capability for goal in goals) if name in types.readers}

@@ -125,7 +125,7 @@ def _view(assistant: Assistant, record: TurnRecord, store: Store) -> TurnView:
     return TurnView(
         **{name: record[name] for name in ("number", "request", "asked_by", "time", "status", "decisions")},
         answer=answer,
-        blocks=blocks_of_answer(answer, summaries),
+        blocks=blocks_of_answer(answer.replace(record.question.listing, "") if record.question else answer, summaries),
         files=files,
         choices=record.question.choices if record.question else [],
         steps=steps,

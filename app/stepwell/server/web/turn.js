@@ -78,7 +78,8 @@ export function turnElement(thread, turn) {
     "quiet",
   );
   const reply = (/** @type {string} */ text) => thread.send({ route: "turns", body: { text }, shown: text });
-  const choices = thread.canChange ? turn.choices.map((text) => button(text, () => reply(text))) : [];
+  const choices = turn.choices.map((text) => button(text, () => reply(text)));
+  for (const choice of choices) choice.disabled = !thread.canChange;
   const tools = [
     undrawn.size > 0 && plot,
     button("Copy", () => copy(turn.answer), "quiet"),

@@ -86,7 +86,7 @@ def _with_question(runtime: TurnRuntime, asked: Outcome) -> Conclusion:
     task = runtime.state["task_current_task"] or progress.request
     resume = {"subject": asked.key, "request": task, "goal_keys": progress.goal_keys, "replies": progress.replies}
     question, results = asked.question.model_copy(update=resume), Results.of(turn, runtime.contexts)
-    parts = (results.goals_only().rendered(), asking_text(question), shortfalls(turn), _notices(turn))
+    parts = (results.goals_only().rendered(), question.text + question.listing, shortfalls(turn), _notices(turn))
     return Conclusion("needs_input", _paragraphs(*results.said, *parts), question)
 
 
@@ -108,12 +108,6 @@ def _status(turn: RunningTurn) -> TurnStatus:
     if "failed" in statuses or ("skipped" in statuses and not was_refused):
         return "failed"
     return "cancelled" if was_refused else "answered"
-
-
-def asking_text(question: Question) -> str:
-    if all(choice in question.text for choice in question.choices) and len(question.choices) < 3:
-        return question.text
-    return "\n".join([question.text, *(f"{n}. {choice}" for n, choice in enumerate(question.choices, start=1))])
 
 
 def _notices(turn: RunningTurn) -> str:

@@ -20,6 +20,7 @@ from stepwell.documents.stock import add_stock_capabilities
 from stepwell.errors import ConfigurationError
 from stepwell.models.prompts.budget import cut
 from stepwell.models.prompts.sections import RECENT_TURNS
+from stepwell.planning.embedded.choices import picked_request
 from stepwell.planning.shortlist import ALL_LISTED, shortlist
 from stepwell.turn.answers.conclusion import conclude
 from stepwell.turn.execution.decisions import Verdict, decide, end_decisions, follow_decisions
@@ -50,10 +51,13 @@ async def begin_turn(runtime: TurnRuntime) -> dict[str, Any]:
         runtime.run.notices.append(await abandon(runtime, SUPERSEDED))
         await runtime.run.journal.discard(runtime.progress.id)
     options, store = request.additional_kwargs.get(OPTIONS, {}), runtime.turn.store
+    earlier, text = recent_turns(store, 1), for_display(str(request.text))
+    if earlier and not options.get("plan"):
+        text = picked_request(text, earlier[-1].question) or text
     progress = Progress(
         id=uuid4().hex,
         number=thread_head(store).turns + 1,
-        request=for_display(str(request.text)),
+        request=text,
         began=now(),
         asked_by=runtime.run.user,
         attached=runtime.run.attached or _still_attached(runtime),

@@ -24,7 +24,6 @@ from stepwell.planning.model.planner import ModelPlanner
 from stepwell.planning.model.prompt import Briefing
 from stepwell.planning.proposal import Proposal, carried_over
 from stepwell.turn.answers.by_model import passages_for_model, planners_words, result_sections
-from stepwell.turn.answers.conclusion import asking_text
 from stepwell.turn.answers.results import Results, result_of, traits_of
 from stepwell.turn.execution.progress import Ending
 from stepwell.turn.execution.runtime import TurnRuntime
@@ -119,7 +118,9 @@ def _or_from_documents(runtime: TurnRuntime, proposal: Proposal) -> Proposal:
     if question and (question.options or question.kind == "parameter"):  # it lacks only a choice or a value
         return proposal
     share = 1 if question and question.kind == "confirm" else 0.66  # there, a capability could use some of the words
-    if (question and question.choices == [name]) or documents_cover(request, share, runtime.hooks.host):
+    if (
+        question and question.kind == "goal" and [goal.capability for goal in question.goals] == [name]
+    ) or documents_cover(request, share, runtime.hooks.host):
         return Proposal(request, [Goal(capability=name, objective=request, parameters={"query": request})])
     return proposal
 
@@ -207,11 +208,7 @@ def _ending(runtime: TurnRuntime, proposal: Proposal) -> AnswerDrafted | EndedEa
         return AnswerDrafted(proposal.text)
     # Words in place of another plan do not undo the failure that asked for one.
     status = "failed" if runtime.progress.plans and proposal.status == "answered" else proposal.status
-    question = proposal.question
-    text = (
-        asking_text(question) if question and question.kind == "parse" and len(question.choices) > 1 else proposal.text
-    )
-    return EndedEarly(Ending(status=status, text=text, question=question))
+    return EndedEarly(Ending(status=status, text=proposal.text, question=proposal.question))
 
 
 def _carried(runtime: TurnRuntime, compiled: Compiled) -> list[str]:

@@ -1,0 +1,52 @@
+"""Which of a question's choices a reply names."""
+
+import re
+from collections.abc import Sequence
+
+from stepwell.context.records import Question
+from stepwell.language.words import terms
+from stepwell.planning.embedded.wording import COURTESY, NEGATIONS, is_yes
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+_PLACE = re.compile(r"(?:(?:the|number|option|choice) |#)?(\w+)(?: one| option)?(?:,? please)?")
+_PASSED_OVER = frozenset(terms(f"{' '.join(COURTESY - {'up'})} one use take meant only"))
+# `terms` drops these, and they are all that tells "pump A" from "pump B", or "on" from "off".
+_MARKS = re.compile(r"[<>=]|-(?=\d)(?<!\w-)|\b(?:a|on)(?=\s*(?:[,.]|$))")
+
+
+def _words(text: str) -> set[str]:
+    said = set(terms(text))
+    return (said - _PASSED_OVER or said) | set(_MARKS.findall(text.casefold()))
+
+
+def named(reply: str, question: Question, *, yes_is_first: bool) -> list[str]:
+    """The choice with a reply's text or place, or else all that have its words.
+
+    A whole request is never picked by some of its words: those are a request of the user's own.
+    """
+    choices, said = question.choices, reply.strip().strip(".!`").casefold()
+    if exact := [choice for choice in choices if choice.strip(".!`").casefold() == said]:
+        return exact[:1]
+    if choice := _at_place(said, choices):
+        return [choice]
+    if is_yes(reply):
+        return choices[:1] if yes_is_first else []
+    words = _words(reply)
+    own = [choice for choice in choices if choice not in question.requests and words and not words & NEGATIONS]
+    holding = [choice for choice in own if words <= _words(choice)]
+    return [choice for choice in holding if words == _words(choice)] or holding
+
+
+def picked_request(reply: str, question: Question | None) -> str | None:
+    """The whole request that a reply picks, if it does."""
+    if question is None or not question.requests:
+        return None
+    found = named(reply, question, yes_is_first=question.kind == "parse")
+    return found[0] if len(found) == 1 and found[0] in question.requests else None
+
+
+def _at_place(said: str, choices: Sequence[str]) -> str | None:
+    if not (found := _PLACE.fullmatch(said)) or any(choice.strip().isdigit() for choice in choices):
+        return None  # there, "2" could be a value as well as a place
+    places = {name: one for at, one in enumerate(choices) for name in (str(at + 1), *_ORDINALS[at : at + 1])}
+    return places.get(found[1])
