@@ -85,6 +85,8 @@ if TYPE_CHECKING:
     from stepwell.language.retrieval import CapabilityCard as CapabilityCard, CapabilityIndex as CapabilityIndex
     from stepwell.mcp import McpServer as McpServer
     from stepwell.people import User as User
+    from stepwell.results.figures import Figure as Figure, Table as Table
+    from stepwell.results.result import Finding as Finding, Remark as Remark, Result as Result
     from stepwell.settings import Settings as Settings
     from stepwell.turn.agents import (
         Agent as Agent,
@@ -124,6 +126,8 @@ _MODULES = {
     " TypingHelp capability_node",
     "capability.dependencies": "Dependency",
     "capability.page": "Change Chart Line Strip",
+    "results.figures": "Figure Table",
+    "results.result": "Finding Remark Result",
     "people": "User",
     "settings": "Settings",
     "language.retrieval": "CapabilityCard CapabilityIndex",

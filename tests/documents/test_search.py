@@ -5,9 +5,9 @@ import pytest
 
 from stepwell.documents.index import DocumentIndex
 from stepwell.documents.readers import LARGEST_FILE
+from stepwell.results.text import Quotations
 from stepwell.server.routes.blocks import blocks_of_answer
 from stepwell.testing import ScriptedModel, answer, ask, plan
-from stepwell.turn.answers.tables import Quotations
 
 RENEWAL = (
     "A certificate lasts 90 days. " + "Check that the name still resolves. " * 30 + "Then run:\n\n"

@@ -6,8 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from stepwell.turn.answers.results import CLOSING
-from stepwell.turn.answers.tables import Quotations, as_table, as_text, citation, quoted
+from stepwell.results.text import CLOSING, Quotations, as_table, as_text, citation, quoted
 
 PLOT = "plot"
 """The entry of a summary that is a drawing for the terminal."""

@@ -10,8 +10,8 @@ from stepwell.context.origin import Ref
 from stepwell.context.plain import for_display, from_plain
 from stepwell.context.rows import is_rows, members, stored_types
 from stepwell.planning.compiler.parameters import as_assignments
+from stepwell.results.text import as_table
 from stepwell.turn.answers.results import summarise, whole_summary
-from stepwell.turn.answers.tables import as_table
 
 
 def wrong_parameters(expected: Mapping[str, Mapping[str, Any]], turn: Turn, tolerance: Decimal) -> list[str]:

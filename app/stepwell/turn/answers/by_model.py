@@ -17,11 +17,19 @@ from stepwell.planning.embedded.wording import meaningful
 from stepwell.planning.model.planner import UngroundedText
 from stepwell.planning.model.prompt import Prompt
 from stepwell.planning.proposal import Proposal
-from stepwell.turn.answers.results import LEAD, Result, Results, labelled, result_of
+from stepwell.results.text import LEAD, AnswerTable, Quotations
+from stepwell.turn.answers.results import Results, Summary, labelled, result_of
 from stepwell.turn.answers.shortfalls import shortfalls
-from stepwell.turn.answers.tables import AnswerTable, Quotations
 from stepwell.turn.execution.runtime import TurnRuntime
-from stepwell.turn.grounding import Figure, Grounding, SentenceGate, Support, figures_in, reference_figures, row_count
+from stepwell.turn.grounding import (
+    GivenFigure,
+    Grounding,
+    SentenceGate,
+    Support,
+    figures_in,
+    reference_figures,
+    row_count,
+)
 
 _SHARE_OF_BUDGET = 0.27
 _SHARE_OF_PASSAGES = 0.55
@@ -96,7 +104,7 @@ def _with_labels(runtime: TurnRuntime, results: Results) -> Results:
 def _grounding(
     runtime: TurnRuntime,
     results: Results,
-    more: Iterable[Figure] = (),
+    more: Iterable[GivenFigure] = (),
     subjects: Collection[str] = (),
     told: Any = None,
 ) -> Grounding:
@@ -186,7 +194,7 @@ def passages_for_model(runtime: TurnRuntime, results: Results) -> str:
     return f"{data}\n{instructions('citing')}\n"
 
 
-def _about(result: Result) -> dict[str, Any]:
+def _about(result: Summary) -> dict[str, Any]:
     counts = {
         name: f"{table.count} passages" if isinstance(table, Quotations) else f"a table of {table.count} rows"
         for name, table in result.tables.items()
@@ -196,11 +204,11 @@ def _about(result: Result) -> dict[str, Any]:
     return counts | drawings | ({"for": result.label} if result.label else {})
 
 
-def _plain_entries(result: Result) -> dict[str, Any]:
+def _plain_entries(result: Summary) -> dict[str, Any]:
     return {n: one for n, one in result.entries.items() if not (isinstance(one, AnswerTable) or _is_drawing(one))}
 
 
-def _figures_of(result: Result) -> Iterator[Figure]:
+def _figures_of(result: Summary) -> Iterator[GivenFigure]:
     source = str(result.ref)
     yield from figures_in(_plain_entries(result), source)
     for name, table in result.tables.items():
@@ -229,7 +237,7 @@ def _with_sources(runtime: TurnRuntime, text: str, support: Support, results: Re
     return "\n\n".join(filter(None, [text, mark, beneath, *drawings]))
 
 
-def _as_step(number: int, result: Result, *, is_whole: bool) -> str:
+def _as_step(number: int, result: Summary, *, is_whole: bool) -> str:
     """A step that the answer does not rest on shows only its first line and its drawings."""
     if not is_whole and result.lead is not None:
         result = replace(result, entries={n: one for n, one in result.entries.items() if n == LEAD or _is_drawing(one)})
@@ -239,7 +247,7 @@ def _as_step(number: int, result: Result, *, is_whole: bool) -> str:
     )
 
 
-def _from_earlier_turn(runtime: TurnRuntime, result: Result) -> str:
+def _from_earlier_turn(runtime: TurnRuntime, result: Summary) -> str:
     ref, origin = result.ref, origin_of(runtime.turn.store, result.ref)
     brief = replace(result, entries=_plain_entries(result))
     lines = [*filter(None, [brief.lead]), *brief.lines(), *(name for name in result.tables if name != LEAD)]

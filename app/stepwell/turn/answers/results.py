@@ -16,14 +16,11 @@ from stepwell.errors import describe
 from stepwell.language.words import spell_out
 from stepwell.models.prompts.budget import cut
 from stepwell.planning.compiler.parameters import as_assignments
-from stepwell.turn.answers.tables import MOST_SHOWN, AnswerTable, Quotations, as_table, as_text
+from stepwell.results.text import CLOSING, LEAD, MOST_SHOWN, AnswerTable, Quotations, as_lines, as_table, as_text
 from stepwell.turn.execution.loops import element_values
 from stepwell.turn.execution.progress import Outcome
 from stepwell.turn.execution.running_turn import RunningTurn
 
-LEAD = "answer"
-CLOSING = "repeat"
-"""The entry of a summary that goes on the answer's very last line."""
 _UNCOUNTABLE = re.findall(
     r"\w+",
     """access advice availability capacity data equipment evidence feedback hardware health help history info
@@ -40,7 +37,7 @@ def summarise(manager: ContextManager, ref: Ref) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Result:
+class Summary:
     """One context, or one list of rows, as it is shown. An entry's value is JSON or a Table."""
 
     ref: Ref
@@ -48,6 +45,12 @@ class Result:
     label: str = ""
     """What tells it from others of its kind in the same answer."""
     closing: str = ""
+
+    @classmethod
+    def of(cls, ref: Ref, summary: dict[str, Any]) -> "Summary":
+        entries = {name: as_table(value) or value for name, value in summary.items()}
+        closing = entries.pop(CLOSING) if isinstance(entries.get(CLOSING), str) and LEAD in entries else ""
+        return cls(ref, entries, closing=str(closing))
 
     @property
     def lead(self) -> str | None:
@@ -64,39 +67,32 @@ class Result:
         label = self.label if self.lead is None else ""
         shown = {name: value for name, value in self.entries.items() if name != LEAD or self.lead is None}
         if label and len(shown) > 1:
-            return [f"For {label}:", *(_line(name, value) for name, value in shown.items())]
-        return [_line(f"{name} ({label})" if label and name != LEAD else name, value) for name, value in shown.items()]
+            return [f"For {label}:", *(as_lines(name, value) for name, value in shown.items())]
+        return [
+            as_lines(f"{name} ({label})" if label and name != LEAD else name, value) for name, value in shown.items()
+        ]
 
 
-def _line(name: str, value: Any) -> str:
-    if isinstance(value, AnswerTable):
-        return f"{value}\n" if name == LEAD else f"{name}:\n\n{value}\n"
-    text = as_text(value)
-    return f"{name}:\n{text}" if "\n" in text else f"{name}: {text}"
-
-
-def result_of(manager: ContextManager, ref: Ref, turn: RunningTurn | None = None) -> Result:
+def result_of(manager: ContextManager, ref: Ref, turn: RunningTurn | None = None) -> Summary:
     store = manager.get_raw_data()
     if not is_rows(store, ref):
-        entries = {name: as_table(value) or value for name, value in whole_summary(manager, ref).items()}
-        closing = entries.pop(CLOSING) if isinstance(entries.get(CLOSING), str) and LEAD in entries else ""
-        return Result(ref, entries, closing=str(closing))
+        return Summary.of(ref, whole_summary(manager, ref))
     rows, origin = members(store, [ref]), origin_of(store, ref)
     if ref.type == PASSAGES:
         passages = Quotations([summarise(manager, row) for row in rows], len(rows))
-        return Result(ref, {LEAD: passages if rows else "The documents have nothing on that."})
+        return Summary(ref, {LEAD: passages if rows else "The documents have nothing on that."})
     noun = "result" if ref.type == ToolResult.CONTEXT_TYPE else spell_out(ref.type).casefold()
     noun += " result" if noun.rpartition(" ")[2] in _UNCOUNTABLE else ""
     asked = f" ({as_assignments(origin.parameters)})" if origin and origin.parameters else ""
     if not rows:
-        return Result(ref, {LEAD: f"No {_plural(noun)}{asked}."})
+        return Summary(ref, {LEAD: f"No {_plural(noun)}{asked}."})
     elements = turn.elements_of(ref.key) if turn else []
     values = {row: element_values(turn, e) for e in elements if turn for row in members(store, refs_in(e.made))}
-    table = AnswerTable([values.get(row, {}) | _row(summarise(manager, row)) for row in rows[:MOST_SHOWN]], len(rows))
-    return Result(ref, {f"{len(rows):,} {noun if len(rows) == 1 else _plural(noun)}{asked}": table})
+    table = AnswerTable([values.get(row, {}) | as_row(summarise(manager, row)) for row in rows[:MOST_SHOWN]], len(rows))
+    return Summary(ref, {f"{len(rows):,} {noun if len(rows) == 1 else _plural(noun)}{asked}": table})
 
 
-def _row(summary: dict[str, Any]) -> dict[str, Any]:
+def as_row(summary: dict[str, Any]) -> dict[str, Any]:
     summary.pop(CLOSING, None)
     return dict(summary[LEAD]) if list(summary) == [LEAD] and isinstance(summary[LEAD], dict) else summary
 
@@ -124,8 +120,8 @@ def whole_summary(manager: ContextManager, ref: Ref) -> dict[str, Any]:
 class Results:
     said: list[str] = field(default_factory=list)
     """What agents and capabilities said in their own words."""
-    goals: list[Result] = field(default_factory=list)
-    others: list[Result] = field(default_factory=list)
+    goals: list[Summary] = field(default_factory=list)
+    others: list[Summary] = field(default_factory=list)
     """What was made or used on the way to the goals."""
     remarks: list[str] = field(default_factory=list)
     """About goals that were reached with nothing to show, and about the elements of loops."""
@@ -172,7 +168,7 @@ class Results:
         lines = ["; ".join(leads)] if leads else []
         seen = set(leads)
 
-        def new_lines(result: Result, *, whole: bool) -> list[str]:
+        def new_lines(result: Summary, *, whole: bool) -> list[str]:
             own = [*filter(None, [result.lead]), *result.lines()]
             found = [line for line in own if whole or line not in seen]
             seen.update(own)
@@ -218,7 +214,7 @@ def _remark(turn: RunningTurn, outcome: Outcome, *, is_goal: bool) -> str | None
     return "\n".join(sentences) or None
 
 
-def _told_apart(results: list[Result], manager: ContextManager) -> list[Result]:
+def _told_apart(results: list[Summary], manager: ContextManager) -> list[Summary]:
     """Results that read the same but for their numbers each get what sets them apart."""
     forms = [(r.ref.type, re.sub(r"[-\d.,]+", "", r.lead or "") if r.lead else tuple(r.entries)) for r in results]
     alike = [result for result, form in zip(results, forms, strict=True) if forms.count(form) > 1]
@@ -227,7 +223,7 @@ def _told_apart(results: list[Result], manager: ContextManager) -> list[Result]:
     return [labelled(result, manager, shared) if result in alike else result for result in results]
 
 
-def labelled(result: Result, manager: ContextManager, leaving_out: Collection[str] = ()) -> Result:
+def labelled(result: Summary, manager: ContextManager, leaving_out: Collection[str] = ()) -> Summary:
     """The result with what it was made for, as far as its own words do not say that."""
     text = " ".join([as_text(result.entries.get(LEAD, "")) if result.lead else "", *result.entries]).casefold()
     traits = [trait for trait in traits_of(manager, result.ref) if trait not in leaving_out]

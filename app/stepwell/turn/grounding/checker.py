@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from stepwell.language.words import STOP_WORDS, terms
 from stepwell.turn.grounding.counts import counts_meant
-from stepwell.turn.grounding.figures import Figure
+from stepwell.turn.grounding.figures import GivenFigure
 from stepwell.turn.grounding.generalities import is_general, is_talk
 from stepwell.turn.grounding.quantities import UNIT, Quantity, quantities_in
 from stepwell.turn.grounding.units import TIME_UNITS, canonical
@@ -46,10 +46,10 @@ class Support:
 
 
 class Grounding:
-    def __init__(self, figures: Iterable[Figure], request: str, subjects: Collection[str] = ()) -> None:
+    def __init__(self, figures: Iterable[GivenFigure], request: str, subjects: Collection[str] = ()) -> None:
         """`subjects` are the terms that this assistant's work is about."""
         self.figures = list(figures)
-        self.referable: list[Figure] = []
+        self.referable: list[GivenFigure] = []
         """Those that the model was told to write as `{1}`, `{2}`, …"""
         self.steps: list[str] = []
         """The results that the text may cite, as `[1]`, `[2]`, …"""
@@ -134,7 +134,7 @@ class Grounding:
             if not (one.needs_label or is_a_count) or words.intersection(terms(f"{one.label} {one.noun or ''}"))
         ]
 
-    def _backs(self, figure: Figure, said: Quantity) -> bool:
+    def _backs(self, figure: GivenFigure, said: Quantity) -> bool:
         if said.before in _LIMITS and not figure.units and said.unit in self._units:  # a condition's level has none
             said = replace(said, unit=None) if _LEVEL.search(figure.label) else said
         if _IDENTIFIER.fullmatch(figure.label) and (said.is_subject or (said.noun and not said.follows_a_name)):
@@ -164,7 +164,7 @@ def _could_be_unit(text: str) -> bool:
     return len(text) > 1 and all(canonical(part) for part in re.split(r"/| per ", text))
 
 
-def _gives(figure: Figure, said: Quantity, subjects: Collection[str]) -> bool:
+def _gives(figure: GivenFigure, said: Quantity, subjects: Collection[str]) -> bool:
     """Whether the figure, rounded as finely as the quantity is written, is that quantity."""
     exponent = said.value.as_tuple().exponent
     if not isinstance(exponent, int) or abs(figure.value - said.value) > Decimal(5).scaleb(exponent - 1):

@@ -16,7 +16,7 @@ _LONGEST_TEXT = 20_000
 
 
 @dataclass(frozen=True)
-class Figure:
+class GivenFigure:
     value: Decimal
     text: str
     """As the result writes it, with its unit."""
@@ -34,18 +34,20 @@ class Figure:
     """It backs only a sentence that has a word of its label."""
 
 
-def row_count(rows: Sequence[Any], count: int, label: str, source: str) -> Figure:
+def row_count(rows: Sequence[Any], count: int, label: str, source: str) -> GivenFigure:
     is_whole = len(rows) == count and all(isinstance(row, Mapping) for row in rows)
-    return Figure(Decimal(count), str(count), label, source, rows=rows if is_whole else ())
+    return GivenFigure(Decimal(count), str(count), label, source, rows=rows if is_whole else ())
 
 
-def reference_figures(items: Iterable[Any]) -> Iterator[Figure]:
+def reference_figures(items: Iterable[Any]) -> Iterator[GivenFigure]:
     """Those in the objects of reference material, such as a channel's limit. Its prose only gives examples."""
     found = (figure for item in items if isinstance(item, Mapping) for figure in figures_in(item, ""))
     return (replace(figure, needs_label=True) for figure in found)
 
 
-def figures_in(data: Any, source: str, label: str = "", beside: Mapping[str, Any] | None = None) -> Iterator[Figure]:
+def figures_in(
+    data: Any, source: str, label: str = "", beside: Mapping[str, Any] | None = None
+) -> Iterator[GivenFigure]:
     """Those in JSON data: its numbers, the numbers in its texts, and the lengths of its lists."""
     if isinstance(data, Mapping):
         for name, value in data.items():
@@ -58,7 +60,7 @@ def figures_in(data: Any, source: str, label: str = "", beside: Mapping[str, Any
     elif isinstance(data, str):
         yield from _in_text(data[:_LONGEST_TEXT], source, label, beside)
     elif isinstance(data, int | float) and not isinstance(data, bool) and math.isfinite(data):
-        yield Figure(Decimal(repr(data)), repr(data), label, source, _units_of(label, beside))
+        yield GivenFigure(Decimal(repr(data)), repr(data), label, source, _units_of(label, beside))
 
 
 def _units_of(name: str, beside: Mapping[str, Any] | None) -> frozenset[str]:
@@ -68,10 +70,10 @@ def _units_of(name: str, beside: Mapping[str, Any] | None) -> frozenset[str]:
     return frozenset(named | (in_name(name) if name.strip("_ ()") else set()))
 
 
-def _in_text(text: str, source: str, name: str, beside: Mapping[str, Any] | None) -> Iterator[Figure]:
+def _in_text(text: str, source: str, name: str, beside: Mapping[str, Any] | None) -> Iterator[GivenFigure]:
     for found in quantities_in(text):
         lead = re.split(r"[;\n]", text[max(found.start - _LONGEST_LABEL, 0) : found.start])[-1].strip(" :,=")
         is_bare = not lead and found.end == len(text)  # a decimal is stored as text
         units = frozenset([found.unit]) if found.unit else _units_of(name, beside) if is_bare else frozenset()
         written = text[found.start : found.end]
-        yield Figure(found.value, written, lead or name, source, units, found.noun, states_unit=bool(found.unit))
+        yield GivenFigure(found.value, written, lead or name, source, units, found.noun, states_unit=bool(found.unit))

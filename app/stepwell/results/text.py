@@ -1,10 +1,12 @@
-"""Rows as a table that reads well both in a terminal and as Markdown."""
+"""A summary's entries as text that reads well both in a terminal and as Markdown."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+LEAD, PLOT, CLOSING = "answer", "plot", "repeat"
+"""The entries of a summary that are the first line, a drawing for the terminal, and the very last line."""
 MOST_SHOWN = 100
 _WIDEST_CELL = 120
 
@@ -57,6 +59,13 @@ def as_text(value: Any, *, is_inner: bool = False) -> str:
     else:
         return value if isinstance(value, str) else json.dumps(value)
     return f"({text})" if is_inner and value else text or "none"
+
+
+def as_lines(name: str, value: Any) -> str:
+    if isinstance(value, AnswerTable):
+        return f"{value}\n" if name == LEAD else f"{name}:\n\n{value}\n"
+    text = as_text(value)
+    return f"{name}:\n{text}" if "\n" in text else f"{name}: {text}"
 
 
 def _cell(value: Any) -> str:
