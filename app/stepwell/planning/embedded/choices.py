@@ -33,7 +33,8 @@ def named(reply: str, question: Question, *, yes_is_first: bool) -> list[str]:
         return choices[:1] if yes_is_first else []
     words = _words(reply)
     own = [choice for choice in choices if choice not in question.requests and words and not words & NEGATIONS]
-    holding = [choice for choice in own if words <= _words(choice)]
+    names = dict(zip(choices, (goal.capability for goal in question.goals if question.kind == "goal"), strict=False))
+    holding = [choice for choice in own if words <= _words(f"{names.get(choice, '')} {choice}")]
     return [choice for choice in holding if words == _words(choice)] or holding
 
 
