@@ -1,7 +1,8 @@
 // Signs in, lays out the page, and shows the screen that the address names.
 
+import { dataScreen } from "./data.js";
 import { button, fill, h, problem, toasts } from "./dom.js";
-import { approvalsScreen, auditScreen, dataScreen, routinesScreen } from "./screens.js";
+import { approvalsScreen, auditScreen, routinesScreen } from "./screens.js";
 import { hasRole, identify, me, signInScreen } from "./session.js";
 import { sidebar } from "./sidebar.js";
 import { banner, lookNow, watch } from "./status.js";

@@ -1,20 +1,18 @@
-// The screens beside the chat: approvals, data, routines and the audit trail.
+// The screens beside the chat: approvals, routines and the audit trail.
 
 import { call, get, readEvents, request, threadLink, threadPath } from "./api.js";
 import { Cards } from "./approval.js";
-import { ask, button, debounced, exactly, field, fill, form, h, problem } from "./dom.js";
+import { exactly, field, fill, form, h, problem } from "./dom.js";
 import { parameterFields } from "./parameters.js";
 import { planElement } from "./plan.js";
-import { hasRole, me } from "./session.js";
+import { hasRole } from "./session.js";
 import { tableElement } from "./table.js";
 import { showTime } from "./times.js";
-import { chooseFile, showSize, uploadLink } from "./uploads.js";
-import { sectionElements } from "./welcome.js";
 
 const LAST_DECISIONS = 500;
 
 /** @param {string} title @param {Child} action @param {Child[]} children */
-function screen(title, action, ...children) {
+export function screen(title, action, ...children) {
   const content = h("div", { class: "content", tabindex: "-1" }, h("div", { class: "column stack" }, ...children));
   return h(
     "div",
@@ -25,7 +23,7 @@ function screen(title, action, ...children) {
 }
 
 /** An element that shows what `make` gives, or why it failed. @param {() => Promise<Child[]>} make */
-function loaded(make) {
+export function loaded(make) {
   const element = h("div", { class: "stack" }, h("p", { class: "muted" }, "Loading…"));
   async function load(isLatest = () => true) {
     const children = await make().catch((error) => [problem(error)]);
@@ -35,7 +33,7 @@ function loaded(make) {
 }
 
 /** @param {string} text */
-const empty = (text) => h("p", { class: "welcome muted" }, text);
+export const empty = (text) => h("p", { class: "welcome muted" }, text);
 
 /** @param {() => Promise<unknown>} load @returns {(status: Status) => void} */
 function whenApprovalsChange(load, alsoThreads = false) {
@@ -68,60 +66,8 @@ export function approvalsScreen() {
   return { element: screen("Approvals", null, cards.element, nothing), onStatus };
 }
 
-/** @returns {View} */
-export function dataScreen() {
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search by name, or describe the channels",
-    "aria-label": "Search the data",
-  });
-  const channels = loaded(async () => {
-    const sections = sectionElements(await get("data", { search: search.value }));
-    return sections.length ? sections : [empty("This project has no data to browse.")];
-  });
-  /** @param {Upload} upload */
-  function uploadElement(upload) {
-    const submit = () => call("DELETE", `uploads/${upload.id}`).then(() => uploads.load());
-    const remove = () =>
-      ask(
-        "Delete the upload",
-        "Delete",
-        submit,
-        h("p", {}, `Threads about ${upload.name} keep their answers, but cannot read it again.`),
-      );
-    const about = h(
-      "span",
-      {},
-      h("a", { href: uploadLink(upload) }, upload.name),
-      ` · ${showSize(upload.size)} · ${showTime(upload.time)}`,
-    );
-    return h("li", { class: "tools" }, about, button("Delete", remove, "quiet"));
-  }
-  const uploads = loaded(async () => {
-    /** @type {Upload[]} */
-    const own = await get("uploads");
-    const limit = h(
-      "p",
-      { class: "muted" },
-      `Drop a file of up to ${showSize(me.max_upload_bytes)} anywhere on the page. Only you can use it.`,
-    );
-    return [
-      h(
-        "section",
-        { class: "card" },
-        h("h2", {}, "Your uploads"),
-        limit,
-        own.length > 0 && h("ul", { class: "plain" }, ...own.map(uploadElement)),
-      ),
-    ];
-  });
-  search.addEventListener("input", debounced(channels.load, 250));
-  for (const part of [channels, uploads]) part.load();
-  return { element: screen("Data", button("Upload a file", chooseFile), search, channels.element, uploads.element) };
-}
-
 /** In a new thread, which opens once the server has taken the order. @param {Values} body */
-async function runInNewThread(body) {
+export async function runInNewThread(body) {
   const { id } = await call("POST", "threads", {});
   const response = await request("POST", `${threadPath(id)}/runs`, { ...body, stream: true }).catch(async (error) => {
     if (error.code === "invalid_request") await call("DELETE", threadPath(id));
