@@ -2,7 +2,8 @@
 
 import getpass
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import not_
 from typing import Literal, get_args
 
 from stepwell.errors import AccessError
@@ -20,6 +21,13 @@ class User:
     name: str
     role: Role = "admin"
     via: Via = "python"
+    is_namesake: bool = field(default=False, metadata={"exclude_if": not_})
+    """They signed in to a server under the name of the account that runs it, and are not that account."""
+
+    @property
+    def identity(self) -> str:
+        """What owns their notes."""
+        return self.name.casefold() + " (signed in)" * self.is_namesake
 
     def has_role(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)

@@ -131,3 +131,17 @@ def test_a_note_has_the_time_that_it_tells_of(text, time):
     recorded = Interval(datetime(2025, 5, 1, tzinfo=UTC), datetime(2025, 7, 1, tzinfo=UTC))
     found = time_in(text, datetime(2026, 8, 5, 10, tzinfo=UTC), lambda: recorded)
     assert (found and f"{found:%Y-%m-%d %H:%M}") == time
+
+
+async def test_a_note_is_private_while_its_plan_waits_for_review(desk):
+    async with desk.open(embeddings="none") as assistant:
+        ann, admin = assistant.as_user(ANN), assistant.as_user(User("cy", "admin", "http"))
+        assert "zebra" in repr((await ann.ask(f"Remember that {SECRET}", "t", review=True)).approvals)
+        assert (await admin.threads.info("t")).title == "A private note"
+        seen = [await admin.pending("t"), await admin.state("t"), await admin.threads.export("t")]
+        await ann.approve("t")
+        assert "zebra" not in repr([*seen, await admin.audit(), await admin.threads.list(search="zebra")])
+        assert await admin.threads.list(search="zebra") == []
+        await ann.ask("Team note: the lift is broken", "open", review=True)
+        await ann.approve("open")
+        assert [one.title for one in await admin.threads.list(search="lift")] == ["Team note: the lift is broken"]

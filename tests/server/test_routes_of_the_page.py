@@ -6,6 +6,8 @@ from uuid import uuid4
 
 import pytest
 
+from stepwell.people import system_user
+
 BYTES = {"Content-Type": "application/octet-stream"}
 
 
@@ -155,3 +157,22 @@ def test_a_shared_thread_withholds_the_turn_that_shows_a_private_note(team, thre
     assert other.get(f"/threads/{thread}/transcript").json()["turns"][0]["request"] == "A private note"
     for path in ("", "/transcript", "/turns", "/context", "/turns/1/step?key=remember_note"):
         assert "zebra" not in other.get(f"/threads/{thread}{path}").text
+
+
+def test_another_sees_no_word_of_a_note_whose_plan_waits(team, thread):
+    asked = {"text": "Remember that the code is zebra", "review": True}
+    assert "zebra" in team.client("owner").post(f"/threads/{thread}/turns", json=asked).text
+    own = f"/threads/{thread}"
+    for path in ("/threads", "/approvals", f"{own}/transcript", f"{own}/approvals", f"/status?thread={thread}"):
+        assert "zebra" not in team.client("admin").get(path).raise_for_status().text
+    team.client("owner").post(f"{own}/cancel").raise_for_status()
+
+
+def test_an_admin_with_the_name_of_the_servers_account_is_another_person(team, thread):
+    team.project.run("ask", "Remember that the code is okapi", "-t", thread, "--db", team.db)
+    team.add_users(**{(name := system_user().name): "admin"})
+    namesake = team.client(name)
+    assert namesake.get(f"/threads/{thread}/transcript").json()["turns"][0]["request"] == "A private note"
+    namesake.post(f"/threads/{thread}/turns", json={"text": "Remember that mine is tapir"})
+    listed = namesake.post(f"/threads/{thread}/turns", json={"text": "What do you remember?"}).json()
+    assert listed["answer"] == "- mine is tapir"

@@ -32,6 +32,7 @@ async def test_a_stored_database_opens_and_each_of_its_threads_goes_on(workshop,
     async with workshop.open(db=db, embeddings="none") as assistant:
         statuses = {info.id: info.status for info in await assistant.threads.list()}
         assert statuses == {"answered": "answered", "waiting": "needs_approval", "interrupted": "unfinished"}
+        assert "answered" in [info.id for info in await assistant.threads.list(search="publish")]
         [action] = await assistant.pending("waiting")
         assert (await assistant.approve("waiting", expect=action.digest)).status == "answered"
         assert (await assistant.resume("interrupted")).status == "answered"

@@ -178,3 +178,21 @@ async def test_the_commands_export_and_import_and_overwrite_no_file(workshop):
         export = workshop.run("threads", "export", "t").stdout
         assert workshop.run("threads", "import", "-", "copy", stdin=export).stdout == "copy\n"
         assert await assistant.threads.store("copy") == await assistant.threads.store("t")
+
+
+async def test_search_covers_the_turns_that_a_thread_has_now_and_no_part_of_its_id(assistant):
+    async def found(search):
+        return sorted(one.id for one in await assistant.threads.list(search=search))
+
+    await assistant.threads.start("abc1", [("Pump check", "Fine"), ("Größe?", "It is at 100% now")])
+    await assistant.ask("ÉCLAIR", "abc1", write("x"))
+    await assistant.threads.start("abc2", [("Pump noise", "It is at 1000 now")])
+    await assistant.threads.rename("abc1", "Night shift")
+    assert (await assistant.threads.fork("abc1", "early", 2)).title == "Night shift (copy)"
+    assert await found("pump") == ["abc1", "abc2", "early"] and await found("night éclair") == ["abc1"]
+    assert await found("GRÖSSE 100%") == await found("100%") == ["abc1", "early"]
+    assert await found("abc") == await found("p_mp") == [] and await found("abc2") == ["abc2"]
+    await assistant.threads.clear("abc1", keep=1)
+    await assistant.threads.delete("early")
+    await assistant.threads.start("early")
+    assert await found("pump") == ["abc2"] and await found("éclair") == ["abc1"]

@@ -151,15 +151,17 @@ class Assistant(Decider):
         plan: Mapping[str, Any] | None = None,
         *,
         review: bool = False,
+        replaces: int = 0,
         config: RunnableConfig | None = None,
         on_event: Listener | None = None,
     ) -> Turn:
         """One turn, on `thread` or a new one. A failed turn is returned, not raised.
 
         A written `plan` skips planning. With `review`, the plan waits for approval. `config` goes to LangGraph.
+        `replaces` is the turn whose steps the plan has again, so that a routine gets only the new ones.
         """
         await self._refresh(on_event)
-        return await self._take(_request(text, plan, review=review), thread, config, on_event)
+        return await self._take(_request(text, plan, review=review, replaces=replaces), thread, config, on_event)
 
     async def run(
         self,
@@ -266,13 +268,13 @@ def files_of(assistant: Assistant) -> SharedFiles:
     return assistant._files
 
 
-def _request(text: str, plan: Mapping[str, Any] | None, **wishes: bool) -> HumanMessage:
+def _request(text: str, plan: Mapping[str, Any] | None, **wishes: int) -> HumanMessage:
     if not isinstance(text, str) or (not text.strip() and plan is None):
         raise ConfigurationError("The request is empty. Say what you want done.")
     if len(text) > LONGEST_REQUEST:
         raise ConfigurationError(f"The request has {len(text):,} characters; the limit is {LONGEST_REQUEST:,}.")
     try:
-        options: dict[str, Any] = {name: True for name, wanted in wishes.items() if wanted}
+        options: dict[str, Any] = {name: wanted for name, wanted in wishes.items() if wanted}
         if plan is not None:
             options["plan"] = json.dumps(plan, default=lambda value: to_plain(value, "the plan"))
         return HumanMessage(checked_text(text, "the request"), additional_kwargs={OPTIONS: options})

@@ -12,7 +12,7 @@ from stepwell.context.origin import now
 from stepwell.context.plain import checked_text
 from stepwell.context.privacy import seen_by, withheld_from
 from stepwell.context.records import HEAD, ThreadHead, TurnRecord, initial_variables
-from stepwell.context.store import THREAD, TURNS, VARIABLES, Store, combine
+from stepwell.context.store import THREAD, TURNS, VARIABLES, Store, combine, merge_context
 from stepwell.context.variables import as_stored
 from stepwell.errors import ConfigurationError, ThreadError, did_you_mean
 from stepwell.storage import access, history
@@ -20,6 +20,7 @@ from stepwell.storage.audit import AuditEntry
 from stepwell.storage.contents import encode, get_contents, put_contents
 from stepwell.storage.database import Transaction
 from stepwell.storage.thread_list import (
+    LONGEST_TITLE,
     UNFINISHED,
     WAITING,
     ThreadInfo,
@@ -35,6 +36,7 @@ from stepwell.turn.graph.driver import Driver
 
 _LABELS = "\tlabels"  # no thread has a tab in its id
 _MOST_OPEN = 20
+_COPY = " (copy)"
 _Infos = list[ThreadInfo]
 _Records = list[TurnRecord]
 
@@ -51,7 +53,7 @@ class Threads:
         self._user = driver.user
 
     async def list(self, *, limit: int | None = None, offset: int = 0, search: str = "") -> _Infos:
-        """Most recently used first. `search` keeps those with all its words in the title or the id."""
+        """Most recently used first. `search` keeps those with each of its words in the title or a turn."""
         if min(limit or 0, offset) < 0:
             raise ValueError("`limit` and `offset` cannot be negative.")
         return await self._database.run(
@@ -128,12 +130,13 @@ class Threads:
         """A new thread that starts where `turn` ended; by default where the last finished one did."""
 
         def work(transaction: Transaction) -> None:
-            access.copyable(transaction, self._user, thread)
+            title = access.copyable(transaction, self._user, thread).title.removesuffix(_COPY)
             past = history.finished_history(transaction, thread, turn)
             if withheld := withheld_from(self._user, self._saver.log.read(transaction, thread).store):
                 past, bodies = past.withholding(withheld, dict(get_contents(transaction, past.context_digests())))
                 put_contents(transaction, new, bodies)
             history.create_thread(transaction, self._saver, new, past, self._user.name)
+            set_title(transaction, new, title and title[: LONGEST_TITLE - len(_COPY)] + _COPY)
 
         return await self._change(checked_id(new), work)
 
@@ -145,7 +148,7 @@ class Threads:
                 thread, "The thread was exported before this turn had finished."
             )
             withheld = withheld_from(self._user, (await self._driver.looked_at(thread)).turn.store)
-            withheld = {**withheld, **withheld_from(self._user, closing[1] if closing else {})}
+            withheld = {**withheld, **withheld_from(self._user, merge_context({}, closing[1]) if closing else {})}
             return await self._database.run(
                 lambda transaction: history.export_thread(transaction, thread, closing, withheld)
             )

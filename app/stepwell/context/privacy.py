@@ -15,14 +15,14 @@ Withheld = Mapping[int, bool]
 
 def marked_private(turn: int, part: str, owner: User, notes: Sequence[str], *, was_asked: bool) -> Changes:
     """The changes which say that a `part` of a turn shows these notes."""
-    mark = {"turn": turn, "owner": owner.name.casefold(), "notes": list(notes), "was_asked": was_asked}
+    mark = {"turn": turn, "owner": owner.identity, "notes": list(notes), "was_asked": was_asked}
     return {PRIVATE: {f"{turn} {part}": mark}} if notes else {}
 
 
 def withheld_from(user: User | None, store: Store) -> Withheld:
     """With None, every private turn. Nothing is withheld from the account that can open the database anyway."""
-    marks = [mark for mark in store.get(PRIVATE, {}).values() if not user or mark["owner"] != user.name.casefold()]
-    if not marks or (user and user.role == "admin" and user.name == system_user().name):
+    marks = [mark for mark in store.get(PRIVATE, {}).values() if not user or mark["owner"] != user.identity]
+    if not marks or (user and user.role == "admin" and user.identity == system_user().identity):
         return {}
     return {mark["turn"]: mark["was_asked"] for mark in sorted(marks, key=lambda mark: bool(mark["was_asked"]))}
 

@@ -168,6 +168,8 @@ class TurnRecord(Record):
     asked_by: str = Field(default="", exclude_if=not_)
     seconds: dict[str, float] = Field(default={}, exclude_if=not_)
     """How long each step ran."""
+    replaces: int = Field(default=0, exclude_if=not_)
+    """The turn whose steps it ran again with other values."""
 
     @property
     def has_passages(self) -> bool:

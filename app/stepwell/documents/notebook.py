@@ -23,7 +23,7 @@ class Notebook:
     def __init__(self, database: Database, user: User, zone: tzinfo) -> None:
         self._database = database
         self._user = user
-        self._name = user.name.casefold()
+        self._name = user.identity
         self._zone = zone
 
     async def list(self) -> _Notes:

@@ -17,6 +17,7 @@ from stepwell.storage.thread_list import (
     infos,
     thread_info,
 )
+from stepwell.storage.thread_search import matching
 
 EVERYONE = "*"
 _WAITS = "has_approvals = 1"
@@ -52,12 +53,13 @@ def _owns(user: User, info: ThreadInfo) -> bool:
     return user.role == "admin" or user.name == info.owner
 
 
-def copyable(transaction: Transaction, user: User, thread: str) -> None:
+def copyable(transaction: Transaction, user: User, thread: str) -> ThreadInfo:
     """An approver sees another's thread for as long as it waits, and must not keep it."""
     info = readable(transaction, user, thread)
     user.demand_role("operator", "Copying a thread")
     if not (_owns(user, info) or _is_shared(transaction, user, thread)):
         raise AccessError(f"You see the thread `{thread}` only while it waits. To copy it, ask its owner to share it.")
+    return info
 
 
 def decisions(transaction: Transaction, user: User, thread: str, since: datetime | None = None) -> list[AuditEntry]:
@@ -109,7 +111,4 @@ def list_threads(
     found = infos(
         transaction, f"({' UNION '.join(parts)}) AS seen {page} OFFSET ?", *values, most, 0 if search else offset
     )
-    if not search:
-        return found[:limit]
-    words = search.casefold().split()  # here, since SQLite folds only ASCII letters
-    return [one for one in found if all(word in f"{one.title} {one.id}".casefold() for word in words)][offset:][:limit]
+    return (matching(transaction, found, search)[offset:] if search else found)[:limit]

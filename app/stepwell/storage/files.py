@@ -8,6 +8,8 @@ from pathlib import Path
 
 DERIVED = ".derived"
 """Where a file has a folder of this name beside it, all copies made from it belong there, to be deleted with it."""
+SETTINGS = ".settings"
+"""The file beside an upload that says how to read it."""
 
 
 @contextmanager
@@ -25,6 +27,11 @@ def drafted(file: Path) -> Iterator[Path]:
 def write_whole(file: Path, data: bytes) -> None:
     with drafted(file) as draft:
         draft.write_bytes(data)
+
+
+def settings_beside(upload: Path) -> str:
+    file = upload.with_name(SETTINGS)
+    return file.read_text(encoding="utf-8") if file.exists() else ""
 
 
 def can_write(file: Path) -> bool:

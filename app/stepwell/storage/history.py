@@ -18,6 +18,7 @@ from stepwell.storage.context_log import Change, parse_changes, write_entry
 from stepwell.storage.database import Transaction
 from stepwell.storage.saver import Saver
 from stepwell.storage.thread_list import UNFINISHED, WAITING, claim, demand_thread, note_turn, thread_info
+from stepwell.storage.thread_search import index_turns
 
 EXPORT_FORMAT = "stepwell-thread"
 EXPORT_VERSION = 1
@@ -119,7 +120,8 @@ def create_thread(transaction: Transaction, saver: Saver, thread: str, history: 
 
 
 def replace_history(transaction: Transaction, saver: Saver, thread: str, history: History) -> None:
-    transaction.query("DELETE FROM context_log WHERE thread = ?", thread)
+    for table in ("context_log", "turn_texts"):
+        transaction.query(f"DELETE FROM {table} WHERE thread = ?", thread)
     transaction.query("UPDATE threads SET title = '' WHERE id = ?", thread)
     transaction.drop_checkpoints(thread)
     release(transaction, thread, keep=history.digests())
@@ -134,6 +136,7 @@ def _write_log(transaction: Transaction, saver: Saver, thread: str, history: His
     records = recent_turns(store, len(store.get(TURNS, ())))
     for record in records[:1] + records[-1:]:  # the first gives the title, and the last the status
         note_turn(transaction, thread, record, store)
+    index_turns(transaction, thread, store)
     transaction.query("UPDATE threads SET turns = ? WHERE id = ?", thread_head(store).turns, thread)
 
 

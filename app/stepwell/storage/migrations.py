@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from stepwell.errors import StorageError
 from stepwell.storage.database import Transaction
+from stepwell.storage.thread_search import index_every_thread
 
 _APPEND_ONLY = "'The audit trail is only ever added to'"
 SQLITE = {
@@ -71,13 +72,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     # with the status `partial`, which it could not read.
     (
         """CREATE TABLE files (
-            folder TEXT NOT NULL, id TEXT NOT NULL, name TEXT, size BIGINT, created TEXT, digest TEXT,
+            folder TEXT NOT NULL, id TEXT NOT NULL, name TEXT, size BIGINT, created TEXT, digest TEXT, settings TEXT,
             PRIMARY KEY (folder, id))""",
         """CREATE TABLE notes (
             id TEXT PRIMARY KEY, owner TEXT NOT NULL, created TEXT NOT NULL, text TEXT NOT NULL,
             time TEXT, channel TEXT, shared INTEGER NOT NULL)""",
         "CREATE INDEX notes_by_owner ON notes (owner, created)",
         "CREATE INDEX notes_by_sharing ON notes (shared, created)",
+        """CREATE TABLE turn_texts (
+            thread TEXT NOT NULL, turn INTEGER NOT NULL, text TEXT NOT NULL, PRIMARY KEY (thread, turn))""",
     ),
 )
 FORMAT_VERSION = len(MIGRATIONS)
@@ -97,3 +100,5 @@ def migrate(transaction: Transaction, version: int, dialect: Mapping[str, str]) 
     for statements in MIGRATIONS[version:]:
         for statement in filter(None, (one.format_map(dialect) for one in statements)):
             transaction.query(statement)
+    if 0 < version < 4:
+        index_every_thread(transaction)

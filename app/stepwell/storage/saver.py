@@ -23,7 +23,8 @@ from stepwell.storage.contents import damaged, release
 from stepwell.storage.context_log import ContextLog, Position
 from stepwell.storage.database import Database, Mode, Transaction
 from stepwell.storage.first_checkpoint import first_checkpoint
-from stepwell.storage.thread_list import UNFINISHED, note_turn, note_waiting, set_status, thread_info
+from stepwell.storage.thread_list import UNFINISHED, note_request, note_turn, note_waiting, set_status, thread_info
+from stepwell.storage.thread_search import index_turns
 
 # Whoever opens the database with a stock saver finds this sentence in place of the context.
 _POINTER = "Only Stepwell's saver can read this context. It is in the table context_log, up to seq "
@@ -40,6 +41,10 @@ class Recovery:
     def can_run_again(self, channels: Collection[str]) -> bool:
         """Whether the node that wrote these channels does no harm if it runs a second time."""
         return False
+
+    def first_request(self, values: Mapping[str, Any]) -> str:
+        """That of a thread's first turn, once it has a plan and so is known to be private or not."""
+        return ""
 
 
 class Saver(BaseCheckpointSaver[str]):
@@ -163,6 +168,8 @@ class Saver(BaseCheckpointSaver[str]):
             before, after = self.log.append(transaction, thread, values[FIELD])
             light = cast(Checkpoint, {**checkpoint, "channel_values": {**values, FIELD: f"{_POINTER}{after.seq}"}})
             saved = transaction.checkpoints.put(config, light, metadata, new_versions)
+            if request := self._recovery.first_request(values):
+                note_request(transaction, thread, 1, request, after.store)
             if behind:
                 transaction.drop_checkpoints(thread, keep=checkpoint["id"])
             if before.store.get(THREAD) is not after.store.get(THREAD):
@@ -184,7 +191,7 @@ class Saver(BaseCheckpointSaver[str]):
     def _delete(self, transaction: Transaction, thread: str) -> None:
         audit.append(transaction, audit.outcomes_on_deleting(transaction, thread))
         transaction.drop_checkpoints(thread)
-        for table in ("context_log", "artifacts", "journal", "shares"):
+        for table in ("context_log", "artifacts", "journal", "shares", "turn_texts"):
             transaction.query(f"DELETE FROM {table} WHERE thread = ?", thread)
         transaction.query("DELETE FROM threads WHERE id = ?", thread)
         release(transaction, thread)
@@ -204,6 +211,7 @@ def _close_turn(transaction: Transaction, thread: str, checkpoint_id: str, befor
         transaction.query("DELETE FROM journal WHERE thread = ?", thread)
         transaction.drop_checkpoints(thread, keep=checkpoint_id)
         note_turn(transaction, thread, record, after.store)
+        index_turns(transaction, thread, after.store, [number])
         audit.append(transaction, audit.outcomes_at_the_end(record))
 
 

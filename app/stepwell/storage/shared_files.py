@@ -1,6 +1,7 @@
 """Files that every worker needs. The database has each one, and a worker makes its own copy at the first use.
 
-A file never changes. A deleted one leaves a row with only its id, which tells the other workers to remove their copies.
+A file never changes, though its settings may. A deleted one leaves a row with only its id, which tells the other
+workers to remove their copies.
 """
 
 import asyncio
@@ -16,7 +17,7 @@ from stepwell.errors import StorageError
 from stepwell.settings import Settings
 from stepwell.storage.contents import get_contents, put_contents, release
 from stepwell.storage.database import Database, Transaction
-from stepwell.storage.files import DERIVED, drafted
+from stepwell.storage.files import DERIVED, SETTINGS, drafted, settings_beside, write_whole
 
 UPLOADS, ROUTINES = "uploads", "saved/routines"
 _COPY = ".copy"  # tells a copy from an upload that an earlier release kept only as a file
@@ -57,13 +58,18 @@ class SharedFiles:
             digest = put_file(transaction, _holder(file.folder, file.id), source)
             created = file.created.astimezone(UTC).isoformat(timespec="microseconds")
             values = file.folder, file.id, file.name, file.size, created, digest
-            transaction.query("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", *values)
+            transaction.query("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, NULL)", *values)
 
         await self._write(file.folder, work)
 
+    async def set_settings(self, file: SharedFile, settings: str) -> None:
+        """Text that says how to read the file. Each copy gets it as the file SETTINGS beside it."""
+        sql = "UPDATE files SET settings = ? WHERE folder = ? AND id = ? AND digest IS NOT NULL"
+        await self._write(file.folder, lambda transaction: transaction.query(sql, settings, file.folder, file.id))
+
     async def delete(self, file: SharedFile) -> None:
         def work(transaction: Transaction) -> None:
-            emptied = "name = NULL, size = NULL, created = NULL, digest = NULL"
+            emptied = "name = NULL, size = NULL, created = NULL, digest = NULL, settings = NULL"
             transaction.query(f"UPDATE files SET {emptied} WHERE folder = ? AND id = ?", file.folder, file.id)
             release(transaction, _holder(file.folder, file.id))
 
@@ -76,11 +82,11 @@ class SharedFiles:
         key = "/".join(path.parts[-4:-2]), path.parent.name
 
         def work(transaction: Transaction) -> bool:
-            for (digest,) in _row(transaction, *key):
+            for digest, settings in _row(transaction, *key):
                 if digest is None:
                     shutil.rmtree(path.parent, ignore_errors=True)
-                elif not path.exists():
-                    _copy(transaction, digest, path)
+                elif not path.exists() or (settings and settings != settings_beside(path)):
+                    _copy(transaction, digest, settings, path)
                     return True
             return False
 
@@ -122,7 +128,7 @@ class SharedFiles:
             except OSError as error:
                 raise StorageError(f"The upload {path} cannot be read: {error.strerror}.") from None
 
-    async def _write(self, folder: str, work: Callable[[Transaction], None]) -> None:
+    async def _write(self, folder: str, work: Callable[[Transaction], object]) -> None:
         lock = f"\tfolder {folder}"  # no thread has a tab in its id
         async with self._database.lock(lock):
             await self._database.run(work, "durable", lock)
@@ -144,12 +150,15 @@ def write_file(transaction: Transaction, digest: str, path: Path) -> None:
         output.writelines(data for part in parts for _, data in get_contents(transaction, [part]))
 
 
-def _copy(transaction: Transaction, digest: str, path: Path) -> None:
+def _copy(transaction: Transaction, digest: str, settings: str | None, path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         (path.parent / _COPY).touch()
         (path.parent / DERIVED).mkdir(exist_ok=True)
-        write_file(transaction, digest, path)
+        if settings:
+            write_whole(path.with_name(SETTINGS), settings.encode())
+        if not path.exists():
+            write_file(transaction, digest, path)
     except OSError as error:
         raise StorageError(f"A copy of {path.name} cannot be written to {path.parent}: {error.strerror}.") from None
 
@@ -159,8 +168,8 @@ def _holder(folder: str, file: str) -> str:
     return f"\tfile {folder}/{file}"
 
 
-def _row(transaction: Transaction, folder: str, file: str) -> list[tuple[str | None]]:
-    return transaction.query("SELECT digest FROM files WHERE folder = ? AND id = ?", folder, file)
+def _row(transaction: Transaction, folder: str, file: str) -> list[tuple[str | None, str | None]]:
+    return transaction.query("SELECT digest, settings FROM files WHERE folder = ? AND id = ?", folder, file)
 
 
 def _listed(transaction: Transaction, folder: str) -> list[SharedFile]:

@@ -38,13 +38,10 @@ def checked_id(thread: object) -> str:
     return thread
 
 
-def claim(transaction: Transaction, thread: str, owner: str, title: str = "") -> None:
-    """Enter a thread in the list as `owner`'s. One that is there keeps its owner, and its title if it has one."""
-    transaction.query(
-        "INSERT INTO threads VALUES (?, ?, ?, 0, 'new', ?, ?, 0)"
-        " ON CONFLICT (id) DO UPDATE SET title = excluded.title WHERE threads.title = ''",
-        *(thread, *[_now()] * 2, title, owner),
-    )
+def claim(transaction: Transaction, thread: str, owner: str) -> None:
+    """Enter a thread in the list as `owner`'s. One that is there keeps its owner."""
+    sql = "INSERT INTO threads VALUES (?, ?, ?, 0, 'new', '', ?, 0) ON CONFLICT DO NOTHING"
+    transaction.query(sql, thread, *[_now()] * 2, owner)
 
 
 def set_status(transaction: Transaction, thread: str, status: str) -> None:
@@ -69,14 +66,16 @@ def note_approvals(transaction: Transaction, thread: str, has_any: bool) -> None
 
 def note_turn(transaction: Transaction, thread: str, record: TurnRecord, store: Store) -> None:
     set_status(transaction, thread, record.status)
-    transaction.query(
-        "UPDATE threads SET turns = ?, has_approvals = 0, title = CASE title WHEN '' THEN ? ELSE title END"
-        " WHERE id = ?",
-        *(record.number, as_title(record.request), thread),
-    )
-    if withheld_from(None, store).get(record.number):
-        sql = "UPDATE threads SET title = ? WHERE id = ? AND title = ?"
-        transaction.query(sql, A_PRIVATE_NOTE, thread, as_title(record.request))
+    transaction.query("UPDATE threads SET turns = ?, has_approvals = 0 WHERE id = ?", record.number, thread)
+    note_request(transaction, thread, record.number, record.request, store)
+
+
+def note_request(transaction: Transaction, thread: str, turn: int, request: str, store: Store) -> None:
+    """Give a thread with no title that of a request. A first turn may end more or less private than its plan seemed."""
+    title = A_PRIVATE_NOTE if withheld_from(None, store).get(turn) else as_title(request)
+    provisional = (A_PRIVATE_NOTE, as_title(request)) if turn == 1 else ("", "")
+    sql = "UPDATE threads SET title = ? WHERE id = ? AND title IN ('', ?, ?)"
+    transaction.query(sql, title, thread, *provisional)
 
 
 def set_title(transaction: Transaction, thread: str, title: str) -> None:

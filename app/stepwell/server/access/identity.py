@@ -9,7 +9,7 @@ from starlette.requests import Request
 
 from stepwell.assistant.users import Users, checked_name, hash_of
 from stepwell.errors import ConfigurationError
-from stepwell.people import KEY_HOLDER, User, system_user
+from stepwell.people import KEY_HOLDER, Role, User, system_user
 from stepwell.server.refusals import Refusal
 from stepwell.settings import Settings
 
@@ -74,9 +74,9 @@ class Identities:
 
     async def _holder_of(self, token_hash: str) -> User | None:
         if self._key_hash and hmac.compare_digest(token_hash, self._key_hash):
-            return User(KEY_HOLDER, "admin", "http")
+            return self._user(KEY_HOLDER, "admin")
         account = await self._users.with_token(token_hash)
-        return User(account.name, account.role, "http") if account else None
+        return self._user(account.name, account.role) if account else None
 
     async def _signed_in(self, request: Request) -> User | None:
         secret = request.cookies.get(cookie_name(request))
@@ -96,7 +96,10 @@ class Identities:
         role = self._role if account is None else None if account.revoked else account.role
         if role is None:
             raise Refusal(403, "unknown_user", f"{name} is no user of this server. An admin can add them.")
-        return User(name, role, "http")
+        return self._user(name, role)
+
+    def _user(self, name: str, role: Role) -> User:
+        return User(name, role, "http", is_namesake=name.casefold() == self._local.identity)
 
 
 def _key_hash(settings: Settings) -> str | None:

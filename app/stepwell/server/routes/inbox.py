@@ -12,6 +12,7 @@ from stepwell.assistant.assistant import driver_of
 from stepwell.assistant.page_hooks import PageHooks
 from stepwell.capability.page import Change
 from stepwell.context.artifact import digest_of
+from stepwell.context.privacy import A_PRIVATE_NOTE, WITHHELD
 from stepwell.context.records import Approval
 from stepwell.context.state import PlannedStep
 from stepwell.errors import ApprovalError, ThreadError
@@ -50,6 +51,7 @@ class Status(BaseModel):
     waiting: int = Field(description="The number of threads in which something waits.")
     thread: ThreadInfo | None
     running: bool = Field(description="Whether this process runs a turn on the thread.")
+    all_running: list[str] = Field(description="The threads at the start of the list on which it does.")
 
 
 def waiting_in(runtime: TurnRuntime) -> list[Waiting]:
@@ -58,7 +60,7 @@ def waiting_in(runtime: TurnRuntime) -> list[Waiting]:
     return [
         Waiting(
             thread=runtime.run.thread,
-            request=progress.request[:1000],
+            request=A_PRIVATE_NOTE if action.note == WITHHELD else progress.request[:1000],
             asked_by=progress.asked_by.name if progress.asked_by else "",
             asked_at=progress.began,
             action=action,
@@ -67,7 +69,7 @@ def waiting_in(runtime: TurnRuntime) -> list[Waiting]:
             cannot_approve=EXPIRED if action.has_expired else objection(user, progress.asked_by, action),
             cannot_reject=objection(user, progress.asked_by, action, approving=False),
         )
-        for action in progress.waiting()
+        for action in runtime.waiting_as_seen()
     ]
 
 
@@ -122,4 +124,5 @@ async def get_status(
         waiting=len(waiting),
         thread=info,
         running=info is not None and (was_running or jobs.current_turn(thread) is not None),
+        all_running=[one.id for one in recent if jobs.current_turn(one.id)],
     )

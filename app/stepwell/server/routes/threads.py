@@ -28,7 +28,7 @@ async def list_threads(
     assistant: TheAssistant,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0)] = 0,
-    search: Annotated[str, Query(max_length=200, description="Words of the title or the id.")] = "",
+    search: Annotated[str, Query(max_length=200, description="Words of the title or the turns.")] = "",
 ) -> list[ThreadInfo]:
     """Those that the user may see, the most recently used first."""
     return await assistant.threads.list(limit=limit, offset=offset, search=search)

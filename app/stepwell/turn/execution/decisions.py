@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stepwell.context.origin import now
+from stepwell.context.privacy import withheld_from
 from stepwell.context.records import Approval, Decision
 from stepwell.errors import AccessError, ApprovalError, did_you_mean
 from stepwell.people import User
@@ -128,7 +129,7 @@ async def _record(runtime: TurnRuntime, gates: Mapping[str, Gate], verdict: Verd
                 asked_via=asker.via if asker else "",
                 decided_by=by.name if by else "",
                 decided_via=by.via if by else "",
-                parameters=_without_words(action),
+                parameters=_without_words(action, runtime),
                 inputs=action.inputs,
                 outcome="pending" if verdict.approved else "not run",
             )
@@ -137,9 +138,11 @@ async def _record(runtime: TurnRuntime, gates: Mapping[str, Gate], verdict: Verd
         await runtime.commit(GatesChanged(changed, entries))
 
 
-def _without_words(action: Approval) -> dict[str, Any]:
-    """The objectives of a plan's steps quote the conversation, which the trail must not keep."""
+def _without_words(action: Approval, runtime: TurnRuntime) -> dict[str, Any]:
+    """The objectives of a plan's steps quote the conversation, which the trail must not keep. Nor a private note."""
     if action.capability:
         return action.parameters
     words = ("task_objective", "success_criteria", "expected_output")
+    if withheld_from(None, runtime.turn.store).get(runtime.progress.number):
+        return {"steps": [{"capability": step["capability"]} for step in action.parameters["steps"]]}
     return {"steps": [{k: v for k, v in step.items() if k not in words} for step in action.parameters["steps"]]}

@@ -96,6 +96,7 @@ class Progress(Record, frozen=True):
     written: str | None = None
     """The plan that came with the request, as JSON."""
     review: bool = False
+    replaces: int = 0
     without_model: bool = False
     """No model is to plan or to write the answer."""
     model: ModelChoice | None = None

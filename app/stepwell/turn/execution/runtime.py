@@ -15,8 +15,8 @@ from stepwell.capability.host import Host
 from stepwell.capability.providers import ContextInteraction, ContextRequest, Gathered
 from stepwell.context.context_manager import ContextManager
 from stepwell.context.events import NoticeEvent, TextEvent
-from stepwell.context.privacy import seen_by, withheld_from
-from stepwell.context.records import HEAD, recent_turns
+from stepwell.context.privacy import WITHHELD, seen_by, withheld_from
+from stepwell.context.records import HEAD, Approval, recent_turns
 from stepwell.context.state import AgentState, PlannedStep
 from stepwell.context.store import FIELD, THREAD, Store, merge_context
 from stepwell.errors import ConfigurationError
@@ -76,6 +76,15 @@ class TurnRuntime:
         """The store without the turns that show another's private notes."""
         return seen_by(self.asker, self._turn.store)
 
+    def waiting_as_seen(self) -> list[Approval]:
+        """What waits. Of a plan that holds another's private note, this user sees only that there is one."""
+        is_withheld = withheld_from(self.run.user, self._turn.store).get(self.progress.number)
+        blank = {"parameters": {"steps": []}, "note": WITHHELD}
+        return [
+            action.model_copy(update=blank) if is_withheld and not action.capability else action
+            for action in self.progress.waiting()
+        ]
+
     def apply(self, *transitions: Transition) -> None:
         """Change the record, for what a resumed turn would work out again by itself."""
         self._advance(transitions)
@@ -116,7 +125,7 @@ class TurnRuntime:
     def _advance(self, transitions: Sequence[Transition]) -> None:
         for transition in transitions:
             self._turn = transition.applied_to(self._turn, self.registry)
-        if self.run.user.name != self.asker.name:
+        if self.run.user.identity != self.asker.identity:
             self.run.is_withheld = self.progress.number in withheld_from(self.run.user, self._turn.store)
 
     def _announce(self, transitions: Sequence[Transition]) -> None:

@@ -82,6 +82,14 @@ class Planned(Transition):
 
 
 @dataclass(frozen=True)
+class MarkedPrivate(Transition):
+    marks: Changes
+
+    def applied_to(self, turn: RunningTurn, registry: Registry) -> RunningTurn:
+        return turn.with_changes(self.marks) if self.marks else turn
+
+
+@dataclass(frozen=True)
 class Noted(Transition):
     """Sentences for the end of the answer."""
 

@@ -17,7 +17,6 @@ from langgraph.graph.state import CompiledStateGraph
 from stepwell.context.context_manager import ContextManager
 from stepwell.context.events import Event, StartEvent, Turn
 from stepwell.context.origin import refs_in
-from stepwell.context.plain import for_display
 from stepwell.context.privacy import WITHHELD, withheld_from, withheld_record
 from stepwell.context.records import Approval, TurnRecord, turn_record
 from stepwell.context.rows import members
@@ -28,7 +27,7 @@ from stepwell.errors import ThreadError
 from stepwell.people import User, system_user
 from stepwell.storage.journal import SqlJournal
 from stepwell.storage.saver import Recovery, Saver
-from stepwell.storage.thread_list import UNFINISHED, WAITING, as_title, claim, thread_info
+from stepwell.storage.thread_list import UNFINISHED, WAITING, claim, thread_info
 from stepwell.turn.answers.conclusion import Conclusion, while_waiting
 from stepwell.turn.answers.results import summarise
 from stepwell.turn.execution.decisions import Verdict, chosen_gates, decide, expire
@@ -52,6 +51,10 @@ class JournalledTurns(Recovery):
 
     def can_run_again(self, channels: Collection[str]) -> bool:
         return STATE_FIELD in channels  # only Stepwell's own nodes write it
+
+    def first_request(self, values: Mapping[str, Any]) -> str:
+        progress = values.get(STATE_FIELD) or {}
+        return str(progress.get("request", "")) if progress.get("number") == 1 and progress.get("plans") else ""
 
 
 @dataclass
@@ -98,11 +101,8 @@ class Driver:
         run = self._run(thread, listener)
         run.attached = attached
         info = await self.database.run(lambda transaction: thread_info(transaction, thread))
-        if info is None or not info.title:
-            title = as_title(for_display(str(request.text)))
-            await self.database.run(
-                lambda transaction: claim(transaction, thread, self.user.name, title), "write", thread
-            )
+        if info is None:
+            await self.database.run(lambda transaction: claim(transaction, thread, self.user.name), "write", thread)
         if info and info.status in (UNFINISHED, WAITING):
             closed = await self.cancel(thread, SUPERSEDED)
             if closed and closed.status == "cancelled":
@@ -133,13 +133,15 @@ class Driver:
         """Whether this user has set the thread's turn going or, if that has yet to begin, owns the thread."""
         info = await self.database.run(lambda transaction: thread_info(transaction, thread))
         running = self._running.get(thread)
-        return self.user.name == (running[1].user.name if running else info and info.owner)
+        return self.user.identity == (running[1].user.identity if running else info and info.owner.casefold())
 
     async def as_seen(self, turn: Turn) -> Turn:
         """A turn that was described for another user, as this one may see it."""
-        if turn.turn not in withheld_from(self.user, (await self.looked_at(turn.thread)).turn.store):
+        runtime = await self.looked_at(turn.thread)
+        if turn.turn not in withheld_from(self.user, runtime.turn.store):
             return turn
-        return turn.model_copy(update={"answer": WITHHELD, "plan": {"steps": []}, "results": [], "contexts": {}})
+        blank = {"answer": WITHHELD, "plan": {"steps": []}, "results": [], "contexts": {}}
+        return turn.model_copy(update=blank | {"approvals": runtime.waiting_as_seen()})
 
     async def decide(self, thread: str, verdict: Verdict) -> tuple[Progress, bool]:
         """Store a decision. Gives the turn that it is about, and whether it came in time."""
@@ -173,7 +175,7 @@ class Driver:
         return turn
 
     async def pending(self, thread: str) -> list[Approval]:
-        return (await self.looked_at(thread)).progress.waiting()
+        return (await self.looked_at(thread)).waiting_as_seen()
 
     async def closing_changes(self, thread: str, reason: str) -> tuple[int, Changes] | None:
         """The number of an unfinished turn, and what cancelling it would store. Nothing is written."""
@@ -247,7 +249,7 @@ class Driver:
         record = record or turn_record_of(runtime, Conclusion("needs_approval", while_waiting(runtime)))
         if not run.spoken.endswith(record.response):
             run.finish_speaking(record.response)
-        turn = self.describe(run.thread, store, record).model_copy(update={"approvals": progress.waiting()})
+        turn = self.describe(run.thread, store, record).model_copy(update={"approvals": runtime.waiting_as_seen()})
         run.services.on_turn(turn, time.monotonic() - began)
         return turn
 

@@ -63,6 +63,7 @@ async def begin_turn(runtime: TurnRuntime) -> dict[str, Any]:
         attached=runtime.run.attached or _still_attached(runtime),
         written=json.dumps(options["plan"]) if isinstance(options.get("plan"), dict) else options.get("plan"),
         review=bool(options.get("review")),
+        replaces=options.get("replaces", 0),
         without_model=bool(options.get("without_model")),
         model=runtime.services.models.to_remember(thread_head(store).model),
         notices=runtime.run.notices,

@@ -24,10 +24,11 @@ from stepwell.planning.model.planner import ModelPlanner
 from stepwell.planning.model.prompt import Briefing
 from stepwell.planning.proposal import Proposal, carried_over
 from stepwell.turn.answers.by_model import passages_for_model, planners_words, result_sections
+from stepwell.turn.answers.private import marks_of_plan
 from stepwell.turn.answers.results import Results, result_of, traits_of
 from stepwell.turn.execution.progress import Ending
 from stepwell.turn.execution.runtime import TurnRuntime
-from stepwell.turn.execution.transitions import AnswerDrafted, EndedEarly, Noted, Planned
+from stepwell.turn.execution.transitions import AnswerDrafted, EndedEarly, MarkedPrivate, Noted, Planned
 
 
 async def propose(runtime: TurnRuntime) -> Proposal:
@@ -196,6 +197,7 @@ def adopt(runtime: TurnRuntime, proposal: Proposal) -> dict[str, Any]:
         Noted([*proposal.notices, *_carried(runtime, compiled)]),
         Planned(compiled, proposal.goals, proposal.replies, proposal.continues, proposal.alternative),
     )
+    runtime.apply(MarkedPrivate(marks_of_plan(runtime)))
     keys = {step["context_key"] for step in compiled.steps}
     stored = [ref for step in compiled.steps for ref in refs_in(step["inputs"]) if ref.key not in keys]
     uses_history = proposal.task != turn.progress.request or any(origin_of(turn.store, ref) for ref in stored)

@@ -42,6 +42,7 @@ def turn_record_of(runtime: TurnRuntime, conclusion: Conclusion) -> TurnRecord:
         usage=runtime.meter.usage,
         tool_results=told,
         asked_by=progress.asked_by.name if progress.asked_by else "",
+        replaces=progress.replaces,
         seconds={outcome.key: round(outcome.seconds, 3) for outcome in ran},
     )
 
