@@ -17,6 +17,9 @@ _TOKEN = re.compile(
 _COMPOUND = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)+")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,3})?", re.IGNORECASE)
 _LONGEST_NUMBER = 40
+_COUNTED = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred dozen"""
+NUMBER_WORDS = dict(zip(_COUNTED.split(), [*range(20), *range(20, 101, 10), 12], strict=True))
 
 
 @dataclass(frozen=True)

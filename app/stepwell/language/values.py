@@ -13,15 +13,12 @@ from stepwell.language.times.intervals import Interval
 from stepwell.language.times.phrases import find_phrases
 from stepwell.language.times.points import Point, Scanner, read_point
 from stepwell.language.times.ranges import Surroundings, resolve_phrase
-from stepwell.language.tokens import TextToken, tokens_of
+from stepwell.language.tokens import NUMBER_WORDS, TextToken, tokens_of
 from stepwell.language.units import symbol_of
 
 MOST_TAGGED = 200
 """Tokens after so many get no tags."""
 _LONGEST_NAME = 5
-_COUNTS = re.findall(r"\w+", "zero one two three four five six seven eight nine ten eleven twelve")
-_NUMBER_WORDS = {word: at for at, word in enumerate(_COUNTS)}
-_NUMBER_WORDS |= {"dozen": 12, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50}
 _TIMES = re.compile(r"x(\d{1,6})|(\d{1,6})x")
 _QUANTITY = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([^\W\d_]{1,7})")
 _DAYS_AWAY = r"tomorrow|in (?P<ahead>\d{1,4}) days?|(?P<ago>\d{1,4}) days? ago"
@@ -89,7 +86,7 @@ def whole_days(text: str, today: date) -> Iterator[tuple[list[int], date, date]]
 def _numbers(tokens: Sequence[TextToken], at: int) -> Iterator[ValueTag]:
     token = tokens[at]
     times = _TIMES.fullmatch(token.text)
-    number = int(times[1] or times[2]) if times else _NUMBER_WORDS.get(token.word, token.number)
+    number = int(times[1] or times[2]) if times else NUMBER_WORDS.get(token.word, token.number)
     if number is not None:
         yield ValueTag("number", at, at, number)
         if at + 1 < len(tokens) and tokens[at + 1].gap == " " and symbol_of(tokens[at + 1].text):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from stepwell.language.times.points import MONTHS, WEEKDAYS, Point, Scanner, read_point
+from stepwell.language.tokens import NUMBER_WORDS
 from stepwell.language.units import quantity_of
 
-_COUNTS = "a one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_COUNT = rf"(?P<count>\d{{1,6}}(?:\.\d+)?|an|{'|'.join(_COUNTS)})"
+_COUNT = rf"(?P<count>\d{{1,6}}(?:\.\d+)?|an?|{'|'.join(NUMBER_WORDS)})"
 _UNIT = r"(?P<unit>sec(?:ond)?|min(?:ute)?|hour|hr|day|week|fortnight|month|quarter|year|(?<=[\d ])[hd](?!s))s?"
 _LENGTH = rf"(?:{_COUNT}[- ]?)?{_UNIT}"
 _UNITS = {"sec": "second", "min": "minute", "h": "hour", "hr": "hour", "d": "day"}
@@ -37,9 +37,9 @@ _CAN_START = re.compile(
     r"|week|month"
     r"|year|quarter|hour|calendar|noon|midday|midnight|start|beginning|end|whole|entire|full|complete|all|ever|on"
     r"|overall"
-    r"|night|morning|afternoon|evening|weekend|iso|[a-z]+(?= shift)"
+    r"|night|morning|afternoon|evening|weekend|iso|a|[a-z]+(?= shift)"
     r"|that|rest|those|these|everything|at|christmas|new|ytd|an|spring|summer|autumn|fall|winter|sept"
-    rf"|{'|'.join([*MONTHS, *(m[:3] for m in MONTHS), *WEEKDAYS, *_COUNTS])})\b)",
+    rf"|{'|'.join([*MONTHS, *(m[:3] for m in MONTHS), *WEEKDAYS, *NUMBER_WORDS])})\b)",
     re.I,
 )
 _BEFORE_A_LEVEL = re.compile(r"(above|below|under|than|exceed\w*|least|most|reach\w*|hit|beyond|[<>=≥≤]) *$", re.I)
@@ -110,7 +110,7 @@ def _phrase(scanner: Scanner, today: date) -> Phrase | None:
 
 def _measured(kind: str, match: re.Match[str], first: Point | None = None) -> Phrase:
     word, unit = (match["count"] or "a").lower(), match["unit"].lower()
-    count = float(word) if word[0].isdigit() else max(1, _COUNTS.index(word) if word in _COUNTS else 1)
+    count = float(word) if word[0].isdigit() else NUMBER_WORDS.get(word, 1)
     count, unit = (2 * count, "week") if unit == "fortnight" else (count, _UNITS.get(unit, unit))
     return Phrase(kind, first, count=count, unit=unit)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from stepwell.language.tokens import NUMBER_WORDS
 from stepwell.language.words import STOP_WORDS
 from stepwell.turn.grounding.units import canonical
 
@@ -13,10 +14,7 @@ _MONTH = rf"(?:{'|'.join(f'{name}|{name[:3]}' for name in _MONTHS.split())})\b"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?(?![\d]|[.,]\d)"
 _DAYS = rf"{_DAY}(?:\ ?(?:-|–|to|and)\ ?{_DAY})?"
 _YEAR = r"(?:19|20)\d\d(?!\d|[.,]\d|-\d\d\b)"
-_ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-seventeen eighteen nineteen"""
-_WORDS = {word: value for value, word in enumerate(_ONES.split())}
-_WORDS |= {w: 10 * n for n, w in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), start=2)}  # noqa: SIM905
+_WORDS = {word: value for word, value in NUMBER_WORDS.items() if word != "dozen"}  # "a dozen" is often a rough figure
 _MOST_AS_PRONOUN = 3
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 10**6}
 _ANY_WORD = rf"(?:{'|'.join([*_WORDS, *_SCALES])})\b"

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from stepwell.language.tokens import NUMBER_WORDS
 from stepwell.timeseries.sources.catalog.descriptions import Weight
 from stepwell.timeseries.sources.catalog.index import Slot
 from stepwell.timeseries.sources.catalog.vocabulary import (
-    CARDINALS,
     ORDINAL_ENDINGS,
     ORDINALS,
     concept,
@@ -26,7 +26,7 @@ _BESIDE = re.compile(
     rf"(?=(?:(?:{'|'.join(ORDINAL_ENDINGS)}) |-)?([^\W\d_]+)|([\W_]#)|)",
     re.IGNORECASE,
 )
-_SPELT_OUT = re.compile(rf"\b({'|'.join(ORDINALS)}) (?=\w)|(?<=\w )({'|'.join(list(CARDINALS)[1:])})\b(?!-)", re.I)
+_SPELT_OUT = re.compile(rf"\b({'|'.join(ORDINALS)}) (?=\w)|(?<=\w )({'|'.join(list(NUMBER_WORDS)[1:])})\b(?!-)", re.I)
 _LAST_PART = re.compile(r"[\W_]+[^\W_]+\W*$|(?<=[a-z#])[A-Z][a-z]*$")
 _ACCESS = re.compile(r"\(?\bread[- /](?:only|write)\b\)?", re.IGNORECASE)
 _SMALL_WORDS = frozenset("a an the of in on at to for from by with and or is are as its it this that".split())  # noqa: SIM905
@@ -56,7 +56,8 @@ class Family:
 def with_digits(description: str) -> str:
     """Writes numbers in digits ("3th floor", "pump 2"), so that every number is found in one way."""
     return _SPELT_OUT.sub(
-        lambda found: f"{ORDINALS[found[1].lower()]}th " if found[1] else str(CARDINALS[found[2].lower()]), description
+        lambda found: f"{ORDINALS[found[1].lower()]}th " if found[1] else str(NUMBER_WORDS[found[2].lower()]),
+        description,
     )
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import dropwhile
 
+from stepwell.language.tokens import NUMBER_WORDS
 from stepwell.timeseries.sources.catalog.vocabulary import (
-    CARDINALS,
     ORDINAL_ENDINGS,
     ORDINALS,
     concept,
@@ -29,7 +29,7 @@ _PIECE = re.compile(
     rf"|(?P<numbers>{_LIST})|(?P<divider>[,;&+]|(?<={_LETTERS})/|\b(?:and|or|plus|versus|vs)\b)|(?P<word>{_LETTERS}+)",
     re.IGNORECASE,
 )
-_SPELT = re.compile(rf"\b(?:{'|'.join([*CARDINALS, *ORDINALS])})\b", re.IGNORECASE)
+_SPELT = re.compile(rf"\b(?:{'|'.join([*NUMBER_WORDS, *ORDINALS])})\b", re.IGNORECASE)
 _REPEATED_LABEL = re.compile(rf"\b({_LETTERS}+)([ -]?[0-9]+ (?:to|through|thru|-|–) )\1[ -]?(?=[0-9])", re.IGNORECASE)
 _REWORDED = {
     r"\bbetween (\D{0,20}\d+) and (?=\d)": r"\1 to ",
@@ -136,7 +136,7 @@ def apart(word: str, knows: Callable[[str], bool]) -> str:
 
 
 def _in_digits(word: str) -> str:
-    return str(CARDINALS[word]) if word in CARDINALS else f"{ORDINALS[word]}{'st' if word == 'first' else 'th'}"
+    return str(NUMBER_WORDS[word]) if word in NUMBER_WORDS else f"{ORDINALS[word]}{'st' if word == 'first' else 'th'}"
 
 
 class _PartReader:

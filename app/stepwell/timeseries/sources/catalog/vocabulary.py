@@ -13,10 +13,7 @@ from stepwell.language.words import CAMEL_HUMP, stem
 _NEGATED = re.compile(r"(?i)\bnon[- ](?=[a-z])")
 _TOKEN = re.compile(r"[^\W\d_]+|[0-9]+|#")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_CARDINALS += " seventeen eighteen nineteen twenty"
 _ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-CARDINALS = {word: value for value, word in enumerate(_CARDINALS.split())}
 ORDINALS = {word: value for value, word in enumerate(_ORDINALS.split())}
 ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 
@@ -25,6 +22,7 @@ ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 class Vocabulary:
     """`words.toml`, which explains each table."""
 
+    short: dict[str, tuple[str, ...]]
     same: dict[str, str]
     related: dict[str, tuple[str, ...]]
     roles: dict[str, frozenset[str]]
@@ -35,6 +33,8 @@ class Vocabulary:
 def vocabulary() -> Vocabulary:
     tables = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
     same = {" ".join(map(stem, one.split())): stem(word) for word, others in tables["same"].items() for one in others}
+    short = {one: tuple(words.split()) for words, own in tables["short"].items() for one in own.split()}
+    same |= {one: same.get(stem(own[0]), stem(own[0])) for one, own in short.items() if len(own) == 1}
     del same["read"]  # "reading" is a readback, but "read-only" and "read the flow" say nothing of the kind
     same |= {"reading": "readback", "readings": "readback"}
 
@@ -42,11 +42,18 @@ def vocabulary() -> Vocabulary:
         return same.get(stem(word), stem(word))
 
     return Vocabulary(
+        short,
         same,
         {known(word): tuple(map(known, others)) for word, others in tables["related"].items()},
         {role: frozenset(map(known, words)) for role, words in tables["roles"].items()},
         {kind: frozenset(words.split()) for kind, words in tables["request"].items()},
     )
+
+
+def spelt_out(word: str) -> tuple[str, ...]:
+    """The plain words that a usual abbreviation stands for, in any case and also as a plural. Else the word itself."""
+    short, own = vocabulary().short, word.casefold()
+    return short.get(own) or short.get(own.removesuffix("s") if len(own) > 3 or word[:2].isupper() else "") or (word,)
 
 
 def is_listed(word: str, kind: str) -> bool:
