@@ -20,6 +20,7 @@ from stepwell.timeseries.capabilities import (  # noqa: F401
     RememberNote,
     Report,
     ReviewAlarms,
+    ShowStatus,
     SuggestRequests,
     WhatChanged,
     WriteReport,

@@ -1,5 +1,6 @@
 """What the capabilities about recordings store."""
 
+from stepwell import Result
 from stepwell.timeseries.capabilities import Analysis, JobResult, Note, SavedFile, StudyResult
 
-__all__ = ["Analysis", "JobResult", "Note", "SavedFile", "StudyResult"]
+__all__ = ["Analysis", "JobResult", "Note", "Result", "SavedFile", "StudyResult"]

@@ -18,11 +18,12 @@ from stepwell.timeseries.capabilities.notes import ListNotes, RememberNote
 from stepwell.timeseries.capabilities.queries import Analyze, SuggestRequests
 from stepwell.timeseries.capabilities.results import Analysis, JobResult, Note, SavedFile
 from stepwell.timeseries.capabilities.savings import CompareToBaseline
+from stepwell.timeseries.capabilities.status import ShowStatus
 from stepwell.timeseries.capabilities.studies import StudyResult
 
 __all__ = [
     "Analysis", "Analyze", "AuditData", "CompareBatches", "CompareToBaseline", "ControlChart", "EnergyReport", "Export",
     "FindOscillation", "FindRelated", "Forecast", "InspectData", "JobResult", "ListAnomalies", "ListChannels",
-    "ListNotes", "NamedFigure", "Note", "Plot", "RememberNote", "Report", "ReviewAlarms", "SavedFile", "StudyResult",
-    "SuggestRequests", "WhatChanged", "WriteReport",
+    "ListNotes", "NamedFigure", "Note", "Plot", "RememberNote", "Report", "ReviewAlarms", "SavedFile", "ShowStatus",
+    "StudyResult", "SuggestRequests", "WhatChanged", "WriteReport",
 ]  # fmt: skip

@@ -25,16 +25,19 @@ from stepwell.timeseries.sources.catalog.completion import names_starting
 from stepwell.timeseries.sources.recordings import open_recordings
 
 
-class Channels(BaseModel):
+class SomeChannels(BaseModel):
     model_config = ConfigDict(extra="forbid", field_title_generator=title_of)
 
     of: list[Formula] = Field([], description="Channels; all if none is given")
-    during: list[str] = Field([], max_length=2, description="A time range")
 
-    @field_validator("of", "during", mode="before")
+    @field_validator("of", "during", mode="before", check_fields=False)
     @classmethod
     def _as_list(cls, given: object) -> object:
         return [given] if isinstance(given, str) else given
+
+
+class Channels(SomeChannels):
+    during: list[str] = Field([], max_length=2, description="A time range")
 
 
 class ChannelsJob(RecordingsCapability):
