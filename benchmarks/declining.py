@@ -42,7 +42,7 @@ async def main(folder: Path) -> None:
                 for kind, queries in zip(counts, (by_tool[tool["name"]], others), strict=True):
                     for query in chance.sample(queries, min(EACH, len(queries))):
                         turn = await assistant.ask(query)
-                        declined = turn.answer.startswith("No capability here")
+                        declined = turn.answer.startswith("I cannot do that")
                         counts[kind]["runs" if turn.results else "declines" if declined else "asks"] += 1
         for kind, count in counts.items():
             shares = "".join(f"{count[outcome] / count.total():7.1%}" for outcome in ("runs", "asks", "declines"))

@@ -49,8 +49,7 @@ def main(other: Path, rounds: int) -> None:
     with ExitStack() as stack:
         folder, workers = stack.enter_context(TemporaryDirectory()), {}
         for at, (checkout, python) in enumerate(pythons.items()):
-            env = os.environ | {"PYTHONPATH": str(checkout / "app"), "XDG_CACHE_HOME": f"{folder}/cache{at}"}
-            env.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+            env = os.environ | {"PYTHONPATH": str(checkout / "app")}
             command, pipe = [python, __file__, "--serve", checkout, f"{folder}/{at}.db"], subprocess.PIPE
             process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env, cwd=folder)
             workers[checkout] = stack.enter_context(process)

@@ -93,7 +93,7 @@ async def test_values_with_no_goal_lead_to_a_question(shop, retrieval):
 async def test_one_capability_with_no_examples_declines_the_rest(lab, retrieval, request_text):
     lab.add("read_mood", provides="MOOD", description="Tell whether a remark is cheerful or gloomy")
     (turn,) = await talk(lab, request_text, **retrieval)
-    assert (turn.status, lab.ran) == ("needs_input", []) and "No capability here covers that" in turn.answer
+    assert (turn.status, lab.ran) == ("needs_input", []) and "I cannot do that here" in turn.answer
 
 
 @pytest.mark.parametrize(

@@ -101,3 +101,24 @@ async def test_a_request_that_is_picked_is_planned_as_a_new_one(talk, reply, kin
 async def test_some_words_of_an_offered_request_do_not_pick_it(talk):
     _, turn = await talk("weather", "south")
     assert turn.status == "needs_input" and "minimum in the south room" in turn.answer
+
+
+class Counting:
+    def __init__(self):
+        self.texts = []
+
+    def embed_documents(self, texts):
+        return [[1.0, len(text)] for text in texts]
+
+    def embed_query(self, text):
+        self.texts.append(text)
+        return [1.0, len(text)]
+
+
+async def test_a_request_that_is_read_whole_is_read_once_and_not_embedded(talk, lab):
+    await talk()
+    async with lab.open(embeddings=(embedder := Counting())) as assistant:
+        assert made(await assistant.ask("max south"), "R") == ["maximum south june"]
+        assert talk.texts == ["max south"] and "max south" not in embedder.texts
+        assert made(await assistant.ask("list alarms please"), "ALARMS")
+        assert embedder.texts.count("list alarms please") == 1

@@ -131,9 +131,8 @@ def test_a_follow_up_changes_each_of_the_last_calls(ask):
     ]
 
 
-@pytest.mark.parametrize("text", ["Hi", "good morning!", "What can you do?"])
-def test_a_greeting_gets_what_the_project_can_do(ask, text):
-    turn = ask(text)
+def test_it_says_what_the_project_can_do(ask):
+    turn = ask("What can you do?")
     assert turn.status == "answered" and "- Ping a host: “ping web-01”" in turn.answer
 
 
@@ -143,7 +142,7 @@ def test_thanks_run_nothing(ask):
 
 @pytest.mark.parametrize("text", ["the redis service", "is the service restarted?"])
 def test_an_action_is_not_offered_without_an_order(ask, text):
-    assert "Shall I run `restart_service`" not in ask(text).answer
+    assert "Restart a service" not in ask(text).answer
 
 
 async def test_a_day_a_time_of_day_and_a_length_each_find_their_parameter():

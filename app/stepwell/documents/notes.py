@@ -30,7 +30,8 @@ _TEAM = r"(?:the |my |our )?(?:whole )?(?:team|everyone|everybody|others|colleag
 _TO_KEEP = re.compile(
     rf"{_POLITE}(?:(?P<team>(?:team|shared) note|share with {_TEAM})|remember|note(?: down)?|keep in mind"
     r"|don['’]t forget|(?:make|take|keep) a (?:(?P<shared>shared|team) |private )?note)"
-    rf"(?: this)?(?P<for>,? for {_TEAM},?)?(?:\s+that\b|\s*:|(?<=remember)(?= (?:i|my|we|our) ))\s*(?P<text>.+)",
+    rf"(?: this)?(?P<for>,? for {_TEAM},?)?"
+    r"(?:\s+that\b|\s*:|(?<=remember)(?= (?:i|my|we|our) )|(?:(?<=remember)|(?<=forget))\s+to\b)\s*(?P<text>.+)",
     re.I | re.S,
 )
 _AND_SHARE = re.compile(rf"(?:[,.;]| and|, and) share (?:it|this|that)(?: note)? with {_TEAM}\W*$", re.I)

@@ -1,12 +1,14 @@
 """Calls the hooks by which capabilities read a request, which `ReadsRequests` lists."""
 
+import asyncio
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from stepwell.capability.calling import call_anywhere
 from stepwell.capability.failure import with_location
 from stepwell.capability.host import Host
 from stepwell.capability.node import hook, instantiate
@@ -17,6 +19,7 @@ from stepwell.errors import CapabilityError, describe
 from stepwell.planning.compiler.parameters import as_given
 
 Parsed = dict[str, Any] | Clarification | None
+_LONGEST_SUGGESTING = 3
 
 
 class Mention(NamedTuple):
@@ -80,6 +83,16 @@ class Hooks:
             return ""
         with self._calling(name, "in_words") as in_words:
             return str(for_display(in_words(parameters) or ""))
+
+    async def suggestions(self) -> list[str]:
+        """Every capability's `page_suggestions`. They are only offers, so one that fails or is slow is left out."""
+        found: list[str] = []
+        for name, capability in self._registry.capabilities.items():
+            if has_hook(capability, "page_suggestions"):
+                with suppress(CapabilityError), self._calling(name, "page_suggestions") as suggest:
+                    async with asyncio.timeout(_LONGEST_SUGGESTING):
+                        found += await call_anywhere(list, await call_anywhere(suggest) or ())
+        return [for_display(str(text)) for text in found]
 
     @contextmanager
     def _calling(self, name: str, method: str) -> Iterator[Callable[..., Any]]:

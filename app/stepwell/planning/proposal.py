@@ -23,6 +23,8 @@ class Proposal:
     """The planner wants to see the results, and plan on."""
     alternative: str = ""
     """A sentence that offers another reading of the request."""
+    suggests: bool = False
+    """Requests that work are to be offered after the text."""
 
 
 def asking(question: Question) -> Proposal:

@@ -1,9 +1,11 @@
 """Splits a request into clauses, and finds which capability each of them asks for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
+from stepwell.language.retrieval import Match
 from stepwell.language.tokens import QUOTED
 from stepwell.planning.catalog import Catalog
 from stepwell.planning.embedded.understanding import Understanding
@@ -30,6 +32,11 @@ SURE = 0.50
 POSSIBLE = 0.33
 _MARGIN = 0.04
 _WORD_CREDIT = 0.30
+
+
+def _matching(catalog: Catalog) -> Callable[[str, int], list[Match]]:
+    """A text is split anew for each way of reading it, and need not be embedded anew."""
+    return lru_cache(maxsize=64)(catalog.index.match)
 
 
 @dataclass
@@ -196,7 +203,7 @@ class SplitRequest:
         """Whether its values' words complete the name or an example of a capability that has no inputs."""
         text = self.without(clause, self.payload)
         said, outside = set(meaningful(text)), set(self.words(clause))
-        for match in self._catalog.index.match(text, 3):
+        for match in self._catalog.derived(_matching)(text, 3):
             capability = self._catalog.registry.capabilities[match.name]
             if match.name not in self._types.with_mentions and not capability.requires:
                 phrasings = [set(meaningful(phrasing)) for phrasing in (match.name, *capability.examples)]
@@ -220,11 +227,10 @@ class SplitRequest:
 
     def _confidences(self, clause: Clause, words: set[str]) -> dict[str, float]:
         """Of the nearest capabilities, best first."""
-        index = self._catalog.index
         text = self.without(clause, self.payload) if words else self.text[clause.start : clause.end]
         words = words or set(meaningful(text))
         found = {}
-        for match in index.match(text, _NEAREST):
+        for match in self._catalog.derived(_matching)(text, _NEAREST):
             shared = len(self._shared(words, match.name))
             share = shared / max(len(words), 1)
             if not shared and any(value.capability == match.name for value in self.within(clause, self.values)):

@@ -28,6 +28,7 @@ class Parsers:
         self.names = catalog.registry.types.with_parse
         runs = sorted(store.get(LAST_RUNS, {}).items(), key=lambda run: (run[1]["turn"], run[1].get("order", 0)))
         self._runs = [(name, run.get("parameters", {})) for name, run in runs if name in self._capabilities]
+        self._taking: dict[tuple[str, int], list[str]] = {}
 
     @property
     def remembered(self) -> int:
@@ -36,6 +37,7 @@ class Parsers:
     def forget(self, keep: int) -> None:
         """Drop what `remember` was told since, for another try at the same text."""
         del self._runs[keep:]
+        self._taking.clear()
 
     def remember(self, goals: list[Goal]) -> None:
         """A later clause of the same request goes on from these, as it would from an earlier turn."""
@@ -43,22 +45,14 @@ class Parsers:
 
     def previous(self, name: str) -> BaseModel | None:
         """The parameters of the last run of this capability, or of one that shares its `Parameters` or their base."""
-        if (shared := self._shared_base(name)) is None:
+        bases = self._catalog.derived(_shared_bases)
+        if (shared := bases.get(name)) is None:
             return None
         for other, given in reversed(self._runs):
-            if other == name or (other in self.names and self._shared_base(other) is shared):
+            if bases.get(other) is shared:
                 names = {field.alias or own for own, field in shared.model_fields.items()}
-                kept = {key: value for key, value in given.items() if other == name or key in names}
-                try:
-                    return self._capabilities[name].Parameters.model_validate(from_plain(kept))
-                except ValidationError:  # the class has changed since
-                    return None
+                return self._validated(name, {k: value for k, value in given.items() if other == name or k in names})
         return None
-
-    def _shared_base(self, name: str) -> type[BaseModel] | None:
-        in_use = {getattr(self._capabilities[other], "Parameters", None) for other in self.names}
-        model = getattr(self._capabilities[name], "Parameters", None)
-        return next((base for base in reversed(model.__mro__) if base in in_use), None) if model else None
 
     def parsed(self, name: str, text: str, *, alone: bool = False) -> Parsed:
         """What is given as `name=value` is not for `parse` to read, and wins over what it finds."""
@@ -69,9 +63,9 @@ class Parsers:
 
     def taker(self, text: str) -> str | None:
         """The capability that finds parameters in a text, unless the text plainly asks for another."""
-        takers = [name for name in self.names if self._finds_something(name, text)]
-        if not takers:
-            return None
+        takers = self._takers(text)
+        if not takers or self.is_unrivalled(takers[0], text):
+            return next(iter(takers), None)
         request = SplitRequest(text, self._catalog, self._hooks)
         if stock := next((name for name in takers if hasattr(self._capabilities[name], "stock_cue")), None):
             # "Remember that I must restart it" is a note, unless the project has its own way to remember.
@@ -88,6 +82,20 @@ class Parsers:
                 if len(words & self._catalog.vocabulary(rival)) > own or request.within(piece, request.cues):
                     return None
         return takers[0]
+
+    def is_unrivalled(self, name: str, text: str) -> bool:
+        """Whether a capability answers for every word of a text, and no other has a reading, a span or a word of it."""
+        return (
+            self._takers(text) == [name]
+            and getattr(self._capabilities[name], "reads_every_word", False)
+            and not (self._hooks.reader_spans(text) or self._hooks.goal_spans(text))
+            and self._catalog.derived(_words_of_those_with_no_parse).isdisjoint(meaningful(text))
+        )
+
+    def _takers(self, text: str) -> list[str]:
+        if (key := (text, len(self._runs))) not in self._taking:
+            self._taking[key] = [name for name in self.names if self._finds_something(name, text)]
+        return list(self._taking[key])
 
     def _finds_something(self, name: str, text: str) -> bool:
         """Defaults, or the last run's values, are what a careless `parse` gives for any text at all."""
@@ -183,16 +191,24 @@ class Parsers:
         """A notice of the values that come from the last run, and not from this request."""
         previous = self.previous(name)
         before = as_given(previous) if previous else {}
-        if not (same := {key: value for key, value in found.items() if key in before and before[key] == value}):
-            return []
-        alone = self.parsed(name, text, alone=True)
-        said = set(meaningful(text))
-        kept = {
-            key: value
-            for key, value in same.items()
-            if (alone.get(key) != value if isinstance(alone, dict) else not said.issuperset(meaningful(str(value))))
-        }
+        same, said = {k: v for k, v in found.items() if k in before and before[k] == v}, set(meaningful(text))
+        kept = {key: value for key, value in same.items() if not said.issuperset(meaningful(str(value)))}
+        if kept and isinstance(alone := self.parsed(name, text, alone=True), dict):  # it may have other words for them
+            kept = {key: value for key, value in same.items() if alone.get(key) != value}
         return [carried_over([as_assignments(kept)])] if kept else []
+
+
+def _shared_bases(catalog: Catalog) -> dict[str, type[BaseModel]]:
+    """For each capability with `parse`, the most general `Parameters` class in use that its own extends."""
+    every = ((name, catalog.registry.capabilities[name]) for name in catalog.registry.types.with_parse)
+    models = {name: one.Parameters for name, one in every if hasattr(one, "Parameters")}
+    in_use = set(models.values())
+    return {name: next(base for base in model.__mro__[::-1] if base in in_use) for name, model in models.items()}
+
+
+def _words_of_those_with_no_parse(catalog: Catalog) -> frozenset[str]:
+    types = catalog.registry.types
+    return frozenset[str]().union(*map(catalog.vocabulary, types.listed - set(types.with_parse)))
 
 
 def _differences(one: BaseModel, other: BaseModel) -> set[str]:

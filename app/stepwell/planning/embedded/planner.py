@@ -19,7 +19,6 @@ from stepwell.planning.embedded.parsers import Parsers
 from stepwell.planning.embedded.predicates import subject_of
 from stepwell.planning.embedded.questions import Questions
 from stepwell.planning.embedded.readings import SchemaReader
-from stepwell.planning.embedded.small_talk import WHAT_CAN_YOU_DO, asks_what_it_can_do, is_thanks, overview
 from stepwell.planning.embedded.synonyms import root
 from stepwell.planning.embedded.typed_clauses import TypedClauses
 from stepwell.planning.embedded.unanswered import LEFT_OUT, lost_words
@@ -56,8 +55,6 @@ class EmbeddedPlanner:
     def propose(self, request: str, chosen: Sequence[str] = ()) -> Proposal:
         """`chosen` are the capabilities that the user has picked in reply to a doubt."""
         example = self.catalog.owner_of_example(request)
-        if example is None and (reply := self._small_talk(request)):
-            return reply
         if not chosen and (found := self._how_to(request, example)):
             return self._decided(request, found)
         if example is None and (found := self._parsed_whole(request) or self._controlled(request)):
@@ -100,15 +97,6 @@ class EmbeddedPlanner:
         given = ((self._capabilities[goal.capability], {*goal.parameters, *goal.bind}) for goal in found.goals)
         return found.is_clear and not any(starmap(missing_parameters, given))
 
-    def _small_talk(self, request: str) -> Proposal | None:
-        if is_thanks(request):
-            return Proposal(request, status="answered", text="You are welcome.")
-        if not asks_what_it_can_do(request) or not self._types.listed:
-            return None
-        if own := self.catalog.owner_of_example(WHAT_CAN_YOU_DO):
-            return self.questions.complete(request, [Goal(capability=own, objective=request)])
-        return Proposal(request, status="answered", text=overview(self.catalog))
-
     def _how_to(self, request: str, example: str | None) -> Understanding | None:
         found = self._typed.how_to(self._split(request)) if topic_of_how_to(request) else None
         if found is None or example not in (None, name := found.goals[0].capability):
@@ -133,8 +121,10 @@ class EmbeddedPlanner:
 
     def _parsed_whole(self, text: str) -> Understanding | None:
         """One capability's reading of all of a text, unless that reading is the same without a part of it."""
-        if not self.parsers.names or (name := self.parsers.taker(text)) is None:
+        if (name := self.parsers.taker(text)) is None:
             return None
+        if self.parsers.is_unrivalled(name, text):
+            return self.parsers.understand(name, text)
         request = self._split(text)
         last = [goal.capability for goal in thread_head(self._stored.store).goals]
         if name not in last and not isinstance(self.parsers.parsed(name, text, alone=True), dict):
@@ -225,7 +215,7 @@ class EmbeddedPlanner:
 
     def _doubted_whole(self, text: str) -> Understanding | None:
         """A question from `parse` about a whole text. Its parts must not run alone, unless some are for others."""
-        if not self.parsers.names or (asker := self.parsers.asker(text)) not in self._types.reading_every_word:
+        if (asker := self.parsers.asker(text)) not in self._types.reading_every_word:
             return None
         pieces = self._split(text).pieces
         takers = (self.parsers.taker(text[piece.start : piece.end]) for piece in pieces if len(pieces) > 1)

@@ -62,8 +62,11 @@ class Questions:
 
     def which(self, text: str, maybe: list[str]) -> Proposal:
         """Offers the capabilities that a text may mean, or declines it if there are none."""
+        if not self._types.listed:
+            empty = "This project has no capabilities yet. Add one with `stepwell new capability NAME`."
+            return Proposal(text, status="needs_input", text=empty)
         if not (maybe := [name for name in maybe if self._may_offer(name, text)][:_LISTED]):
-            return Proposal(text, status="needs_input", text=self._declining(text))
+            return Proposal(text, status="needs_input", text="I cannot do that here, but you could ask:", suggests=True)
         doubt = "I am not sure what you mean. " + ("Is it this?" if len(maybe) == 1 else "Which of these is it?")
         goals, said = [Goal(capability=name, objective=text) for name in maybe], list(map(self._catalog.purpose, maybe))
         choices = [one + f" ({spell_out(name)})" * (said.count(one) > 1) for name, one in zip(maybe, said, strict=True)]
@@ -71,20 +74,10 @@ class Questions:
 
     def _may_offer(self, name: str, text: str) -> bool:
         """What changes the world is offered only to someone who has used its verb, and not in a question."""
+        if name in self._types.reading_every_word and not missing_parameters(self._capabilities[name], ()):
+            return False  # it has declined the text, so it could only run on its defaults
         is_asked_for = has_its_verb(text, self._capabilities[name]) and not (is_question(text) or topic_of_how_to(text))
         return is_asked_for or not self._catalog.derived(ProjectWords).acts(name)
-
-    def _declining(self, request: str) -> str:
-        if not self._types.listed:
-            return "This project has no capabilities yet. Add one with `stepwell new capability NAME`."
-        few = len(self._types.listed) <= _LISTED
-        names = list(self._types.listed) if few else self._catalog.index.rank(request, 2 * _LISTED)
-        names = names if few else [name for name in names if self._may_offer(name, request)][: _LISTED // 2]
-        heading = "I can do these:" if few else "The nearest are these (`stepwell capabilities` lists all):"
-        return "\n".join([f"No capability here covers that. {heading}", *(f"- {self._line(n)}" for n in names)])
-
-    def _line(self, name: str) -> str:
-        return f"`{name}`: {self._capabilities[name].description.strip().splitlines()[0].rstrip('.')}"
 
 
 def _not_understood(words: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ from stepwell.timeseries.capabilities.guidance import guidance_for
 from stepwell.timeseries.capabilities.results import MOST_KEPT, Analysis, JobResult
 from stepwell.timeseries.capabilities.thread import earlier_in
 from stepwell.timeseries.english.channels import names_of
+from stepwell.timeseries.output.answers import in_a_sentence
 from stepwell.timeseries.output.charts import Window, charts_of
 from stepwell.timeseries.problems import QueryError, RecordingError
 from stepwell.timeseries.query.formulas import Name, Node, mapped, written
@@ -43,6 +44,9 @@ class Analyze(RecordingsCapability):
         with suppress(CapabilityError), unasked():  # the step that reads the data reports what is wrong with it
             return list(guidance_for(text, self.scope, earlier_in(self.context)))
         return []
+
+    def in_words(self, parameters: Query) -> str:
+        return in_a_sentence(parameters)
 
     async def execute(self) -> Analysis:
         result = await self.work(lambda scope: answer(written_out(self.given(Query), scope), scope))

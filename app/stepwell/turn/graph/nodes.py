@@ -21,7 +21,7 @@ from stepwell.errors import ConfigurationError
 from stepwell.models.prompts.budget import cut
 from stepwell.models.prompts.sections import RECENT_TURNS
 from stepwell.planning.embedded.choices import picked_request
-from stepwell.planning.shortlist import ALL_LISTED, shortlist
+from stepwell.planning.shortlist import ALL_LISTED, LONGEST, shortlist
 from stepwell.turn.answers.conclusion import conclude
 from stepwell.turn.execution.decisions import Verdict, decide, end_decisions, follow_decisions
 from stepwell.turn.execution.progress import Progress
@@ -91,7 +91,7 @@ async def classifier(runtime: TurnRuntime) -> dict[str, Any]:
     listed = runtime.registry.types.listed
     if runtime.run.cancelling or runtime.progress.written or runtime.registry.initial_agent:
         return {}
-    if runtime.uses_model and len(listed) <= ALL_LISTED:
+    if len(listed) <= (ALL_LISTED if runtime.uses_model else LONGEST):  # the embedded planner does its own ranking
         return {"planning_active_capabilities": list(listed), "control_needs_reclassification": False}
     failures = [outcome.error or "" for outcome in runtime.turn.outcomes.values() if outcome.status == "failed"]
     text = " ".join([runtime.progress.request, *failures])

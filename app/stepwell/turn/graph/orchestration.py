@@ -26,6 +26,8 @@ from stepwell.planning.proposal import Proposal, carried_over
 from stepwell.turn.answers.by_model import passages_for_model, planners_words, result_sections
 from stepwell.turn.answers.private import marks_of_plan
 from stepwell.turn.answers.results import Results, result_of, traits_of
+from stepwell.turn.answers.small_talk import small_talk
+from stepwell.turn.answers.suggestions import with_suggestions
 from stepwell.turn.execution.progress import Ending
 from stepwell.turn.execution.runtime import TurnRuntime
 from stepwell.turn.execution.transitions import AnswerDrafted, EndedEarly, MarkedPrivate, Noted, Planned
@@ -42,7 +44,9 @@ async def propose(runtime: TurnRuntime) -> Proposal:
         compiled: Proposal = await call_anywhere(
             lambda: _compiled(runtime, proposal or _embedded(runtime, earlier), earlier)
         )
-        return compiled
+        return (
+            await with_suggestions(compiled, runtime.services.catalog, runtime.hooks) if compiled.suggests else compiled
+        )
     except PlanError as error:
         if runtime.progress.plans:  # there is no other way; the failure that asked for one stands
             return Proposal(runtime.progress.request)
@@ -106,7 +110,7 @@ def _for_agent(runtime: TurnRuntime, agent: str, last: TurnRecord | None) -> Pro
 def _embedded(runtime: TurnRuntime, earlier: EarlierSteps) -> Proposal:
     planner = _planner(runtime)
     if not runtime.progress.plans:
-        return _or_from_documents(runtime, planner.propose(runtime.progress.request))
+        return small_talk(runtime) or _or_from_documents(runtime, planner.propose(runtime.progress.request))
     goals = [planner.in_place_of(goal, earlier.failed) for goal in runtime.progress.goals]
     return Proposal(runtime.state["task_current_task"] or "", goals)
 
