@@ -17,6 +17,11 @@ def bench(project):
             description = "Echo a text"
             provides = ["ECHO"]
 
+            def typing_help(self, text):
+                from stepwell import TypingHelp
+
+                return TypingHelp("An echo" * (":" in text), ["say it again"])
+
             async def execute(self):
                 print("a stray print")
                 note("echo")

@@ -43,7 +43,7 @@ class Terminal:
         pty = pytest.importorskip("pty")
         self.master, slave = pty.openpty()
         ends = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
-        self.process = project.start(*arguments, env={"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}, **ends)
+        self.process = project.start(*arguments, env={"TERM": "xterm"}, **ends)
         os.close(slave)
         self.unread = ""
 
@@ -52,7 +52,9 @@ class Terminal:
         while text not in self.unread:
             assert time.monotonic() < deadline, f"{text!r} never came: {self.unread!r}"
             if select.select([self.master], [], [], 0.1)[0]:
-                self.unread += os.read(self.master, 65536).decode(errors="replace")
+                self.unread += (shown := os.read(self.master, 65536).decode(errors="replace"))
+                if "\x1b[6n" in shown:  # as a terminal does, say where the cursor is, or no toolbar is drawn
+                    os.write(self.master, b"\x1b[1;1R")
         self.unread = self.unread.partition(text)[2]
 
     def type(self, keys):
@@ -70,7 +72,11 @@ def test_on_a_terminal_ctrl_c_cancels_the_turn_and_keeps_the_session(bench):
         terminal.expect("Finished steps are kept")
         terminal.type("cho: hi\x01e\r")  # Ctrl-A goes to the start of the line
         terminal.expect("turn 2: answered")
-        terminal.type("\x04")
+        terminal.type("say \t")
+        terminal.expect("it again")
+        os.write(terminal.master, b":")
+        terminal.expect("Reads as: An echo")
+        os.write(terminal.master, b"\x15\x04")  # Ctrl-U empties the line
         assert terminal.process.wait(60) == 0
     finally:
         terminal.process.kill()

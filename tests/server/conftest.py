@@ -88,6 +88,12 @@ class PickGauge(BaseCapability):
     description = "Pick a manometer"
     examples = ["pick a manometer"]
 
+    def typing_help(self, text):
+        from stepwell import TypingHelp
+
+        if text.startswith("pick"):
+            return TypingHelp("<b>One</b> manometer" * ("manometer" in text), ["pick a dial", "pick a manometer"])
+
     async def execute(self):
         return StateManager.create_response_update(f"You picked {await self.ask_user('Which?', ['north', 'south'])}.")
 

@@ -63,6 +63,7 @@ ROUTES = {
     "GET /capability": ANYONE,
     "GET /suggestions": COPIERS,
     "GET /completions": COPIERS,
+    "POST /typing": (COPIERS, {"text": "pick"}),
     "GET /data": COPIERS,
     "GET /uploads": OPERATORS,
     "POST /uploads": (OPERATORS, b"time,a\n"),

@@ -5,7 +5,7 @@ import copy
 import json
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +20,13 @@ from stepwell.assistant.routines import Routines
 from stepwell.assistant.threads import Threads
 from stepwell.assistant.users import Users
 from stepwell.capability.dependencies import Dependencies, opened
+from stepwell.capability.parts import TypingHelp
 from stepwell.capability.registry import Registry
 from stepwell.capability.registry.project import load_project
 from stepwell.context.events import Event, Turn, TurnEvent
 from stepwell.context.plain import checked_text, to_plain
 from stepwell.documents.notebook import Notebook
-from stepwell.errors import ConfigurationError, ContextError, PlanError
+from stepwell.errors import ConfigurationError, ContextError, PlanError, ThreadError
 from stepwell.language.retrieval import Embedder, default_embeddings
 from stepwell.models.prompts.budget import cut
 from stepwell.people import User
@@ -256,6 +257,13 @@ class Assistant(Decider):
     async def complete(self, start: str, limit: int = 50) -> list[str]:
         """The names that capabilities offer for the start of a word, such as those of channels."""
         return await PageHooks(self._driver, attached=self._attached).completions(start, limit)
+
+    async def typing_help(self, text: str, thread: str | None = None) -> TypingHelp:
+        """How an unfinished request would be read on a thread, and ways to carry it further."""
+        store = None
+        with suppress(ThreadError):  # one that has had no turn yet
+            store = await self.threads.store(thread) if thread else None
+        return await PageHooks(self._driver, store, self._attached).typing_help(text)
 
 
 def driver_of(assistant: Assistant) -> Driver:

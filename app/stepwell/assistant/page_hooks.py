@@ -2,24 +2,41 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
 from itertools import islice
 from typing import Any
 
-from stepwell.capability.calling import Caller, call_anywhere, called_by
+from stepwell.capability.calling import Caller, call_anywhere, called_by, threads_started
 from stepwell.capability.host import Host
 from stepwell.capability.node import instantiate
-from stepwell.capability.parts import has_hook
+from stepwell.capability.parts import TypingHelp, has_hook
 from stepwell.context.base import using_classes
 from stepwell.context.plain import for_display
-from stepwell.context.records import thread_head
+from stepwell.context.records import recent_turns, thread_head
 from stepwell.context.state import PlannedStep
 from stepwell.context.store import FIELD, Store
 from stepwell.errors import CapabilityError, describe
+from stepwell.planning.catalog import Catalog
+from stepwell.planning.embedded.choices import named
 from stepwell.turn.graph.driver import Driver
 
+LONGEST_TYPED = 1000
 _MOST_SUGGESTED = 8
+_MOST_TYPING = 4
+_TYPING_SECONDS = 5
+_typing_calls: list[Future[Any]] = []
+"""The threads of this process that are in a `typing_help`, even those that nobody waits for any more."""
 logger = logging.getLogger("stepwell")
+
+
+class _PageHost(Host):
+    catalog: Catalog
+
+    @property
+    def embeddings(self) -> Any:
+        return self.catalog.embeddings
 
 
 class PageHooks:
@@ -34,6 +51,36 @@ class PageHooks:
     async def completions(self, start: str, limit: int) -> list[str]:
         offers = await self._from_all("tab_completions", start) if start else {}
         return list(dict.fromkeys(islice((name for names in offers.values() for name in names), limit)))
+
+    async def typing_help(self, text: str) -> TypingHelp:
+        """It takes no lock and never queues: where hooks are slow, or several are at work, there is no help."""
+        _typing_calls[:] = [call for call in _typing_calls if not call.done()]
+        if not text.strip() or len(text) > LONGEST_TYPED or len(_typing_calls) >= _MOST_TYPING:
+            return TypingHelp()
+        token = threads_started.set(_typing_calls)
+        try:
+            async with asyncio.timeout(_TYPING_SECONDS):
+                offers = await self._from_all("typing_help", text := for_display(text))
+        except TimeoutError:
+            return TypingHelp()
+        finally:
+            threads_started.reset(token)
+        helps = [one for one in offers.values() if isinstance(one, TypingHelp)]
+        whole_words = re.sub(r"\S*\Z", "", text).casefold()
+        further = dict.fromkeys(str(one) for each in helps for one in each.continuations)
+        kept = [one for one in further if one.casefold().startswith(whole_words) and one.strip() != text.strip()]
+        reading = " ".join(self._reading(text, {str(one.reading) for one in helps if one.reading}).split())
+        return TypingHelp(reading * reading.isprintable(), [one for one in kept if one.isprintable()][:_MOST_SUGGESTED])
+
+    def _reading(self, text: str, readings: set[str]) -> str:
+        """A capability's reading holds only if it is the only one, and no question, agent or model comes first."""
+        last = next(iter(recent_turns(self._store, 1)), None)
+        if last and last.question and last.question.kind != "open":
+            chosen = named(text, last.question, yes_is_first=False)
+            return chosen[0] if len(chosen) == 1 and last.question.kind == "parse" else ""
+        has_model = self._driver.services.models.has_one_for(thread_head(self._store).model)
+        is_for_another = has_model or self._registry.initial_agent or (last and last.agent)
+        return readings.pop() if len(readings) == 1 and not is_for_another else ""
 
     async def suggestions(self) -> list[str]:
         """Where no capability has any for this data, the examples of those that only look."""
@@ -59,7 +106,8 @@ class PageHooks:
         if not has_hook(self._registry.capabilities.get(name), hook):
             return None
         await self._driver.services.fetch_upload(self._attached)
-        host = Host(state := {FIELD: self._store}, step)
+        host = _PageHost(state := {FIELD: self._store}, step)
+        host.catalog = self._driver.services.catalog
         host.settings, host.user, host.dependencies = (
             self._settings,
             self._driver.user,

@@ -14,6 +14,7 @@ from stepwell.cli.terminal import only_answers_on_stdout, warn
 from stepwell.errors import StepwellError
 
 if TYPE_CHECKING:
+    from stepwell.capability.parts import TypingHelp
     from stepwell.cli.conversation import Conversation
 
 
@@ -99,23 +100,33 @@ class Chat:
             return []
         return asyncio.run_coroutine_threadsafe(self._ready.result().assistant.complete(start), self._loop).result()
 
+    def _help_with(self, text: str) -> "Future[TypingHelp] | None":
+        if text.startswith("/") or not self._ready.done() or self._ready.exception():
+            return None
+        conversation = self._ready.result()
+        return asyncio.run_coroutine_threadsafe(
+            conversation.assistant.typing_help(text, conversation.thread), self._loop
+        )
+
     def _typed_lines(self) -> Iterator[str]:
         import platformdirs
         from prompt_toolkit import PromptSession
         from prompt_toolkit.history import FileHistory, History, InMemoryHistory
         from prompt_toolkit.patch_stdout import patch_stdout
 
-        from stepwell.cli.completion import ChatCompleter
+        from stepwell.cli.completion import ChatCompleter, show_readings
 
         history: History = InMemoryHistory()
         with suppress(OSError):
             file = platformdirs.user_data_path("stepwell", ensure_exists=True) / "history"
             file.touch(mode=0o600)
             history = FileHistory(file)
-        completer = ChatCompleter(self._names_starting)
+        completer = ChatCompleter(self._names_starting, self._help_with)
         session: PromptSession[str] = PromptSession(
             history=history, completer=completer, complete_while_typing=False, complete_in_thread=True
         )
+
+        show_readings(session, self._help_with)
 
         def load_once_shown(_: object) -> None:
             self._load()

@@ -84,7 +84,16 @@ async def test_a_running_plan_is_live_survives_a_reload_and_stops(visit, server)
 
 async def test_choices_are_buttons_and_a_loop_shows_its_condition(visit, server):
     tab = await visit(server)
+    await tab.request.press_sequentially("pick a ")
+    await expect(tab.page.get_by_role("group", name="Ways to go on").get_by_role("button")).to_have_count(2)
+    for key in ("ArrowUp", "ArrowRight", "Enter"):
+        await tab.page.keyboard.press(key)
+    await tab.sees("Reads as: <b>One</b> manometer")
+    await expect(tab.request).to_have_value("pick a manometer ")
+    await expect(tab.request).to_be_focused()
+    await tab.check("typing")
     await tab.ask("pick a manometer")
+    await expect(tab.page.get_by_text("Reads as:")).to_have_count(0)
     await tab.check("question")
     await tab.button("south").click()
     await tab.sees("You picked south.")

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Body, Depends, Query
 from pydantic import BaseModel, Field
 
 from stepwell.assistant.assistant import driver_of
-from stepwell.assistant.page_hooks import PageHooks
+from stepwell.assistant.page_hooks import LONGEST_TYPED, PageHooks
+from stepwell.capability.parts import TypingHelp
 from stepwell.server.dependencies import OperatorsAssistant, TheAssistant
 from stepwell.server.refusals import Refusal
 from stepwell.server.routes.blocks import Block, blocks_of_summary
@@ -58,6 +59,14 @@ async def suggest_requests(hooks: TheHooks) -> list[str]:
 async def complete_name(start: Words, hooks: TheHooks) -> list[str]:
     """Names, such as those of channels, that begin so."""
     return await hooks.completions(start, _MOST_COMPLETIONS)
+
+
+@router.post("/typing")
+async def help_with_typing(
+    text: Annotated[str, Body(embed=True, max_length=LONGEST_TYPED)], hooks: TheHooks
+) -> TypingHelp:
+    """How an unfinished request would be read, and ways to go on. A POST keeps drafts out of logs."""
+    return await hooks.typing_help(text)
 
 
 @router.get("/data")

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { attempt, button, debounced, fill, h } from "./dom.js";
+import { typingHelp } from "./typing.js";
 
 const LAST_WORD = /(`[^`]*|[^\s,()`]{2,})$/;
 
@@ -71,6 +72,7 @@ export function composer(thread) {
     if (input.value) input.style.height = `${input.scrollHeight}px`;
     offer([]);
     lookUp();
+    help.changed();
   }
   /** @param {string} text */
   function set(text, caret = text.length) {
@@ -100,6 +102,7 @@ export function composer(thread) {
     else if (event.key === "Enter") submit(event);
   }
   input.addEventListener("keydown", onKey);
+  const help = typingHelp(input, thread.data, set); // after `onKey`, which has the first call on the arrow keys
   input.addEventListener("input", changed);
   input.addEventListener("blur", () => offer([]));
   input.value = sessionStorage.getItem(`draft ${thread.name()}`) ?? "";
@@ -110,7 +113,7 @@ export function composer(thread) {
     "+",
   );
   return {
-    element: h("form", { class: "composer", onsubmit: submit }, list, attach, input, go, stop),
+    element: h("form", { class: "composer", onsubmit: submit }, list, help.element, attach, input, go, stop),
     set,
     focus: () => input.focus(),
     /** Puts back a request that did not arrive, before whatever was typed since. @param {string} text */
