@@ -11,7 +11,7 @@ from stepwell.errors import AccessError
 Role = Literal["viewer", "operator", "approver", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 """Each has the rights of those before it."""
-Via = Literal["python", "cli", "mcp", "http"]
+Via = Literal["python", "cli", "mcp", "http", "unattended"]
 KEY_HOLDER = "api-key"
 """The name of whoever sends STEPWELL_API_KEY."""
 

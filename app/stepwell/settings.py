@@ -75,6 +75,11 @@ class Settings(BaseSettings):
     prompt_budget: int = Field(default=22_500, ge=3000)
     query_memory: ByteSize = ByteSize(2 * 10**9)
 
+    url: str | None = None
+    check_interval: float = Field(default=10, ge=0.1, le=3600)
+    max_alerts: PositiveInt = 100
+    max_schedules: PositiveInt = 20
+
     max_body_bytes: PositiveInt = 4 * 1024 * 1024
     max_upload_bytes: PositiveInt = 100 * 1024 * 1024
     max_waiting_turns: int = Field(default=32, ge=0)
@@ -141,7 +146,7 @@ class Settings(BaseSettings):
             raise ValueError("give the path of a SQLite file, or a postgresql:// URL")
         return text
 
-    @field_validator("openai_base_url")
+    @field_validator("openai_base_url", "url")
     @classmethod
     def _web_address(cls, url: str | None) -> str | None:
         if url is not None and urlsplit(url).scheme not in ("http", "https"):
@@ -200,6 +205,14 @@ def load_settings(project: Path, **flags: Any) -> Settings:
     settings._data_was_named = "data" in given or bool(os.environ.get("STEPWELL_DATA"))
     settings._model_was_named = "model" in given or bool(os.environ.get("STEPWELL_MODEL"))
     return settings.model_copy(update=paths)
+
+
+def environment_of(project: Path) -> dict[str, str]:
+    """The environment, over the project's `.env`."""
+    from dotenv import dotenv_values
+
+    written = dotenv_values(project / ".env", encoding="utf-8-sig")
+    return {name: value for name, value in [*written.items(), *os.environ.items()] if value}
 
 
 def _default_db(project: Path) -> str:

@@ -122,6 +122,13 @@ async def test_anthropic_gets_a_schema_within_its_limit_on_unions(tmp_path, mode
     assert "write_live" in sent and sent.count('"anyOf"') + sent.count('"type": [') <= 16
 
 
+async def test_a_model_can_plan_an_alert_which_waits_for_a_yes(ask):
+    alert = {"capability": "add_alert", "parameters": {"where": "flow > 120", "pending": "2h"}}
+    turn = await ask("let me know if the flow stays over 120", plan(alert))
+    assert '{"name":"add_alert"' in ask.prompts[0][-1].text
+    assert turn.status == "needs_input" and "would have fired 30 times" in turn.answer
+
+
 async def test_a_small_budget_keeps_the_query_the_channels_and_the_hint(ask):
     assert first(await ask("mean flow in June", plan(goal()), prompt_budget=6000)) == "mean flow: 111.5 l/min"
     prompt = "".join(message.text for message in ask.prompts[0])

@@ -15,6 +15,8 @@ READERS = (OK, OK, 404, 404, OK)
 OWNERS = (403, OK, 404, 404, OK)
 DECIDERS = (403, 403, 404, 404, OK)
 COPIERS = (403, OK, 404, 404, OK)
+WRONG_FOR_OPERATORS = (403, 400, 400, 400, 400)
+UNKNOWN_TO_OPERATORS = (403, 404, 404, 404, 404)
 PUBLIC = ("GET /health", "GET /", "GET /web/{name}")
 CHAT = {"messages": [{"id": "1", "role": "user", "content": "read the gauge"}]}
 
@@ -73,6 +75,21 @@ ROUTES = {
     "DELETE /session": ANYONE,
     "GET /users": OPERATORS,
     "GET /audit": APPROVERS,
+    # tests/unattended has what each role may do with an alert or a schedule that exists.
+    "GET /upkeep": ANYONE,
+    "GET /alerts": ANYONE,
+    "POST /alerts": (WRONG_FOR_OPERATORS, {"name": "a", "where": "b"}),
+    "POST /alert-trials": (WRONG_FOR_OPERATORS, {"name": "a", "where": "b"}),
+    "GET /alerts/{name}/history": (404,) * 5,
+    "POST /alerts/{name}/ack": UNKNOWN_TO_OPERATORS,
+    "POST /alerts/{name}/silence": (UNKNOWN_TO_OPERATORS, {"until": "1h"}),
+    "DELETE /alerts/{name}": UNKNOWN_TO_OPERATORS,
+    "GET /schedules": ANYONE,
+    "POST /schedules": (OPERATORS, {"name": "THREAD", "routine": "read_gauge", "cron": "0 0 29 2 *"}),
+    "GET /schedules/{name}/history": (404,) * 5,
+    "DELETE /schedules/{name}": UNKNOWN_TO_OPERATORS,
+    "GET /messages": ANYONE,
+    "GET /destinations": OPERATORS,
 }
 BYTES = {"Content-Type": "application/octet-stream"}
 
@@ -90,7 +107,7 @@ def test_each_role_gets_what_it_may(team, route):
         thread, page = f"t{uuid4().hex}", {"name": "write_page", "parameters": {"name": "a.html", "kind": "text/html"}}
         key = owner.post(f"/threads/{thread}/runs", json=page).json()["results"][0]["context_key"]
         owner.put(f"/threads/{thread}/shares", json={"users": ["viewer"]}).raise_for_status()
-        known = {"thread": thread, "number": 1, "model": "stepwell"}
+        known = {"thread": thread, "number": 1, "model": "stepwell", "name": "none"}
         known["digest"] = owner.get(f"/threads/{thread}/artifacts").json()[0]["digest"]
         if "{upload}" in path:
             known["upload"] = owner.post("/uploads?name=a.csv", content=b"x", headers=BYTES).json()["id"]

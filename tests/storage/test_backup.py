@@ -13,6 +13,7 @@ from stepwell.context.origin import now
 from stepwell.storage import backup
 from stepwell.storage.migrations import TABLES
 from stepwell.storage.shared_files import SharedFile
+from stepwell.unattended.tables import put_state
 from storage.make_fixture import FIXTURES
 from storage.workshop import CAPABILITIES, file_of, notes, query, say, stalled_turn, write_then
 from support.project import Project
@@ -31,7 +32,7 @@ async def restore(assistant, file):
 
 
 @pytest.mark.parametrize("target", ["sqlite", "postgres"])
-async def test_all_that_was_stored_comes_back_on_either_kind(workshop, db, target, tmp_path, request):
+async def test_all_that_was_stored_comes_back_on_either_kind(workshop, db, target, tmp_path, request, monkeypatch):
     file, upload = tmp_path / "backup", SharedFile("uploads/owner", "1", "rig.csv", 4, now())
     async with workshop.open(db=db) as assistant:
         await say(assistant, "answered", "a", size=PART_BYTES + 1)
@@ -40,6 +41,14 @@ async def test_all_that_was_stored_comes_back_on_either_kind(workshop, db, targe
         await assistant.ask("publish", "waiting", write_then("publish", "draft", "final"))
         await assistant.users.add("zoe", "approver")
         await assistant.notes.add("The seal is new")
+        monkeypatch.setenv("STEPWELL_NOTIFY_OPS", "json://127.0.0.1")
+        schedule = await assistant.schedules.add("notes", "list_notes", cron="hourly", notify="ops")
+        monkeypatch.delenv("STEPWELL_NOTIFY_OPS")  # so its message stays undelivered
+        async with (database := driver_of(assistant).database).lock("test"):
+            await database.run(
+                lambda tx: put_state(tx, schedule.model_copy(update={"next_run": now()})), "write", "test"
+            )
+        await assistant.tick()
         await assistant.save_routine("answered", "again", turns=[1])
         await files_of(assistant).add(upload, BytesIO(b"rows"))
         workshop.write(assistant.settings.folder_beside_db("files") / "export.csv", "saved")

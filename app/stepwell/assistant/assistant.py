@@ -40,6 +40,11 @@ from stepwell.turn.execution.services import Services
 from stepwell.turn.graph import build_graph
 from stepwell.turn.graph.driver import Driver, JournalledTurns
 from stepwell.turn.graph.nodes import OPTIONS
+from stepwell.unattended.alerts import Alerts
+from stepwell.unattended.messages import Messages
+from stepwell.unattended.records import Standing
+from stepwell.unattended.schedules import Schedules
+from stepwell.unattended.worker import UnattendedWorker
 
 LONGEST_REQUEST = 100_000
 
@@ -63,6 +68,7 @@ class Assistant(Decider):
         services.fetch_upload = self._fetch_upload
         services.open_threads = lambda user: Threads(self._driver.as_user(user)).open_ones()
         services.notebook_of = lambda user: Notebook(saver.database, user, services.settings.tz)
+        services.driver_for = self._driver.as_user
         services.decider_was_revoked = self.users.decider_was_revoked
 
     @property
@@ -72,6 +78,28 @@ class Assistant(Decider):
     @property
     def routines(self) -> Routines:
         return Routines(self._driver, self._files)
+
+    @property
+    def alerts(self) -> Alerts:
+        return Alerts(self._driver)
+
+    @property
+    def schedules(self) -> Schedules:
+        return Schedules(self._driver)
+
+    @property
+    def messages(self) -> Messages:
+        return Messages(self._driver)
+
+    async def tick(self) -> None:
+        """One pass: check every alert, run the schedules that are due, and try every undelivered message."""
+        self.user.demand_role("admin", "Running the checks")
+        await UnattendedWorker(self, self._driver).tick()
+
+    async def as_owner(self, work: Standing) -> "Assistant":
+        """The same assistant, for the owner of an alert or the like, on its data. Raises AccessError once revoked."""
+        bound = self.as_user(await self.users.as_of_now(work.owner, work.created))
+        return bound if work.data in ("", str(self.settings.data)) else bound.attaching(Path(work.data))
 
     def as_user(self, user: User) -> "Assistant":
         """The same assistant, with this user's rights on threads, and their name on turns and decisions."""

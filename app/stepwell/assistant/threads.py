@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -39,10 +39,6 @@ _MOST_OPEN = 20
 _COPY = " (copy)"
 _Infos = list[ThreadInfo]
 _Records = list[TurnRecord]
-
-
-class _InUse(Exception):
-    pass
 
 
 class Threads:
@@ -197,11 +193,10 @@ class Threads:
         return deleted
 
     async def _delete_if_idle(self, thread: str, since: datetime) -> bool:
-        def leave_it() -> None:
-            raise _InUse
-
-        with suppress(_InUse):
-            async with self._database.lock(thread, leave_it), self._driver.journal(thread).deciding():
+        async with self._database.lock_if_free(thread) as is_held:
+            if not is_held:
+                return False
+            async with self._driver.journal(thread).deciding():
                 if await self._database.run(lambda transaction: idle_since(transaction, since, thread)):
                     await self._saver.adelete_thread(thread)
                     return True

@@ -4,12 +4,13 @@ import hashlib
 import re
 import secrets
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from stepwell.context.origin import now
 from stepwell.context.records import Decision, Record
-from stepwell.errors import ConfigurationError, did_you_mean
-from stepwell.people import KEY_HOLDER, ROLES, Role
+from stepwell.errors import AccessError, ConfigurationError, did_you_mean
+from stepwell.people import KEY_HOLDER, ROLES, Role, User
 from stepwell.storage.database import Database, Result, Transaction
 
 SESSION_LIFE = timedelta(days=30)
@@ -79,6 +80,16 @@ class Users:
             return False
         needs_account = decision.by.via == "http"  # by any other way in, one has the database itself
         return (account.revoked or account.created) > decision.time or (needs_account and account.revoked is not None)
+
+    async def as_of_now(self, owner: User, since: datetime) -> User:
+        """The owner of something that was made at that time, with their present role. Raises if they were revoked."""
+        account = await self.named(owner.name.lower())
+        needs_account = owner.via == "http"
+        if account and account.revoked and (needs_account or account.revoked > since):
+            raise AccessError(f"Its owner, {owner.name}, has been revoked.")
+        user = replace(owner, role=account.role if account and needs_account else owner.role, via="unattended")
+        user.demand_role("operator", "Unattended work")
+        return user
 
     # For the server
 

@@ -37,6 +37,8 @@ class Host:
     dependencies: Dependencies = {}
     notebook: Any = None
     """The user's notes, where there is a database."""
+    driver: Any = None
+    """Likewise, what reaches their alerts and schedules."""
 
     def __init__(self, state: Mapping[str, Any], step: Mapping[str, Any] | None = None) -> None:
         self.state = state

@@ -13,6 +13,7 @@ from stepwell.cli.people_commands import audit, users
 from stepwell.cli.routine_commands import routines
 from stepwell.cli.terminal import say
 from stepwell.cli.thread_commands import threads
+from stepwell.cli.unattended_commands import alerts, messages, schedules, tick
 
 app = group("Ask in plain language. Stepwell plans typed steps over your capabilities, runs them and remembers.")
 new = group("Add to a project.")
@@ -225,6 +226,10 @@ def serve_mcp(options: Options) -> None:
 
 app.add_typer(threads, name="threads")
 app.add_typer(routines, name="routines")
+app.add_typer(alerts, name="alerts")
+app.add_typer(schedules, name="schedules")
+app.command()(messages)
+app.command()(tick)
 app.add_typer(users, name="users")
 app.command()(audit)
 app.command()(backup)

@@ -13,8 +13,9 @@ from stepwell.cli.options import Options
 from stepwell.cli.terminal import say, say_json, warn
 from stepwell.context.events import Turn
 from stepwell.context.records import thread_head
-from stepwell.errors import ConfigurationError, ContextError, PlanError, ThreadError
-from stepwell.planning.compiler.parameters import read_parameters
+from stepwell.errors import ConfigurationError, ThreadError
+from stepwell.planning.compiler.parameters import read_assignments
+from stepwell.unattended.records import RUN_PREFIX
 
 Outcome = TypeVar("Outcome", bound=Turn | None)
 
@@ -36,7 +37,7 @@ async def choose_thread(assistant: Assistant, thread: str | None, latest: bool) 
         raise ConfigurationError("Give either --thread or --continue, not both.")
     if not latest:
         return new_thread_id() if thread is None else thread
-    if not (threads := await assistant.threads.list()):
+    if not (threads := [one for one in await assistant.threads.list() if not one.id.startswith(RUN_PREFIX)]):
         raise ThreadError("There is no thread to continue yet. Leave out --continue to start one.")
     return threads[0].id
 
@@ -69,15 +70,7 @@ async def run(
     as_json: bool,
     review: bool,
 ) -> int:
-    if name not in assistant.registry.capabilities:
-        raise ConfigurationError(assistant.registry.unknown(name))
-    pairs = [text.partition("=") for text in assignments]
-    if bad := ["".join(pair) for pair in pairs if not (pair[0] and pair[1])]:
-        raise ConfigurationError(f'`{bad[0]}` is not an assignment. Write PARAM=VALUE, or PARAM="TWO WORDS".')
-    try:
-        parameters = read_parameters(assistant.registry.capabilities[name], [(key, value) for key, _, value in pairs])
-    except (PlanError, ContextError) as error:
-        raise ConfigurationError(str(error)) from None
+    parameters = read_assignments(assistant.registry, name, assignments)
     thread = await choose_thread(assistant, thread, latest)
     display = _display(options, as_json)
     running = assistant.run(name, parameters, thread, objective=objective, review=review, on_event=display)

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import IO
+from contextlib import suppress
+from typing import IO, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 PART_BYTES = 4 * 2**20
 _LIST_OF_PARTS = b"\0stepwell parts\0"
@@ -19,6 +20,18 @@ class Artifact(BaseModel):
     name: str
     media_type: str
     size: int
+
+
+_FIELDS = Artifact.model_fields.keys()
+
+
+def artifacts_in(value: Any) -> Iterator[Artifact]:
+    if isinstance(value, dict) and value.keys() == _FIELDS:
+        with suppress(ValidationError):
+            yield Artifact.model_validate(value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from artifacts_in(item)
 
 
 def digest_of(data: bytes) -> str:

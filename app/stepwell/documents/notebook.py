@@ -24,11 +24,12 @@ class Notebook:
         self._database = database
         self._user = user
         self._name = user.identity
+        self._reader = "" if user.via == "unattended" else self._name  # what such a run finds is sent to others
         self._zone = zone
 
     async def list(self) -> _Notes:
         """Oldest first."""
-        return await self._database.run(lambda transaction: notes_of(transaction, self._name))
+        return await self._database.run(lambda transaction: notes_of(transaction, self._reader))
 
     async def add(
         self, text: str, *, time: datetime | None = None, channel: str | None = None, shared: bool = False
@@ -64,11 +65,11 @@ class Notebook:
 
     def read(self, span: tuple[datetime, datetime] | None = None) -> _Notes:
         """`list` for code that runs off the event loop; with a `span`, only the notes whose time lies in it."""
-        return self._database.transact(lambda transaction: notes_of(transaction, self._name, span))
+        return self._database.transact(lambda transaction: notes_of(transaction, self._reader, span))
 
     async def bearing_on(self, request: str) -> _Notes:
         """The few for a prompt: those that share the most words with a request, then the newest."""
-        notes = await self._database.run(lambda transaction: notes_of(transaction, self._name, None, _LOOKED_THROUGH))
+        notes = await self._database.run(lambda transaction: notes_of(transaction, self._reader, None, _LOOKED_THROUGH))
         asked = set(terms(request[:2000]))
         notes.reverse()
         return sorted(notes, key=lambda note: -len(asked.intersection(terms(note.text[:1000]))))[:_IN_A_PROMPT]

@@ -31,6 +31,7 @@ from stepwell.server.routes import (
     threads,
     transcript,
     turns,
+    unattended,
     uploads,
 )
 
@@ -78,7 +79,8 @@ def build_app(assistant: Assistant, jobs: Jobs, identities: Identities) -> ASGIA
     )  # only for the description: the guard checks it
     for routes in (chat, ag_ui, threads, turns, transcript, steps, artifacts, inbox, routines, offers, uploads, people):
         app.include_router(routes.router, dependencies=described)
-    app.include_router(metrics.router, dependencies=described)
+    for routes in (unattended, metrics):
+        app.include_router(routes.router, dependencies=described)
     for kind in (StepwellError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, refuse)
     return counted.timing(Guard(app, identities, assistant.settings.max_body_bytes))

@@ -20,6 +20,7 @@ from stepwell.errors import (
     ThreadError,
 )
 from stepwell.storage.access import UnknownThread
+from stepwell.unattended.standing import UnknownName
 
 # OpenAI's clients repeat a request after a 5xx, which must not happen to a turn that may have run steps.
 NO_RETRY = {"X-Should-Retry": "false"}
@@ -68,6 +69,8 @@ def refusal_for(error: BaseException) -> Refusal:
             return Refusal(error.status_code, code, f"{error.detail}. /openapi.json lists the routes.", error.headers)
         case UnknownThread():
             return Refusal(404, "no_such_thread", str(error))
+        case UnknownName():
+            return Refusal(404, "no_such_name", str(error))
         case AccessError():
             return Refusal(403, "forbidden", str(error))
         case CapabilityError():

@@ -9,7 +9,7 @@ from types import FrameType
 
 import uvicorn
 
-from stepwell.assistant.assistant import Assistant, files_of
+from stepwell.assistant.assistant import Assistant, driver_of, files_of
 from stepwell.errors import ConfigurationError
 from stepwell.language.retrieval import default_embeddings
 from stepwell.models.connecting import connect
@@ -20,6 +20,7 @@ from stepwell.server.http_connection import IdleClosingProtocol
 from stepwell.server.jobs import Jobs
 from stepwell.server.routes.uploads import watch_for_deletions
 from stepwell.settings import Settings
+from stepwell.unattended.worker import UnattendedWorker
 
 _FAREWELL_SECONDS = 3
 """After the last turn has ended or been interrupted, for the replies to reach slow clients."""
@@ -82,9 +83,9 @@ async def serve(assistant: Assistant, host: str, port: int, announce: Callable[[
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         who = "with a key" if identities.has_key else "with no key" if identities.is_open else "to its users"
         line = f"Serving on {url}, {who}. The page is there, and OpenAI clients take {url}/v1."
-        watching = [
-            asyncio.create_task(one) for one in (watch_for_expiry(assistant, jobs), watch_for_deletions(assistant))
-        ]
+        worker = UnattendedWorker(assistant, driver_of(assistant), "" if address in ("0.0.0.0", "::") else url)
+        loops = watch_for_expiry(assistant, jobs), watch_for_deletions(assistant), worker.keep_working()
+        watching = list(map(asyncio.create_task, loops))
         try:
             await _Server(config, jobs, lambda: announce(url, line)).serve([listener])
         finally:

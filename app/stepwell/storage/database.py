@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from itertools import cycle
 from typing import Any, Literal, Protocol, TypeVar
 from weakref import WeakValueDictionary
@@ -35,6 +35,10 @@ class Transaction(Protocol):
 
     def guard_contents(self, *, deleting: bool) -> None:
         """Until the transaction ends, keep those who share rows of `contents` apart from one who deletes them."""
+
+
+class _InUse(Exception):
+    pass
 
 
 class Database(ABC):
@@ -76,6 +80,21 @@ class Database(ABC):
         """Hold a thread. Tasks of one process get it in the order that they asked."""
         async with self._queues.setdefault(thread, asyncio.Lock()), self._lock_across_processes(thread, on_wait):
             yield
+
+    @asynccontextmanager
+    async def lock_if_free(self, thread: str) -> AsyncIterator[bool]:
+        """As `lock`, but it does not wait. Gives whether the lock is held."""
+
+        def leave_it() -> None:
+            raise _InUse
+
+        async with AsyncExitStack() as stack:
+            is_held = False
+            if not ((queue := self._queues.get(thread)) and queue.locked()):
+                with suppress(_InUse):
+                    await stack.enter_async_context(self.lock(thread, leave_it))
+                    is_held = True
+            yield is_held
 
     def close(self) -> None:
         for lane in self._lanes:

@@ -81,10 +81,26 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX notes_by_sharing ON notes (shared, created)",
         """CREATE TABLE turn_texts (
             thread TEXT NOT NULL, turn INTEGER NOT NULL, text TEXT NOT NULL, PRIMARY KEY (thread, turn))""",
+        """CREATE TABLE standing (
+            id TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, owner TEXT NOT NULL,
+            definition TEXT NOT NULL, state TEXT NOT NULL, memory TEXT NOT NULL, UNIQUE (kind, name))""",
+        """CREATE TABLE occurrences (
+            id TEXT PRIMARY KEY, source TEXT NOT NULL, kind TEXT NOT NULL, began TEXT NOT NULL, ended TEXT,
+            body TEXT NOT NULL)""",
+        "CREATE INDEX occurrences_by_source ON occurrences (source, ended)",
+        "CREATE INDEX occurrences_by_kind ON occurrences (kind, ended)",
+        "CREATE TABLE messages (id TEXT PRIMARY KEY, owner TEXT NOT NULL, created TEXT NOT NULL, body TEXT NOT NULL)",
+        "CREATE INDEX messages_by_time ON messages (created)",
+        """CREATE TABLE deliveries (
+            message TEXT NOT NULL, destination TEXT NOT NULL, status TEXT NOT NULL, body TEXT NOT NULL,
+            PRIMARY KEY (message, destination))""",
+        "CREATE INDEX deliveries_by_status ON deliveries (status, destination)",
+        "CREATE TABLE workers (id TEXT PRIMARY KEY, seen TEXT NOT NULL)",
     ),
 )
 FORMAT_VERSION = len(MIGRATIONS)
 TABLES = [name for statements in MIGRATIONS for name in re.findall(r"CREATE TABLE (\w+)", " ".join(statements))]
+TABLES.remove("workers")  # it says what is running now, which is nothing to back up
 
 
 def check_version(version: int, place: str) -> None:

@@ -9,10 +9,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from stepwell.capability.node import Capability
+from stepwell.capability.registry import Registry
 from stepwell.context.codec import explain
 from stepwell.context.expressions.value_types import ANY, ValueType, type_of_model
 from stepwell.context.plain import for_display, from_plain, json_or_text, to_plain
-from stepwell.errors import PlanError, did_you_mean
+from stepwell.errors import ConfigurationError, ContextError, PlanError, did_you_mean
 
 
 def _names(capability: Capability) -> dict[str, bool]:
@@ -122,6 +123,19 @@ def read_parameters(capability: Capability, texts: Iterable[tuple[str, Any]]) ->
         element = listed.element if listed else ANY
         values[name] = _read(given[0], wanted) if len(given) == 1 else [_read(text, element) for text in given]
     return {name: to_plain(value, name) for name, value in values.items()}
+
+
+def read_assignments(registry: Registry, name: str, assignments: Iterable[str]) -> dict[str, Any]:
+    """The parameters of a capability, from texts of the form PARAM=VALUE. Raises ConfigurationError."""
+    if name not in registry.capabilities:
+        raise ConfigurationError(registry.unknown(name))
+    pairs = [text.partition("=") for text in assignments]
+    if bad := ["".join(pair) for pair in pairs if not (pair[0] and pair[1])]:
+        raise ConfigurationError(f'`{bad[0]}` is not an assignment. Write PARAM=VALUE, or PARAM="TWO WORDS".')
+    try:
+        return read_parameters(registry.capabilities[name], [(key, value) for key, _, value in pairs])
+    except (PlanError, ContextError) as error:
+        raise ConfigurationError(str(error)) from None
 
 
 def _read(text: Any, wanted: ValueType) -> Any:

@@ -1,16 +1,14 @@
 """Routes for the bulk data that a thread's context refers to."""
 
 import re
-from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
-from typing import Annotated, Any
+from collections.abc import AsyncIterator
+from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import ValidationError
 
-from stepwell.context.artifact import Artifact
+from stepwell.context.artifact import Artifact, artifacts_in
 from stepwell.errors import ContextError
 from stepwell.server.dependencies import KnownThread, TheAssistant
 from stepwell.server.refusals import Refusal
@@ -20,7 +18,6 @@ _BYTES = "application/octet-stream"
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(; ?[\w-]+=[\w.-]+)*", re.ASCII)
 _SHOWN = ("text/html", "image/png", "image/jpeg")
 _IN_A_FRAME = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
-_FIELDS = Artifact.model_fields.keys()
 
 
 @router.get("")
@@ -66,12 +63,3 @@ def _attachment(name: str) -> str:
     exact = re.sub(r"[/\\\x00-\x1f]", "_", name[-200:])
     plain = re.sub(r"[^\w. -]", "_", exact, flags=re.ASCII)
     return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(exact, safe='')}"
-
-
-def artifacts_in(value: Any) -> Iterator[Artifact]:
-    if isinstance(value, dict) and value.keys() == _FIELDS:
-        with suppress(ValidationError):
-            yield Artifact.model_validate(value)
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from artifacts_in(item)

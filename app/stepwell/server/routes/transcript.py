@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from stepwell.assistant.assistant import Assistant, driver_of
 from stepwell.capability.parts import has_hook
-from stepwell.context.artifact import Artifact
+from stepwell.context.artifact import Artifact, artifacts_in
 from stepwell.context.context_manager import ContextManager
 from stepwell.context.origin import refs_in
 from stepwell.context.plain import for_display
@@ -22,7 +22,6 @@ from stepwell.context.records import Decision, StepResult, TurnRecord, turn_reco
 from stepwell.context.rows import is_stored
 from stepwell.context.store import FIELD, PASSAGES, Store
 from stepwell.server.dependencies import KnownThread, TheAssistant
-from stepwell.server.routes.artifacts import artifacts_in
 from stepwell.server.routes.blocks import Block, blocks_of_answer
 from stepwell.server.routes.inbox import Waiting, waiting_in
 from stepwell.storage.context_log import changes_by_turn

@@ -50,10 +50,12 @@ class AdvisoryLocks:
     @asynccontextmanager
     async def hold(self, thread: str, on_wait: Callable[[], None]) -> AsyncIterator[None]:
         try:
-            if not await self._try(thread):
-                on_wait()
-                while not await self._try(thread):
-                    await asyncio.sleep(random.uniform(0.01, 0.05))
+            has_told = False
+            while not await self._try(thread):
+                if not has_told and thread not in self._reserved_since:  # a thread that is only reserved is soon free
+                    has_told = True
+                    on_wait()
+                await asyncio.sleep(random.uniform(0.01, 0.05))
             yield
         finally:
             await seen_through(self._executor.submit(self._release, thread))

@@ -1,6 +1,7 @@
 """The capabilities about recordings. A project has those that a module in its `capabilities/` folder imports."""
 
 from stepwell.timeseries.capabilities.alarms import ReviewAlarms
+from stepwell.timeseries.capabilities.alerts import AddAlert
 from stepwell.timeseries.capabilities.batches import CompareBatches
 from stepwell.timeseries.capabilities.control import ControlChart, FindOscillation
 from stepwell.timeseries.capabilities.figures import NamedFigure
@@ -22,6 +23,7 @@ from stepwell.timeseries.capabilities.status import ShowStatus
 from stepwell.timeseries.capabilities.studies import StudyResult
 
 __all__ = [
+    "AddAlert",
     "Analysis", "Analyze", "AuditData", "CompareBatches", "CompareToBaseline", "ControlChart", "EnergyReport", "Export",
     "FindOscillation", "FindRelated", "Forecast", "InspectData", "JobResult", "ListAnomalies", "ListChannels",
     "ListNotes", "NamedFigure", "Note", "Plot", "RememberNote", "Report", "ReviewAlarms", "SavedFile", "ShowStatus",

@@ -236,7 +236,8 @@ class FormulaCompiler:
                     raise QueryError(f"`{written(inner)}` holds numbers, so it cannot be compared with text.")
                 if is_quoted or (value.kind == "text" and isinstance(wanted[0], Number)):
                     knows_all = all(one.knows_all_texts for one in self._within(inner).values())
-                    found = texts.is_one_of(value, wanted, written(inner), None if knows_all else self.notes)
+                    notes = None if knows_all and not self._scope.awaits_texts else self.notes
+                    found = texts.is_one_of(value, wanted, written(inner), notes)
                     self._scope.unmet.extend(note for note in self.notes if note not in self._scope.unmet)
                     return replace(found, sql=sql("NOT $x", x=found.sql)) if sign == "!=" else found
                 if sign == "in":

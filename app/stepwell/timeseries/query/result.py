@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime
+from operator import not_
 from typing import Literal
 
 from pydantic import BaseModel, Field, computed_field
@@ -76,6 +77,8 @@ class Episode(BaseModel):
     peak: float | None = None
     unit: str = ""
     of: str = ""
+    is_low: bool = Field(False, exclude_if=not_, repr=False)
+    """Whether `peak` is its lowest value."""
     stored_during: str = Field("", validation_alias="during", exclude=True, repr=False)
     """Stored times have lost their zone, without which the words cannot be made again."""
 

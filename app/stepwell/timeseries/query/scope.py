@@ -73,6 +73,8 @@ class Scope:
     """The channels whose series were asked for."""
     unmet: list[str] = field(default_factory=list)
     """A note for each text that was looked for in an archive, and is not there."""
+    awaits_texts: bool = False
+    """A text that has not occurred may yet do so, as it may for an alert. It gets a note, and is no error."""
     read_as: Mapping[str, Channel] = field(default_factory=dict)
     """By name, the channels that are to be read in another way, to see whether that changes an answer."""
     noted: Callable[[Interval, Collection[str]], list[tuple[datetime, str]]] = lambda span, channels: []

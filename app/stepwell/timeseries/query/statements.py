@@ -267,6 +267,7 @@ class Statements:
                     "peak": _finite(peak),
                     "unit": unit,
                     "of": one.label,
+                    "is_low": condition.is_low,
                 }
                 for start, end, samples, peak, _ in found
             )

@@ -270,6 +270,7 @@ class AssistantHost(Host):
         self.dependencies = runtime.services.dependencies
         self.user = runtime.progress.asked_by or User("", "operator")  # a turn from before there were users
         self.notebook = runtime.services.notebook_of(runtime.asker)
+        self.driver = runtime.services.driver_for(self.user)
 
     @property
     def model(self) -> BaseChatModel | None:

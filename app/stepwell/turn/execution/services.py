@@ -66,6 +66,7 @@ class Services:
         self.open_threads: Callable[[User], Awaitable[list[ThreadInfo]]] = _no_threads
         self.decider_was_revoked: Callable[[Decision], Awaitable[bool]] = _nobody_is_revoked
         self.notebook_of: Callable[[User], Notebook | None] = lambda user: None
+        self.driver_for: Callable[[User], Any] = lambda user: None
         self.fetch_upload: Callable[[str], Awaitable[None]] = _nothing_to_fetch
         self.on_turn: Callable[[Turn, float], None] = lambda turn, seconds: None
         self.dependencies: Dependencies = {}

@@ -9,10 +9,10 @@ from importlib import import_module
 from typing import Any
 
 from stepwell.errors import require_extra
-from stepwell.settings import Settings
+from stepwell.settings import Settings, environment_of
 from stepwell.timeseries.live.channels import LiveError
 from stepwell.timeseries.live.connection import answered_in_time
-from stepwell.timeseries.sources.archives.configuration import configure, environment_of
+from stepwell.timeseries.sources.archives.configuration import configure
 from stepwell.timeseries.sources.archives.opcua import OpcUaArchive
 from stepwell.timeseries.sources.archives.web import split_login
 from stepwell.timeseries.sources.channel_file import read_channel_file

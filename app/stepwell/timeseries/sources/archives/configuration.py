@@ -1,11 +1,9 @@
 """From a `[sources.NAME]` table to a `Source`, with `${NAME}` taken from the environment."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -34,14 +32,6 @@ class Configured:
             return message
         longest_first = "|".join(map(re.escape, sorted(self.secrets, key=len, reverse=True)))
         return re.sub(longest_first, lambda found: self.secrets[found[0]], message)
-
-
-def environment_of(project: Path) -> dict[str, str]:
-    """The environment, over the project's `.env`."""
-    from dotenv import dotenv_values
-
-    written = dotenv_values(project / ".env", encoding="utf-8-sig")
-    return {name: value for name, value in [*written.items(), *os.environ.items()] if value}
 
 
 def configure(name: str, table: Mapping[str, Any], environment: Mapping[str, str]) -> Configured:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepwell.errors import StepwellError
+from stepwell.settings import environment_of
 from stepwell.timeseries.sources.archives.archive import Archive
-from stepwell.timeseries.sources.archives.configuration import configure, environment_of
+from stepwell.timeseries.sources.archives.configuration import configure
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.channel_file import ChannelFile
 from stepwell.timeseries.sources.source import ChannelInfo

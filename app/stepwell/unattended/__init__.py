@@ -1,0 +1,1 @@
+"""Work that nobody is there for: alerts, schedules, and the messages that they send."""

@@ -1,0 +1,148 @@
+"""What one check means: an alert's next state, its history and its news. Nothing here reads or writes."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from stepwell.results.formatting import show_duration
+from stepwell.unattended.records import Alert, Occurrence, Trouble
+from stepwell.unattended.watching import Excursion, Sighting
+
+LEAST_WAIT = timedelta(minutes=1)
+"""Many loggers write in bursts, so no shorter silence is taken for no data."""
+
+
+@dataclass(frozen=True)
+class News:
+    headline: str
+    text: str
+    level: Literal["success", "warning", "failure"]
+    episode: Occurrence | None = None
+    """One that has fired."""
+
+
+class Judgement:
+    """It changes `alert` in place. `known` is what its history has open, and all since the start of the sighting."""
+
+    def __init__(self, alert: Alert, known: list[Occurrence], time: datetime) -> None:
+        self.alert, self._time = alert, time
+        self.news: list[News] = []
+        self.changed: list[Occurrence] = []
+        self.dropped: list[Occurrence] = []
+        self._episodes = [one for one in known if one.kind == "episode"]
+        self._trouble = next((one for one in known if one.kind in ("no_data", "failing") and not one.end), None)
+        self._pending: Excursion | None = None
+
+    def of_failure(self, cause: str) -> None:
+        self._set_state(self._note_trouble("failing", f"It cannot be checked. {cause}", self._time))
+
+    def of_sighting(self, seen: Sighting) -> None:
+        alert = self.alert
+        if seen.newest > (alert.newest or alert.origin):
+            alert.arrived = self._time
+        arrived = alert.arrived or alert.created
+        self._follow(seen, self._time - arrived if seen.holds else timedelta())
+        alert.newest = seen.newest
+        # Silence is timed by when samples came, and not by their own times, so a logger whose clock is off is heard.
+        wait = alert.no_data_after or (seen.longest_wait and max(seen.longest_wait, LEAST_WAIT))
+        silent = f"There is no data: {seen.slowest} has had no sample since {alert.shown(seen.newest)}."
+        if seen.absent:
+            self._set_state(self._note_trouble("no_data", f"There is no data: {seen.absent}", self._time))
+        elif wait and self._time > arrived + wait:
+            self._set_state(self._note_trouble("no_data", silent, arrived + wait))
+        else:
+            self._end_trouble()
+            self._set_state("")
+            if wait and not alert.arrived and self._time > seen.newest + wait and alert.state == "ok":
+                alert.state, alert.detail = "no_data", silent  # it was so when the alert was made
+
+    def _follow(self, seen: Sighting, held: timedelta) -> None:
+        """Each known episode goes on as the excursion that it overlaps. Those that are left are new."""
+        left = {(one.member, one.start, at): one for at, one in enumerate(seen.excursions)}
+        by_start = {key[:2]: key for key in left}
+        for known in sorted(self._episodes, key=lambda one: (one.end is None, one.start), reverse=True):
+            last = max(known.start, self.alert.newest or known.start, seen.since)
+            key = by_start.get((known.member, known.start))
+            key = key if key in left else next((at for at, one in left.items() if _overlaps(known, last, one)), None)
+            if key:
+                self._update(known, left.pop(key), seen)
+            elif not known.end:  # its samples are gone
+                self._update(known, Excursion(known.start, last), seen)
+            elif any(_overlaps(known, last, one) for one in seen.excursions):  # late samples have joined it to the next
+                self.dropped.append(known)
+        for one in (one for one in left.values() if one.end > self.alert.origin):
+            if one.end - one.start + held * one.is_open >= self.alert.pending:
+                known = self._entry("episode", one.start, one.extreme)
+                known.end, known.size, known.member = None if one.is_open else one.end, one.size, one.member
+                self._episodes.append(known)
+                self._fire(known)
+            elif one.is_open:
+                self._pending = one
+
+    def _update(self, known: Occurrence, found: Excursion, seen: Sighting) -> None:
+        before, is_whole = known.model_copy(), found.start > seen.since
+        known.start, known.end = min(known.start, found.start), None if found.is_open else found.end
+        if found.size is not None and (known.size is None or found.size > known.size or (is_whole and before.end)):
+            known.size, known.text = found.size, found.extreme
+        if known != before:
+            self.changed.append(known)
+        if known.end and not before.end:
+            self.news.append(News("ended", f"It has ended: {self.alert.meaning}, {self._span(known)}.", "success"))
+        elif before.end and not known.end:
+            self._fire(known)
+
+    def _fire(self, episode: Occurrence) -> None:
+        meaning = self.alert.meaning
+        text = f"{meaning}, {self._span(episode)}.{'' if episode.end else ' It is still going on.'}"
+        self.news.append(News(meaning, text, "failure", episode))
+
+    def _span(self, episode: Occurrence) -> str:
+        start, end = self.alert.shown(episode.start), episode.end
+        length = show_duration((end - episode.start).total_seconds()) if end else ""
+        when = f"from {start} to {self.alert.shown(end)} ({length})" if end else f"since {start}"
+        return ", ".join(filter(None, [episode.member, when, episode.text]))
+
+    def _entry(self, kind: Literal["episode"] | Trouble, start: datetime, text: str) -> Occurrence:
+        self.changed.append(
+            Occurrence(id=secrets.token_hex(8), source=self.alert.id, kind=kind, start=start, text=text)
+        )
+        return self.changed[-1]
+
+    def _note_trouble(self, kind: Trouble, text: str, since: datetime) -> str:
+        alert = self.alert
+        alert.troubled = alert.troubled or since
+        if alert.told != kind and self._time - alert.troubled >= alert.pending:
+            self._close_trouble()
+            self._entry(kind, self._time if alert.told else alert.troubled, text)
+            alert.told = kind
+            self.news.append(News("no data" if kind == "no_data" else "cannot be checked", text, "warning"))
+        return text
+
+    def _close_trouble(self) -> None:
+        if self._trouble:
+            self.changed.append(self._trouble.model_copy(update={"end": self._time}))
+
+    def _end_trouble(self) -> None:
+        self._close_trouble()
+        if self.alert.told:
+            self.news.insert(0, News("has data again", "The data is back, and is being checked.", "success"))
+        self.alert.told = self.alert.troubled = None
+
+    def _set_state(self, trouble: str) -> None:
+        alert, firing = self.alert, [one for one in self._episodes if not one.end]
+        if alert.told:
+            alert.state, alert.detail = alert.told, trouble
+        elif firing:
+            more = f", and {len(firing) - 1} more" * (len(firing) > 1)
+            alert.state, alert.detail = "firing", f"Firing {self._span(firing[0])}{more}. {trouble}".strip()
+        elif self._pending:
+            alert.state, alert.detail = "pending", f"It has held since {alert.shown(self._pending.start)}."
+        else:
+            alert.state, alert.detail = "pending" if trouble else "ok", trouble
+
+
+def _overlaps(known: Occurrence, last: datetime, found: Excursion) -> bool:
+    """An open episode is known to have gone on until `last`."""
+    starts_in_time = found.start < known.end if known.end else found.start <= last
+    return known.member == found.member and known.start < found.end and starts_in_time

@@ -1,0 +1,149 @@
+"""`assistant.messages`, and their delivery. A message is stored first, and marked only once it has been sent."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+from urllib.parse import quote
+
+from stepwell.capability.calling import call_anywhere
+from stepwell.context.artifact import artifacts_in, digest_of
+from stepwell.context.origin import now, refs_in
+from stepwell.context.records import recent_turns
+from stepwell.context.rows import members
+from stepwell.errors import ContextError, ThreadError
+from stepwell.results.rendering import page, render
+from stepwell.results.result import MORE_ROWS, typed
+from stepwell.storage.database import Transaction
+from stepwell.turn.graph.driver import Driver
+from stepwell.unattended import tables
+from stepwell.unattended.destinations import Attachment, Letter, destination_names, send
+from stepwell.unattended.records import Delivery, Notification, RoutineRun
+from stepwell.unattended.running import Runner
+
+STORM, STORM_TIME = 10, timedelta(minutes=10)
+"""More messages than this in that time are a storm, as an alarm flood is by ISA-18.2."""
+WAIT_FOR_RUN = timedelta(minutes=2)
+LARGEST_ATTACHMENTS = 15 * 2**20
+_FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=10), timedelta(minutes=10)
+_MOST_LISTED = 100
+_Waiting = tuple[Notification, Delivery]
+
+
+class Messages:
+    """A user sees those of their own alerts and schedules, an approver also those about approvals, an admin all."""
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver, self._user = driver, driver.user
+
+    async def list(self, limit: int = 100, before: datetime | None = None) -> Sequence[Notification]:
+        """The newest first."""
+        owners = [] if self._user.role == "admin" else [self._user.name, *[""] * self._user.has_role("approver")]
+        test = "created < ?" + f" AND owner IN ({', '.join('?' * len(owners))})" * bool(owners)
+        return await self._driver.database.run(
+            lambda transaction: tables.messages(transaction, test, tables.stamp(before) or "9999", *owners, most=limit)
+        )
+
+    def destinations(self) -> Sequence[str]:
+        """Their names."""
+        return destination_names(self._driver.services.settings)
+
+
+def summary_of(lines: Sequence[str]) -> str:
+    """Of very many, the first and the last."""
+    half, more = _MOST_LISTED // 2, len(lines) - _MOST_LISTED
+    return "\n".join(f"- {one}" for one in ([*lines[:half], f"… {more:,} more", *lines[-half:]] if more > 0 else lines))
+
+
+class Courier:
+    """Delivers to one destination, in the order that the messages were made."""
+
+    def __init__(self, runner: Runner, driver: Driver, destination: str, url: str) -> None:
+        """`url` is that of the page, if it is known."""
+        self._runner, self._database, self._settings = runner, driver.database, driver.services.settings
+        self._destination, self._url, self._lock = destination, url.rstrip("/"), f"\tdestination {destination}"
+
+    async def deliver(self, *, at_once: bool) -> None:
+        """With `at_once`, nothing waits for the pause after a failure, or for the end of a storm."""
+        async with self._database.lock_if_free(self._lock) as is_held:
+            ready = await self._database.run(partial(self._ready, at_once=at_once)) if is_held else []
+            if at_once or any(delivery.time <= now() for _, delivery in ready):
+                for batch in _batches(ready):
+                    await self._attempt(batch)
+
+    def _ready(self, transaction: Transaction, *, at_once: bool) -> list[_Waiting]:
+        """A message that waits for its routine keeps back the later ones of its alert."""
+        test = "id IN (SELECT message FROM deliveries WHERE status = 'waiting' AND destination = ?)"
+        running = {run.id for run in tables.entries(transaction, RoutineRun, "ended IS NULL")}
+        ready, kept_back = [], set[str]()
+        for one in tables.messages(transaction, test, self._destination)[::-1]:
+            awaits_run = one.run in running and now() < one.created + WAIT_FOR_RUN
+            if awaits_run or (one.held_until and now() < one.held_until and not at_once):
+                kept_back.add(one.name)
+            if one.kind != "alert" or one.name not in kept_back:
+                ready += [(one, own) for own in one.deliveries if own.destination == self._destination]
+        return ready
+
+    async def _attempt(self, batch: list[_Waiting]) -> None:
+        def store(transaction: Transaction) -> None:
+            for message, delivery in batch:
+                tables.put_delivery(transaction, message.id, delivery)
+
+        letter = await self._letter(batch[0][0]) if len(batch) == 1 else _summary(batch)
+        await self._database.run(store, "durable", self._lock)  # with its id, in case this worker dies while it sends
+        problem = await call_anywhere(send, self._destination, letter, self._settings)
+        for _, delivery in batch:
+            delivery.attempts, delivery.problem, delivery.time = delivery.attempts + 1, problem, now()
+            delivery.status = "delivered" if not problem else "given_up" if now() >= delivery.give_up else "waiting"
+            if delivery.status == "waiting":
+                delivery.time += min(_FIRST_PAUSE * 2 ** min(delivery.attempts - 1, 10), _LONGEST_PAUSE)
+                delivery.sent_as = ""  # so that what gathers during an outage can become one summary
+        await self._database.run(store, "durable", self._lock)
+
+    async def _letter(self, message: Notification) -> Letter:
+        files, parts = list[Attachment](), [message.body, message.result]
+        with suppress(ThreadError, ContextError):  # its owner has deleted the thread
+            files, too_large = await self._attachments(message) if message.result else ([], [])
+            parts += [f"{name} is too large to attach. It is in the thread." for name in too_large]
+        if message.thread:
+            link = f"{self._url}/#/threads/{quote(message.thread, safe='')}" if self._url else ""
+            parts.append(f"To see more, or to ask: {link or f'stepwell resume {shlex.quote(message.thread)}'}")
+        text = "\n\n".join(filter(None, [*parts, f"Message id: {message.id}"]))
+        return Letter(message.subject, text, message.level, files)
+
+    async def _attachments(self, message: Notification) -> tuple[list[Attachment], list[str]]:
+        """The files that its run saved, or else a page of its results; and the names of those that have no room."""
+        context, room = await self._runner.context(message.thread), LARGEST_ATTACHMENTS
+        store, files, too_large = context.get_raw_data(), list[Attachment](), list[str]()
+        for one in (one for one in dict.fromkeys(artifacts_in(store)) if one.media_type != MORE_ROWS):
+            if one.size <= room:
+                files.append((one.name, one.media_type, await self._runner.artifact(message.thread, one.digest)))
+                room -= one.size
+            else:
+                too_large.append(one.name)
+        made = members(store, (ref for turn in recent_turns(store, 1) for ref in refs_in(turn.made)))
+        results = [found for ref in made if (found := typed(context.get_context(*ref)))]
+        if results and all(kind.startswith("image/") for _, kind, _ in files) and not too_large:
+            sections = [("", render(one, "html")) for one in results]
+            files.append((f"{message.name}.html", "text/html", page(message.subject, message.body, sections)))
+        return files, too_large
+
+
+def _batches(ready: list[_Waiting]) -> list[list[_Waiting]]:
+    """What is sent as one message. Those whose sending was cut off stay together, under the id that they had."""
+    fresh = [message.id for message, delivery in ready if message.kind == "alert" and not delivery.sent_as]
+    stormy = set(fresh) if len(fresh) > STORM else set()
+    summary, batches = digest_of(" ".join(fresh).encode())[:12], defaultdict[str, list[_Waiting]](list)
+    for message, delivery in ready:
+        delivery.sent_as = delivery.sent_as or (summary if message.id in stormy else message.id)
+        batches[delivery.sent_as].append((message, delivery))
+    return list(batches.values())
+
+
+def _summary(batch: list[_Waiting]) -> Letter:
+    names = list(dict.fromkeys(message.name for message, _ in batch))
+    lines = summary_of([f"{one.name}: {one.body.splitlines()[0].removeprefix('- ')} ({one.id})" for one, _ in batch])
+    subject = f"{len(batch):,} messages from {f'the alert {names[0]}' if len(names) == 1 else f'{len(names):,} alerts'}"
+    return Letter(subject, f"{lines}\n\nMessage id: {batch[0][1].sent_as}", "failure")
