@@ -19,7 +19,13 @@ if TYPE_CHECKING:
         capability_node as capability_node,
     )
     from stepwell.capability.dependencies import Dependency as Dependency
-    from stepwell.capability.page import Change as Change, Chart as Chart, Line as Line, Strip as Strip
+    from stepwell.capability.page import (
+        Change as Change,
+        Chart as Chart,
+        FileQuestion as FileQuestion,
+        Line as Line,
+        Strip as Strip,
+    )
     from stepwell.capability.providers import (
         ContextInteraction as ContextInteraction,
         ContextProvider as ContextProvider,
@@ -125,7 +131,7 @@ _MODULES = {
     "capability": "BaseCapability Clarification ErrorClassification ErrorSeverity ReadsRequests ShowsOnPage"
     " TypingHelp capability_node",
     "capability.dependencies": "Dependency",
-    "capability.page": "Change Chart Line Strip",
+    "capability.page": "Change Chart FileQuestion Line Strip",
     "results.figures": "Figure Table",
     "results.result": "Finding Remark Result",
     "people": "User",

@@ -220,6 +220,10 @@ def _default_db(project: Path) -> str:
     return str(folder / "threads.db")
 
 
+def is_upload(path: Path) -> bool:
+    return bool(_UPLOAD.search(path.as_posix()))
+
+
 def routines_folder(project: Path) -> Path:
     """Where a project's new routines go. Nothing is written into the installed package."""
     return (platformdirs.user_data_path("stepwell") if _is_installed(project) else project) / "routines"

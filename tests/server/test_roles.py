@@ -17,6 +17,9 @@ DECIDERS = (403, 403, 404, 404, OK)
 COPIERS = (403, OK, 404, 404, OK)
 WRONG_FOR_OPERATORS = (403, 400, 400, 400, 400)
 UNKNOWN_TO_OPERATORS = (403, 404, 404, 404, 404)
+# For a routine and an upload of `owner`'s.
+SAVERS = (403, OK, 403, 403, OK)
+UPLOADERS = (403, OK, 404, 404, 404)
 PUBLIC = ("GET /health", "GET /", "GET /web/{name}")
 CHAT = {"messages": [{"id": "1", "role": "user", "content": "read the gauge"}]}
 
@@ -62,6 +65,9 @@ ROUTES = {
     "GET /metrics": ANYONE,
     "GET /routines": ANYONE,
     "POST /routines": (COPIERS, {"thread": "THREAD", "name": "THREAD"}),
+    "POST /routines/drafts": (COPIERS, {"thread": "THREAD"}),
+    "PATCH /routines/{routine}": (SAVERS, {"name": "THREAD"}),
+    "DELETE /routines/{routine}": SAVERS,
     "GET /capability": ANYONE,
     "GET /suggestions": COPIERS,
     "GET /completions": COPIERS,
@@ -69,7 +75,10 @@ ROUTES = {
     "GET /data": COPIERS,
     "GET /uploads": OPERATORS,
     "POST /uploads": (OPERATORS, b"time,a\n"),
-    "DELETE /uploads/{upload}": (403, OK, 404, 404, 404),
+    "DELETE /uploads/{upload}": UPLOADERS,
+    "GET /uploads/{upload}/questions": UPLOADERS,
+    "POST /uploads/{upload}/replies": (UPLOADERS, {"replies": {}}),
+    "DELETE /uploads/{upload}/replies": UPLOADERS,
     "GET /me": ANYONE,
     "POST /session": ANYONE,
     "DELETE /session": ANYONE,
@@ -111,6 +120,8 @@ def test_each_role_gets_what_it_may(team, route):
         known["digest"] = owner.get(f"/threads/{thread}/artifacts").json()[0]["digest"]
         if "{upload}" in path:
             known["upload"] = owner.post("/uploads?name=a.csv", content=b"x", headers=BYTES).json()["id"]
+        if "{routine}" in path:
+            known["routine"] = owner.post("/routines", json={"thread": thread, "name": f"r{thread}"}).json()["name"]
         options = {"params": {"thread": thread, "key": key, "name": "read_gauge", "start": 1}}
         options["headers"] = {"X-Stepwell-Thread": thread} | (BYTES if isinstance(body, bytes) else {})
         if isinstance(body, bytes):

@@ -11,6 +11,7 @@ from typing import Any
 from stepwell.capability.calling import Caller, call_anywhere, called_by, threads_started
 from stepwell.capability.host import Host
 from stepwell.capability.node import instantiate
+from stepwell.capability.page import FileQuestion
 from stepwell.capability.parts import TypingHelp, has_hook
 from stepwell.context.base import using_classes
 from stepwell.context.plain import for_display
@@ -20,6 +21,7 @@ from stepwell.context.store import FIELD, Store
 from stepwell.errors import CapabilityError, describe
 from stepwell.planning.catalog import Catalog
 from stepwell.planning.embedded.choices import named
+from stepwell.results.result import Result
 from stepwell.turn.graph.driver import Driver
 
 LONGEST_TYPED = 1000
@@ -101,6 +103,16 @@ class PageHooks:
                 sections.append({"answer": str(error)})
         return sections
 
+    async def questions(self) -> list[FileQuestion]:
+        """An upload has one text of settings, so only the first capability that takes replies may ask."""
+        return await self.call(self._replied_to(), "page_questions", None) or []
+
+    async def settings_after(self, replies: Mapping[str, str]) -> str:
+        return await self.call(self._replied_to(), "page_replies", None, replies) or ""
+
+    def _replied_to(self) -> str:
+        return next(iter(self._having("page_replies")), "")
+
     async def call(self, name: str, hook: str, step: PlannedStep | None, *arguments: Any) -> Any:
         """What the hook gives; None if the capability has no such hook. Raises CapabilityError."""
         if not has_hook(self._registry.capabilities.get(name), hook):
@@ -120,7 +132,7 @@ class PageHooks:
                 capability = instantiate(self._registry.capabilities[name], state, step or PlannedStep(), host)
                 async with limit:
                     given = await call_anywhere(getattr(capability, hook), *arguments)
-                    is_lazy = isinstance(given, Iterable) and not isinstance(given, Mapping | list)
+                    is_lazy = isinstance(given, Iterable) and not isinstance(given, Mapping | list | str | Result)
                     return await call_anywhere(list, given) if is_lazy else given
         except Exception as error:
             if limit.expired():

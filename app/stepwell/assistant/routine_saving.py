@@ -3,6 +3,8 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,31 @@ _FIELD_ORDER = "context_key capability task_objective for_each when after not_be
 
 
 @dataclass(frozen=True)
+class DraftTurn:
+    number: int
+    request: str
+    is_replaced: bool
+    """Later turns have run all its steps again, with other values."""
+
+
+@dataclass(frozen=True)
+class DraftParameter:
+    name: str
+    """As `save` takes it."""
+    capability: str
+    parameter: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class RoutineDraft:
+    turns: list[DraftTurn]
+    parameters: list[DraftParameter]
+    problem: str = ""
+    """Why the chosen turns cannot be saved."""
+
+
+@dataclass(frozen=True)
 class _Ran:
     """A step of one of the thread's turns."""
 
@@ -43,9 +70,41 @@ def other_data(transaction: Transaction, thread: str, settings: Settings) -> dic
     return {n: data for n, path in named.items() if (data := settings.upload_here(path) or Path(path)) != settings.data}
 
 
+def routine_draft(records: Sequence[TurnRecord], chosen: Collection[int] | None, registry: Registry) -> RoutineDraft:
+    kept = {number for number, _ in _latest_steps(records, None)}
+    turns = [DraftTurn(one.number, one.request, one.number not in kept) for one in records if _can_be_saved(one)]
+    try:
+        steps = _Collector(records, chosen, registry).steps
+    except ConfigurationError as error:
+        return RoutineDraft(turns, [], str(error))
+    parameters = []
+    for name in dict.fromkeys(name for step in steps for name in (*step["parameters"], *step.get("bind", ()))):
+        takers = [one for one in steps if name in _open_to_change(one, registry) and _default_of(one, name)]
+        differ = any(_default_of(one, name) != _default_of(takers[0], name) for one in takers)
+        for step in takers if differ else takers[:1]:
+            [value] = _default_of(step, name).values()
+            wanted = f"{step['context_key']}.{name}" if differ else name
+            parameters.append(DraftParameter(wanted, step["capability"], name, for_display(value)))
+    return RoutineDraft(turns, parameters)
+
+
+def _can_be_saved(record: TurnRecord) -> bool:
+    return record.status == "answered" and bool(record.steps)
+
+
+def _latest_steps(records: Sequence[TurnRecord], chosen: Collection[int] | None) -> list[tuple[int, str]]:
+    """The turn and key of each step of the chosen turns. One that was run again takes the place of the earlier."""
+    first, latest = dict[int, int](), dict[tuple[int, str], tuple[int, str]]()
+    for record in records:
+        origin = first[record.number] = first.get(record.replaces, record.number)
+        if _can_be_saved(record) and (chosen is None or record.number in chosen):
+            latest |= {(origin, key): (record.number, key) for step in record.steps for key in [step["context_key"]]}
+    return list(latest.values())
+
+
 def routine_document(
     records: Sequence[TurnRecord],
-    chosen: Collection[int],
+    chosen: Collection[int] | None,
     opened: Sequence[str],
     registry: Registry,
     data_by_turn: Mapping[int, Path],
@@ -54,12 +113,9 @@ def routine_document(
 
     `data_by_turn` is what `other_data` gives.
     """
-    turns = [record for record in records if record.number in chosen and record.status == "answered" and record.steps]
-    if not turns:
+    collector = _Collector(records, chosen, registry)
+    if not collector.steps:
         raise ConfigurationError("None of those turns ran a plan to its end, so there is nothing to save.")
-    collector = _Collector(records, registry)
-    for record in turns:
-        collector.add_turn(record)
     data, *others = {data_by_turn.get(number) for number in collector.turns()}
     if others:
         raise ConfigurationError(
@@ -67,7 +123,7 @@ def routine_document(
         )
     parameters = {name: table for wanted in opened for name, table in [_opened(wanted, collector.steps, registry)]}
     steps = [{name: step[name] for name in _FIELD_ORDER if step.get(name)} for step in collector.steps]
-    description = "; ".join(dict.fromkeys(" ".join(record.request.split()) for record in turns))[:300]
+    description = "; ".join(dict.fromkeys(" ".join(request.split()) for request in collector.requests))[:300]
     return {
         "description": description,
         "examples": [],
@@ -78,7 +134,7 @@ def routine_document(
 
 
 class _Collector:
-    def __init__(self, records: Sequence[TurnRecord], registry: Registry) -> None:
+    def __init__(self, records: Sequence[TurnRecord], chosen: Collection[int] | None, registry: Registry) -> None:
         self._registry = registry
         self._ran = [
             _Ran(record.number, step)
@@ -90,10 +146,18 @@ class _Collector:
         self._keys: dict[int, str] = {}
         self._last_turn: list[dict[str, Any]] = []
         self.steps: list[dict[str, Any]] = []
+        self.requests: list[str] = []
+        places = {(ran.turn, ran.step["context_key"]): at for at, ran in enumerate(self._ran)}
+        requests: dict[int, list[str]] = {}
+        for record in records:  # a turn that replaces another says only what it changed
+            requests[record.number] = requests.get(record.replaces, []) + [record.request] * _can_be_saved(record)
+        for number, own in groupby(_latest_steps(records, chosen), itemgetter(0)):
+            self._add_turn([places[one] for one in own])
+            self.requests += requests[number]
 
-    def add_turn(self, record: TurnRecord) -> None:
+    def _add_turn(self, places: list[int]) -> None:
         first = len(self.steps)
-        for at in (at for at, ran in enumerate(self._ran) if ran.turn == record.number):
+        for at in places:
             self._add(at)
         added = self.steps[first:]
         # Turns ran one after another. An action that failed stops what follows; anything else is only waited for.
@@ -119,10 +183,10 @@ class _Collector:
         name, step = ran.step["capability"], from_plain(ran.step)
         if name not in self._registry.capabilities or self._registry.is_agent(name):
             why = "is an agent, which needs a model" if self._registry.is_agent(name) else "is no longer in the project"
-            raise ConfigurationError(f"Turn {ran.turn} ran `{name}`, which {why}. Choose other turns with --turns.")
+            raise ConfigurationError(f"Turn {ran.turn} ran `{name}`, which {why}. Choose other turns.")
         if for_another and self._acts(step):
             raise ConfigurationError(
-                f"Those turns use what the action `{name}` gave in turn {ran.turn}. To repeat it, add it to --turns."
+                f"Those turns use what the action `{name}` gave in turn {ran.turn}. To repeat it, choose that turn too."
             )
         step["inputs"] = as_inputs(Ref(ref.type, self._maker(at, ref.key)) for ref in refs_in(step.get("inputs")))
         step |= with_names_replaced(step, lambda read: self._renamed(at, read))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
+from stepwell.assistant.routine_saving import RoutineDraft, other_data, routine_document, routine_draft, routine_text
 from stepwell.assistant.threads import Threads
 from stepwell.capability.registry.routines import NAME, SUFFIXES, Routine
 from stepwell.context.origin import now
@@ -39,22 +40,25 @@ class Routines:
         replace: bool = False,
     ) -> Path:
         """Write the plans of a thread's turns, by default all, as a routine with these `parameters` left open."""
-        from stepwell.assistant.routine_saving import other_data, routine_document, routine_text
-
         threads = Threads(self._driver)
         await threads.check_copyable(thread)
         if self._registry.root is None:
             raise ConfigurationError("A routine is a file in a project, and this registry has no folder.")
         stem, suffix = (name[: -len(end)], end) if (end := Path(name).suffix) in SUFFIXES else (name, "")
         records = await threads.turns(thread)
-        chosen = [record.number for record in records] if turns is None else turns
         data = await self._driver.database.run(lambda transaction: other_data(transaction, thread, self._settings))
         async with self._driver.database.lock(_LOCK):
             await self._reload()
-            document = routine_document(records, chosen, parameters, self._registry, data)
+            document = routine_document(records, turns, parameters, self._registry, data)
             owner = {} if self._user.role == "admin" else {"saved_by": self._user.name}
             old = self._changeable(stem) if replace and stem in self._registry.routines else None
             return await self._put(stem, *routine_text(owner | document, suffix), old)
+
+    async def draft(self, thread: str, turns: Collection[int] | None = None) -> RoutineDraft:
+        """The thread's turns that can be saved, and the parameters of the chosen ones that can be left open."""
+        threads = Threads(self._driver)
+        await threads.check_copyable(thread)
+        return routine_draft(await threads.turns(thread), turns, self._registry)
 
     async def rename(self, name: str, new: str) -> None:
         async with self._driver.database.lock(_LOCK):

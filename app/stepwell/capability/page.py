@@ -43,3 +43,13 @@ class Change(_Shown):
     name: str
     present: str
     new: str
+
+
+class FileQuestion(_Shown):
+    """Something that the user can say about a file that they have uploaded."""
+
+    key: str
+    text: str
+    choices: list[str] = Field([], description="With none, any text will do.")
+    reply: str = Field("", description="What holds now.")
+    is_open: bool = Field(False, description="The file cannot be read for sure without a reply.")

@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Self
 
 from stepwell.capability.caching import cached_by_class
-from stepwell.capability.page import Change, Chart
+from stepwell.capability.page import Change, Chart, FileQuestion
 from stepwell.people import Role
 
 
@@ -88,6 +88,14 @@ class ShowsOnPage:
     def page_data(self, search: str) -> Sequence[Mapping[str, Any]] | Awaitable[Sequence[Mapping[str, Any]]]:
         """Sections of the Data screen, each in the form of a context's summary."""
         return ()
+
+    def page_questions(self) -> Sequence[FileQuestion] | Awaitable[Sequence[FileQuestion]]:
+        """What the user can say about the upload that is `self.settings.data`."""
+        return ()
+
+    def page_replies(self, replies: Mapping[str, str]) -> str | Awaitable[str]:
+        """Given replies by the questions' keys: the text to keep in the file `.settings` beside the upload."""
+        return ""
 
     def page_charts(
         self, made: datetime, window: tuple[float, float] | None

@@ -85,7 +85,7 @@ class SharedFiles:
             for digest, settings in _row(transaction, *key):
                 if digest is None:
                     shutil.rmtree(path.parent, ignore_errors=True)
-                elif not path.exists() or (settings and settings != settings_beside(path)):
+                elif not path.exists() or (settings or "") != settings_beside(path):
                     _copy(transaction, digest, settings, path)
                     return True
             return False
@@ -155,7 +155,7 @@ def _copy(transaction: Transaction, digest: str, settings: str | None, path: Pat
         path.parent.mkdir(parents=True, exist_ok=True)
         (path.parent / _COPY).touch()
         (path.parent / DERIVED).mkdir(exist_ok=True)
-        if settings:
+        if settings is not None:
             write_whole(path.with_name(SETTINGS), settings.encode())
         if not path.exists():
             write_file(transaction, digest, path)

@@ -1,3 +1,5 @@
+import re
+
 from playwright.async_api import expect
 
 from support.programs import free_port
@@ -21,14 +23,19 @@ async def test_a_suggestion_runs_and_its_thread_is_renamed_found_forked_and_dele
     await expect(tab.dialog).to_be_hidden()  # until then, the page behind it takes no typing
     await tab.page.get_by_label("Search threads").fill(f"éclair {thread[:9]}")
     await expect(tab.page.locator(".threads li")).to_have_text([f"Éclair {thread}"])
-    await tab.button("Fork").click()
-    await tab.sees("This is the copy.")
+    await expect(tab.page.locator(".threads h2")).to_have_text(["Today"])
+    await tab.button("Fork").dblclick(delay=60)
+    await expect(tab.page.locator("h1")).to_have_text(f"Éclair {thread} (copy)")
     await expect(tab.turns).to_have_count(1)
     await tab.ask("and the maximum?")
-    await tab.go(f"Éclair {thread}")
+    await expect(tab.page.locator(".threads li")).to_have_text([f"Éclair {thread} (copy)", f"Éclair {thread}"])
+    await tab.page.locator(".threads a").last.click()
     await expect(tab.turns).to_have_count(1)
     await tab.button("Delete").click()
     await tab.dialog.get_by_role("button", name="Delete").click()
+    await tab.page.get_by_label("Search threads").fill(f"{thread} maximum")
+    await expect(tab.page.locator(".threads li")).to_have_text([f"Éclair {thread} (copy)"])
+    await tab.page.get_by_label("Search threads").fill(first[:8])
     await tab.sees("No thread matches.")
     assert bundled.http.get(f"/threads/{first}").status_code == 404
 
@@ -55,21 +62,26 @@ async def test_by_keyboard_alone_a_name_completes_and_a_figure_leads_to_a_form_t
     await keys.press("Enter")
     await expect(tab.dialog).to_contain_text("made by analyze in turn 1, for “mean pump_power in May 2025”")
     await tab.check("step")
-    await tab_to(tab.dialog.get_by_label("top"), "Tab")
+    await tab_to(tab.dialog.get_by_label("Top"), "Tab")
     await keys.type("1,5\n")
-    await expect(tab.dialog.get_by_role("alert")).to_contain_text("is not a number")
+    await expect(tab.dialog.get_by_label("Top")).to_have_accessible_description(re.compile("is not a number"))
     await keys.press("Control+A")
     await keys.press("Delete")
-    await tab_to(tab.dialog.get_by_label("measure", exact=True))
+    await tab_to(tab.dialog.get_by_label("Measure", exact=True))
     await keys.type("max\n")
     await expect(tab.turns.nth(1)).to_contain_text('of=pump_power measure=max during="May 2025"')
 
 
 async def test_a_running_plan_is_live_survives_a_reload_and_stops(visit, server):
     tab = await visit(server)
-    await tab.type("drain the tank")
+    await tab.request.fill("drain the tank")
+    await tab.button("Send").dblclick(delay=60)
     states = tab.page.locator(".open .plan .badge")
     await expect(states).to_have_text(["done", "running"])
+    await expect(tab.page.locator(".threads [aria-current] .badge")).to_have_text("running")
+    await tab.button("Rename").click()
+    await tab.page.keyboard.type("Draining\n")
+    await expect(tab.page.locator("h1")).to_have_text("Draining")
     await tab.request.fill("half typed")
     await tab.check("running")
     await tab.page.reload()
@@ -77,9 +89,17 @@ async def test_a_running_plan_is_live_survives_a_reload_and_stops(visit, server)
     await expect(tab.request).to_have_value("half typed")
     await tab.button("Stop").click()
     await expect(tab.turns).to_contain_text("The turn was stopped.")
-    server.release(tab.thread)
-    await tab.ask("read the gauge")
-    assert f"drained {tab.thread}" not in server.project.trace()
+    await expect(tab.turns.locator(".step").last).to_have_text("stoppeddrain_tank")
+    await tab.check("stopped")
+    await tab.type("drain the tank")
+    await expect(states.last).to_have_text("running")
+    thread = tab.thread
+    await tab.button("Delete").click()
+    await tab.dialog.get_by_role("button", name="Delete").click()
+    await expect(tab.page.locator("h1")).to_have_text("New thread")
+    assert (
+        server.http.get(f"/threads/{thread}").status_code == 404 and f"drained {thread}" not in server.project.trace()
+    )
 
 
 async def test_choices_are_buttons_and_a_loop_shows_its_condition(visit, server):
@@ -97,6 +117,7 @@ async def test_choices_are_buttons_and_a_loop_shows_its_condition(visit, server)
     await tab.check("question")
     await tab.button("south").click()
     await tab.sees("You picked south.")
+    await expect(tab.request).to_be_focused()
     await expect(tab.page.get_by_role("button", name="north")).to_have_count(0)
     loop = {
         "capability": "write_page",
@@ -112,6 +133,16 @@ async def test_choices_are_buttons_and_a_loop_shows_its_condition(visit, server)
 
 async def test_a_lost_connection_is_named_and_loses_neither_a_turn_nor_a_request(visit, server):
     tab = await visit(server)
+    for elsewhere in (False, True):  # from a new thread, on whose screen the user stays or not
+        await expect(tab.page.get_by_role("button", name="read the gauge")).to_be_visible()
+        await tab.page.context.set_offline(True)
+        await tab.type("read the gauge")
+        await tab.sees("The connection to the server is lost")
+        await tab.request.fill("typed meanwhile")
+        for name in ("Routines", "New thread") if elsewhere else ():
+            await tab.go(name)
+        await tab.page.context.set_offline(False)
+        await expect(tab.request).to_have_value("read the gauge\ntyped meanwhile")
     await tab.ask("read the gauge")
     await tab.page.context.set_offline(True)
     await tab.type("drain the tank")

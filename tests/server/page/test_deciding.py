@@ -99,10 +99,14 @@ async def test_a_partly_approved_loop_is_not_called_rejected(visit, server, thre
     loop = step("open_valve", "each") | {"for_each": "[1, 2, 3]"}
     server.post(f"/threads/{thread}/turns", text="go", plan=written(loop))
     tab = await visit(server, path=f"#/threads/{thread}")
+    waiting = len(server.get("/approvals"))
+    await expect(tab.page.locator(".count")).to_have_text(str(waiting))
     await tab.button("Reject").click()
+    await expect(tab.page.locator(".count")).to_have_text(str(waiting - 1))
     await tab.button("Approve all 2").click()
     await tab.dialog.get_by_role("button", name="Approve").click()
     await expect(tab.turns.locator(".step .badge")).to_have_text("partly done")
+    await expect(tab.request).to_be_focused()
     await tab.check("partly-done")
 
 

@@ -39,11 +39,12 @@ async def test_a_plot_zooms_to_finer_data_and_its_stretch_can_be_asked_about(vis
         await tab.page.mouse.move(box["x"] + 560, box["y"] + 95, steps=5)
         await tab.page.mouse.up()
     times = (await (await finer.value).json())[0]["lines"][0]["x"]
+    await tab.request.fill("minimum")
     await tab.button("Ask about this stretch").click()
     await tab.check("plot")
     start, end = re.findall(r"2025-06-\d\d \d\d:\d\d", await tab.request.input_value())
     assert "2025-06-13" < start < "2025-06-17" < end < "2025-06-22" and times[-1] - times[0] < 9 * 86_400_000
-    await tab.page.keyboard.type("minimum flow\n")
+    await tab.page.keyboard.type(" flow\n")
     await expect(tab.turns.nth(1)).to_contain_text(re.compile(f"minimum flow: 9.*{start}"))
 
 
@@ -61,23 +62,6 @@ async def test_other_charts_draw_and_a_report_opens(visit, bundled):
     await tab.button("Open report").click()
     await expect(tab.page.frame_locator("iframe").get_by_role("img").first).to_be_visible()
     await tab.check("report")
-
-
-async def test_a_thread_becomes_a_routine_that_runs_from_the_list(visit, bundled):
-    tab = await visit(bundled)
-    await tab.ask("mean flow in May 2025")
-    await tab.button("Save as routine").click()
-    await tab.dialog.get_by_label("Name").fill("monthly_flow")
-    await tab.dialog.get_by_label("during").check()
-    await tab.check("save-routine")
-    await tab.button("Save").click()
-    await tab.sees("is now under Routines")
-    await tab.go("Routines")
-    card = tab.page.locator("section", has_text="monthly_flow")
-    await card.get_by_label("during", exact=True).fill("June 2025")
-    await tab.check("routines")
-    await card.get_by_role("button", name="Run").click()
-    await expect(tab.turns).to_contain_text(re.compile("mean flow.*June 2025"))
 
 
 async def test_channels_are_browsed_and_a_dropped_file_is_read_and_asked_about(visit, bundled):
@@ -116,15 +100,15 @@ async def test_the_form_takes_states_and_two_groupings_and_a_state_is_drawn_as_a
     await tab.sees("mode (text)")
     turn = await tab.ask("maximum force")
     await turn.locator(".figure").click()
-    await tab.dialog.get_by_label("per", exact=True).fill("day")
-    await tab.dialog.get_by_label("Add to per").click()
-    await tab.dialog.get_by_label("per 2").fill("mode")
+    await tab.dialog.get_by_label("Grouping", exact=True).fill("day")
+    await tab.dialog.get_by_label("Add to Grouping").click()
+    await tab.dialog.get_by_label("Grouping 2").fill("mode")
     await tab.button("Run again").click()
     await expect(tab.turns.last).to_contain_text("5 (2024-02-01, <b>RUN</b>), 8 (2024-02-01, %{x})")
     turn = await tab.ask("last force")
     await turn.locator(".figure").click()
-    await tab.dialog.get_by_label("Add to of").click()
-    await tab.dialog.get_by_label("of 2").fill("mode")
+    await tab.dialog.get_by_label("Add to Channel").click()
+    await tab.dialog.get_by_label("Channel 2").fill("mode")
     await tab.button("Run again").click()
     await expect(tab.turns.last).to_contain_text("last mode: %{x}")
     await tab.turns.last.get_by_role("button", name="Plot").click()

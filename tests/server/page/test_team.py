@@ -32,7 +32,11 @@ async def test_one_asks_another_decides_and_all_see_it_at_once(visit, serving):
             await expect(tab.turns.locator(".decision")).to_contain_text("by bob")
         assert server.project.trace() == ["heated for ann"]
         await bob.go("Audit trail")
-        await expect(bob.page.locator("tbody tr")).to_contain_text("Checked on site")
+        entry = bob.page.locator(".trail li")
+        for text in ("bob approved set heater. It ran.", "Checked on site", "Asked by ann", "a\\u202eb"):
+            await expect(entry).to_contain_text(text)
+        await expect(entry.get_by_text(str(2**60 + 1), exact=True)).to_be_visible()
+        await expect(entry.get_by_role("link")).to_have_attribute("href", "#/threads/t")
         await bob.check("audit")
 
 

@@ -47,6 +47,7 @@ class Rerun(Running):
     key: str = Field(description="The step's.")
     parameters: dict[str, JsonValue] = {}
     objective: str | None = Field(default=None, description="For a capability that reads words.")
+    text: str = Field(default="", max_length=LONGEST_REQUEST, description="What to record as the turn's request.")
 
 
 class DecisionBody(Running):
@@ -63,10 +64,21 @@ class SharesBody(Body):
     users: list[str] = Field(max_length=1000, description="Who may read it. `*` stands for every user.")
 
 
-class NewRoutine(Body):
+class Replies(Body):
+    replies: dict[str, Annotated[str, Field(max_length=200)]] = Field(description="By the keys of their questions.")
+
+
+class ChosenTurns(Body):
     thread: NewId
-    name: str
     turns: list[int] | None = Field(default=None, description="By default all.")
+
+
+class RoutineName(Body):
+    name: str
+
+
+class NewRoutine(ChosenTurns, RoutineName):
+    replace: bool = Field(default=False, description="Take the place of a routine of this name.")
     parameters: list[str] = Field(default=[], description="Those to leave open.")
 
 

@@ -1,5 +1,6 @@
 """Routes for one step of a turn: its details, its charts, and running it again."""
 
+from collections.abc import Mapping
 from itertools import islice
 from typing import Annotated, Any, cast
 
@@ -11,6 +12,7 @@ from stepwell.assistant.page_hooks import PageHooks
 from stepwell.capability.page import Chart
 from stepwell.context.context_manager import ContextManager
 from stepwell.context.events import Turn
+from stepwell.context.expressions.references import plan_expression
 from stepwell.context.origin import Ref, refs_in
 from stepwell.context.plain import for_display, from_plain, to_plain
 from stepwell.context.privacy import seen_by, withheld_from, withheld_record
@@ -43,7 +45,7 @@ class Editable(BaseModel):
     capability: str
     parameters: dict[str, Any]
     objective: str | None
-    bound: list[str] = Field(description="The parameters that `bind` gives, and that cannot be set.")
+    bound: list[str] = Field(description="The parameters that come from other steps, and that cannot be set.")
     runs: list[str] = Field(description="The capabilities of all the steps that would run.")
 
 
@@ -76,11 +78,12 @@ async def get_step(thread: KnownThread, number: Number, key: str, assistant: The
         }
 
     own = step_with_the_values(record.steps, _planned(record, key), assistant.registry)
+    fixed = _fixed_values(record, own)
     editable = Editable(
         capability=own["capability"],
-        parameters=for_display(from_plain(own.get("parameters", {}))),
+        parameters=for_display(from_plain(own.get("parameters", {}) | fixed)),
         objective=own.get("task_objective"),
-        bound=list(own.get("bind", ())),
+        bound=[name for name in own.get("bind", ()) if name not in fixed],
         runs=[one["capability"] for one in plan_again(record.steps, own, assistant.registry)],
     )
     return StepDetails(
@@ -112,14 +115,24 @@ async def rerun_step(
     own = step_with_the_values(record.steps, _planned(record, body.key), assistant.registry)
     if (capability := assistant.registry.capabilities.get(own["capability"])) is None:
         raise ConfigurationError(assistant.registry.unknown(own["capability"]))
+    overridden = _fixed_values(record, own).keys() & body.parameters.keys()
+    bind = {name: text for name, text in own.get("bind", {}).items() if name not in overridden}
     try:
-        check_parameters(capability, given := to_plain(body.parameters), own.get("bind", ()))
+        check_parameters(capability, given := to_plain(body.parameters), bind)
     except PlanError as error:
         raise ConfigurationError(str(error)) from None
-    changed = {**own, "parameters": given, "task_objective": body.objective or own.get("task_objective")}
+    changed = {**own, "parameters": given, "bind": bind, "task_objective": body.objective or own.get("task_objective")}
     steps = plan_again(record.steps, changed, assistant.registry)
-    text = body.objective or command_line(_planned(record, body.key)["capability"], given)
-    return await run_job(jobs, thread, body, lambda emit: assistant.ask(text, thread, {"steps": steps}, on_event=emit))
+    text = body.text or body.objective or command_line(_planned(record, body.key)["capability"], given)
+    return await run_job(
+        jobs, thread, body, lambda emit: assistant.ask(text, thread, {"steps": steps}, replaces=number, on_event=emit)
+    )
+
+
+def _fixed_values(record: TurnRecord, step: Mapping[str, Any]) -> dict[str, Any]:
+    """What `bind` gave without reading anything, as it does for a routine's parameters."""
+    bound = next((one.bound for one in record.results if one.context_key == step["context_key"]), {})
+    return {name: value for name, value in bound.items() if not plan_expression(step["bind"][name]).variable_names}
 
 
 def _planned(record: TurnRecord, key: str) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from stepwell.context.context_manager import ContextManager
 from stepwell.context.origin import refs_in
 from stepwell.context.plain import for_display
 from stepwell.context.privacy import withheld_from, withheld_record
-from stepwell.context.records import Decision, StepResult, TurnRecord, turn_record
+from stepwell.context.records import Decision, StepResult, TurnRecord, thread_head, turn_record
 from stepwell.context.rows import is_stored
 from stepwell.context.store import FIELD, PASSAGES, Store
 from stepwell.server.dependencies import KnownThread, TheAssistant
@@ -64,6 +64,7 @@ class Transcript(BaseModel):
     turns: list[TurnView] = Field(description="Finished turns, oldest first.")
     has_earlier: bool
     unfinished: TurnView | None
+    upload: str = Field(description="The id of the upload that the last of these turns was about, if any.")
 
 
 @router.get("/transcript")
@@ -95,7 +96,9 @@ async def get_transcript(
     turns = await asyncio.to_thread(lambda: [_view(assistant, *pair) for pair in records[-limit:]])
     if turns and unfinished and turns[-1].number == unfinished.number:  # it has ended meanwhile
         unfinished = None
-    return Transcript(thread=info, turns=turns, has_earlier=len(records) > limit, unfinished=unfinished)
+    upload = PurePath(thread_head(records[-1][1]).attached).parent.name if records else ""
+    has_earlier = len(records) > limit
+    return Transcript(thread=info, turns=turns, has_earlier=has_earlier, unfinished=unfinished, upload=upload)
 
 
 def _view(assistant: Assistant, record: TurnRecord, store: Store) -> TurnView:

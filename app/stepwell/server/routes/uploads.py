@@ -13,13 +13,16 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from stepwell.assistant.assistant import Assistant, files_of
+from stepwell.assistant.assistant import Assistant, driver_of, files_of
+from stepwell.assistant.page_hooks import PageHooks
+from stepwell.capability.page import FileQuestion
 from stepwell.context.artifact import digest_of
 from stepwell.context.origin import now
 from stepwell.errors import ConfigurationError, StorageError
 from stepwell.server.access.guard import UPLOADS, chunks_of
 from stepwell.server.dependencies import OperatorsAssistant
 from stepwell.server.refusals import Refusal
+from stepwell.server.routes.bodies import Replies
 from stepwell.storage import shared_files
 from stepwell.storage.shared_files import SharedFile
 
@@ -86,6 +89,28 @@ async def upload_file(
 async def delete_upload(upload: str, assistant: OperatorsAssistant) -> None:
     """Delete the file, and the copies that any worker made to read it."""
     await files_of(assistant).delete(await _found(assistant, upload))
+
+
+@router.get("/{upload}/questions")
+async def list_questions(upload: str, assistant: OperatorsAssistant) -> list[FileQuestion]:
+    """What the user can say about how to read the file, such as its time column or a unit."""
+    return await (await _hooks_on(assistant, upload)).questions()
+
+
+@router.post("/{upload}/replies", status_code=204)
+async def reply_about_upload(upload: str, body: Replies, assistant: OperatorsAssistant) -> None:
+    """They add to earlier replies, and hold for every later turn about the file."""
+    settings = await (await _hooks_on(assistant, upload)).settings_after(body.replies)
+    await files_of(assistant).set_settings(await _found(assistant, upload), settings)
+
+
+@router.delete("/{upload}/replies", status_code=204)
+async def forget_replies(upload: str, assistant: OperatorsAssistant) -> None:
+    await files_of(assistant).set_settings(await _found(assistant, upload), "")
+
+
+async def _hooks_on(assistant: Assistant, upload: str) -> PageHooks:
+    return PageHooks(driver_of(assistant), attached=str(await file_of(assistant, upload)))
 
 
 async def watch_for_deletions(assistant: Assistant) -> None:

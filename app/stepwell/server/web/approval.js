@@ -9,7 +9,7 @@ import { showTime, timeElement } from "./times.js";
 
 const READ_AGAIN = 5000;
 /** @type {Record<string, string>} */
-const OUTCOMES = {
+export const OUTCOMES = {
   done: "It ran.",
   failed: "It ran and failed.",
   "not run": "It did not run.",
@@ -87,7 +87,7 @@ class Card {
     );
     const terms = [
       action.note,
-      action.expires && `It must be approved by ${showTime(action.expires)}.`,
+      action.expires && `It must be approved by ${showTime(action.expires, true)}.`,
       waiting.cannot_approve ??
         (action.requires_second_person && "It takes a second person: whoever asked cannot approve it."),
     ];

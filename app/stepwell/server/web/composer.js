@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { attempt, button, debounced, fill, h } from "./dom.js";
+import { steady } from "./steady.js";
 import { typingHelp } from "./typing.js";
 
 const LAST_WORD = /(`[^`]*|[^\s,()`]{2,})$/;
@@ -22,10 +23,10 @@ export function composer(thread) {
   });
   const list = h("ul", { id: "completions", role: "listbox", "aria-label": "Names", hidden: true });
   const go = h("button", { class: "primary" }, "Send");
-  const stop = button("Stop", thread.stop, "danger");
+  const stop = h("span", { hidden: true });
   /** @type {string[]} */
   let names = [];
-  let chosen = -1;
+  let [chosen, added] = [-1, ""];
 
   function wordBeforeCaret() {
     const before = input.value.slice(Math.max(0, input.selectionStart - 200), input.selectionStart);
@@ -106,7 +107,6 @@ export function composer(thread) {
   input.addEventListener("input", changed);
   input.addEventListener("blur", () => offer([]));
   input.value = sessionStorage.getItem(`draft ${thread.name()}`) ?? "";
-  stop.hidden = true;
   const attach = h(
     "button",
     { type: "button", class: "quiet", "aria-label": "Attach a file", title: "Attach a file", onclick: thread.attach },
@@ -114,13 +114,18 @@ export function composer(thread) {
   );
   return {
     element: h("form", { class: "composer", onsubmit: submit }, list, help.element, attach, input, go, stop),
-    set,
-    focus: () => input.focus(),
+    /** Puts words after what is typed, in the place of the last that it put there. @param {string} words */
+    append(words) {
+      const typed = input.value.replace(added, "").trimEnd();
+      added = words;
+      set(typed + words, typed.length);
+    },
     /** Puts back a request that did not arrive, before whatever was typed since. @param {string} text */
     restore: (text) => set([text, input.value].filter(Boolean).join("\n")),
     /** @param {boolean} isRunning */
     showRunning(isRunning) {
-      if ([go, stop].some((one) => one === document.activeElement)) input.focus();
+      // Stop takes the place of Send, where the second half of a double click would land.
+      fill(stop, isRunning && steady(button("Stop", thread.stop, "danger")));
       [go.hidden, stop.hidden] = [isRunning, !isRunning];
     },
   };

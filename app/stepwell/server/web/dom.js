@@ -21,6 +21,9 @@ export function fill(parent, ...children) {
   return parent;
 }
 
+/** A mistake that the page shows already, beside its field. */
+export class Shown extends Error {}
+
 /** A button whose failure is shown. @param {string} label @param {() => unknown} action */
 export function button(label, action, kind = "") {
   return h("button", { type: "button", class: kind, onclick: () => attempt(action) }, label);
@@ -31,7 +34,7 @@ export async function attempt(action) {
   try {
     await action();
   } catch (error) {
-    toast(messageOf(error));
+    if (!(error instanceof Shown)) toast(messageOf(error));
   }
 }
 
@@ -53,13 +56,21 @@ export const problem = (error) => h("p", { class: "problem", role: "alert" }, me
 /** @param {string} label @param {HTMLElement} control */
 export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
 
+/** @param {string} legend @param {[string, string][]} options Values and labels. @param {string[]} checked */
+export function checkboxes(legend, options, checked) {
+  const boxes = options.map(([value]) => h("input", { type: "checkbox", value, checked: checked.includes(value) }));
+  const labels = options.map(([, label], at) => h("label", {}, boxes[at], label));
+  const element = options.length > 0 && h("fieldset", { class: "boxes" }, h("legend", {}, legend), ...labels);
+  return { element, read: () => boxes.filter((box) => box.checked).map((box) => box.value) };
+}
+
 /** @param {[string, Child][]} pairs */
 export const definitions = (pairs) =>
   h("dl", {}, ...pairs.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
 
-/** A value as JSON, in which no character is invisible or can reorder the others. @param {unknown} value */
-export const exactly = (value) =>
-  JSON.stringify(value).replace(/\p{C}/gu, (sign) => `\\u${sign.codePointAt(0)?.toString(16).padStart(4, "0")}`);
+/** Text in which no character is invisible or can reorder the others. @param {string} text */
+export const visibly = (text) =>
+  text.replace(/\p{C}/gu, (sign) => `\\u${sign.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 
 /** @param {number} count @param {string} noun */
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -85,19 +96,18 @@ export function dialog(title, ...children) {
 export function form(verb, submit, ...children) {
   const trouble = h("div");
   const go = h("button", { class: verb === "Delete" ? "danger" : "primary" }, verb);
-  let isBusy = false;
   /** @param {Event} event */
   async function onsubmit(event) {
     event.preventDefault();
-    if (isBusy) return;
-    isBusy = true;
+    if (go.ariaBusy) return;
+    go.ariaBusy = "true";
     try {
       fill(trouble);
       await submit();
     } catch (error) {
-      fill(trouble, problem(error));
+      if (!(error instanceof Shown)) fill(trouble, problem(error));
     }
-    isBusy = false;
+    go.ariaBusy = null;
   }
   return h("form", { onsubmit }, ...children, trouble, h("div", { class: "actions" }, go));
 }

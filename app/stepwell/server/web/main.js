@@ -1,8 +1,10 @@
 // Signs in, lays out the page, and shows the screen that the address names.
 
+import { auditScreen } from "./audit.js";
 import { dataScreen } from "./data.js";
 import { button, fill, h, problem, toasts } from "./dom.js";
-import { approvalsScreen, auditScreen, routinesScreen } from "./screens.js";
+import { routinesScreen } from "./routines.js";
+import { approvalsScreen } from "./screens.js";
 import { hasRole, identify, me, signInScreen } from "./session.js";
 import { sidebar } from "./sidebar.js";
 import { banner, lookNow, watch } from "./status.js";
@@ -29,6 +31,17 @@ function viewOfAddress() {
   return SCREENS.get(kind)?.(decoded) ?? new ThreadView();
 }
 
+/** When the control that has the focus goes, the focus must not fall back to the top of the page. @param {() => void} rescue */
+function keepFocus(rescue) {
+  /** @type {Element | null} */
+  let last = null;
+  addEventListener("focusin", () => (last = document.activeElement));
+  new MutationObserver(() => {
+    const isHeld = document.activeElement !== document.body && document.activeElement !== last;
+    if (last && !isHeld && !last.checkVisibility()) rescue();
+  }).observe(document.body, { childList: true, subtree: true });
+}
+
 function start() {
   const [side, main] = [sidebar(), h("main")];
   /** @type {HTMLButtonElement} */
@@ -47,8 +60,10 @@ function start() {
     menu.ariaExpanded = String(isOpen);
     document.body.classList.toggle("menu-open", isOpen);
   }
-  const focusView = () =>
-    /** @type {HTMLElement | null} */ (main.querySelector("#request") ?? main.querySelector(".content"))?.focus();
+  function focusView() {
+    const box = matchMedia("(pointer: fine)").matches && main.querySelector("#request"); // a phone would open its keyboard
+    /** @type {HTMLElement | null} */ (box || main.querySelector(".content"))?.focus({ preventScroll: true });
+  }
   /** @type {View | undefined} */
   let view;
   function route() {
@@ -59,7 +74,7 @@ function start() {
     document.title = `${view.element.querySelector("h1")?.textContent} · Stepwell`;
     showMenu(false);
     side.markCurrent();
-    if (matchMedia("(pointer: fine)").matches) focusView(); // on a phone, it would bring up the keyboard
+    focusView();
     dispatchEvent(new Event("viewchange"));
     lookNow();
   }
@@ -73,6 +88,7 @@ function start() {
     const link = event.target instanceof Element ? event.target.closest("a") : null;
     if (link?.getAttribute("href") === (location.hash || "#/")) showMenu(false);
   });
+  keepFocus(focusView);
   addEventListener("hashchange", route);
   addEventListener("keydown", (event) => event.key === "Escape" && showMenu(false));
   addEventListener(

@@ -1,31 +1,32 @@
 // Requests that the server has not acknowledged. They outlive a reload, so none is lost, and none is sent twice unasked.
 
-/** @typedef {{text: string, turns: number}} Sent `turns` is how many the thread had before it. */
+/** @typedef {{thread: string, text: string, turns: number, upload?: string}} Sent `turns` is how many the thread had before it. */
 
-/** @param {string} thread @returns {Sent[]} */
-const read = (thread) => JSON.parse(sessionStorage.getItem(`outbox ${thread}`) ?? "[]");
+/** @returns {Sent[]} */
+const read = () => JSON.parse(sessionStorage.getItem("outbox") ?? "[]");
 
-/** @param {string} thread @param {Sent[]} requests */
-function write(thread, requests) {
-  if (requests.length) sessionStorage.setItem(`outbox ${thread}`, JSON.stringify(requests));
-  else sessionStorage.removeItem(`outbox ${thread}`);
+/** @param {Sent[]} requests */
+const write = (requests) => sessionStorage.setItem("outbox", JSON.stringify(requests));
+
+/** Gives the function to call once the server has answered. @param {Sent} sent */
+export function keepUntilSent(sent) {
+  write([...read(), sent]);
+  return () => write(read().filter((one) => one.thread !== sent.thread || one.text !== sent.text));
 }
 
-/** Gives the function to call once the server has answered. @param {string} thread @param {string} text @param {number} turns */
-export function keepUntilSent(thread, text, turns) {
-  write(thread, [...read(thread), { text, turns }]);
-  return () =>
-    write(
-      thread,
-      read(thread).filter((one) => one.text !== text),
-    );
+/** The requests that were to start a thread, which so may not exist. */
+export const firstRequests = () => read().filter((one) => !one.turns);
+
+/** Forgets the requests that have become these turns. @param {string} thread @param {TurnView[]} known */
+export function noteArrived(thread, known) {
+  const isAmong = (/** @type {Sent} */ one) =>
+    known.some((turn) => turn.number > one.turns && turn.request === one.text);
+  write(read().filter((one) => one.thread !== thread || !isAmong(one)));
 }
 
-/** The text of those that became no turn. @param {string} thread @param {TurnView[]} known */
-export function takeLost(thread, known) {
-  const lost = read(thread).filter(
-    ({ text, turns }) => !known.some((turn) => turn.number > turns && turn.request === text),
-  );
-  write(thread, []);
+/** The text of those that are left. @param {string} thread */
+export function takeLost(thread) {
+  const lost = read().filter((one) => one.thread === thread);
+  if (lost.length) write(read().filter((one) => one.thread !== thread));
   return lost.map((one) => one.text).join("\n");
 }

@@ -1,13 +1,17 @@
 // A turn's steps, with their states, times, conditions and loops.
 
 import { badge, button, h, plural } from "./dom.js";
+import { brief, inWords } from "./parameters.js";
 import { showSeconds } from "./times.js";
 
 const MOST_ELEMENTS = 100;
 
-/** @param {unknown} value @returns {string} */
-const brief = (value) =>
-  Array.isArray(value) ? value.map(brief).join(", ") : typeof value === "string" ? value : JSON.stringify(value);
+/** What a step was given. A text speaks for itself, and any other value needs its name. @param {StepView} step */
+function givenIn({ plan, result }) {
+  const values = Object.entries({ ...plan.parameters, ...result?.bound }).filter(([, value]) => brief(value));
+  const isText = (/** @type {unknown} */ value) => typeof [value].flat()[0] === "string";
+  return values.map(([name, value]) => (isText(value) ? brief(value) : `${inWords(name)} ${brief(value)}`)).join(" · ");
+}
 
 /** @param {StepResult[]} elements */
 function loopElement(elements) {
@@ -27,11 +31,9 @@ function loopElement(elements) {
 /** @param {StepView} step @param {((step: StepView) => unknown) | null} open */
 function stepElement(step, open) {
   const { plan, result, seconds } = step;
-  const given = Object.entries(plan.parameters ?? {}).map(([name, value]) => `${name} = ${brief(value)}`);
   const rules = [
     ["for each", plan.for_each],
     ["when", plan.when],
-    ...Object.entries(plan.bind ?? {}).map(([name, text]) => [`${name} ←`, text]),
   ];
   const name = open ? button(plan.capability, () => open(step), "link") : h("strong", {}, plan.capability);
   return h(
@@ -42,8 +44,8 @@ function stepElement(step, open) {
       { class: "step" },
       badge(result?.status ?? "planned"),
       name,
-      h("span", { class: "given" }, given.join("; ")),
-      seconds !== null && h("span", {}, showSeconds(seconds)),
+      h("span", { class: "given" }, givenIn(step)),
+      !!seconds && h("span", {}, showSeconds(seconds)),
     ),
     ...rules.map(([word, text]) => !!text && h("p", {}, `${word} `, h("code", {}, text))),
     !!result?.error && h("p", {}, result.error),
@@ -55,3 +57,8 @@ function stepElement(step, open) {
 export const planElement = (steps, open) =>
   steps.length > 0 &&
   h("ol", { class: "plan", "aria-label": "Steps" }, ...steps.map((step) => stepElement(step, open)));
+
+/** @type {(...given: Parameters<typeof planElement>) => Child} */
+export const foldedPlan = (steps, open) =>
+  steps.length > 0 &&
+  h("details", { class: "method" }, h("summary", {}, plural(steps.length, "step")), planElement(steps, open));

@@ -4,6 +4,7 @@ import { get, threadLink } from "./api.js";
 import { attempt, badge, button, debounced, fill, h } from "./dom.js";
 import { hasRole, me, signOut } from "./session.js";
 import { themeButton } from "./theme.js";
+import { periodOf } from "./times.js";
 
 const PAGE = 50;
 
@@ -14,8 +15,10 @@ export function sidebar() {
     "aria-label": "Search threads",
     maxlength: "200",
   });
-  const [list, count] = [h("ul", { class: "threads", "aria-label": "Threads" }), h("span", { class: "count" })];
-  let [wanted, seen] = [PAGE, ""];
+  const [list, count] = [h("div", { class: "threads" }), h("span", { class: "count" })];
+  let [wanted, seen, approvalsSeen] = [PAGE, "", ""];
+  /** @type {string[]} */
+  let running = [];
   const more = button(
     "Show more",
     () => {
@@ -29,20 +32,25 @@ export function sidebar() {
   /** @param {ThreadInfo} info */
   function item({ id, title, status, owner }) {
     const marks = [
-      ["needs_approval", "unfinished"].includes(status) && badge(status),
+      ["needs_approval", "unfinished"].includes(status) &&
+        badge(status === "unfinished" && running.includes(id) ? "running" : status),
       owner !== me.name && owner !== "" && h("small", {}, owner),
     ];
-    return h("li", {}, h("a", { href: threadLink(id), title }, h("span", {}, title || id), ...marks));
+    return h("li", {}, h("a", { href: threadLink(id), title }, h("span", {}, title || "New thread"), ...marks));
   }
   async function load(isLatest = () => true) {
     /** @type {ThreadInfo[]} */
     const threads = await get("threads", { limit: wanted, search: search.value });
     if (!isLatest()) return;
+    const periods = threads.map((one) => periodOf(one.updated));
     const focused = list.contains(document.activeElement) && document.activeElement?.getAttribute("href");
     fill(
       list,
-      ...threads.map(item),
-      !threads.length && h("li", { class: "muted" }, search.value ? "No thread matches." : "No threads yet."),
+      ...[...new Set(periods)].flatMap((period) => [
+        h("h2", {}, period),
+        h("ul", { "aria-label": period }, ...threads.filter((_, at) => periods[at] === period).map(item)),
+      ]),
+      !threads.length && h("p", { class: "muted" }, search.value ? "No thread matches." : "No threads yet."),
     );
     [...list.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
     more.hidden = threads.length < wanted;
@@ -53,6 +61,10 @@ export function sidebar() {
       link.ariaCurrent = link.getAttribute("href") === (location.hash || "#/") ? "page" : null;
   }
   const reload = debounced((isLatest) => load(isLatest).catch(() => (seen = "")), 30);
+  const recount = debounced(async (isLatest) => {
+    const waiting = await get("approvals").catch(() => (approvalsSeen = ""));
+    if (isLatest() && waiting) count.textContent = String(waiting.length || "");
+  }, 30);
   search.addEventListener(
     "input",
     debounced((isLatest) => attempt(() => load(isLatest))),
@@ -90,9 +102,10 @@ export function sidebar() {
     markCurrent,
     /** @param {Status} status */
     onStatus(status) {
-      count.textContent = status.waiting ? String(status.waiting) : "";
-      if (seen !== status.threads) reload();
-      seen = status.threads;
+      running = status.all_running;
+      if (seen !== status.threads + running) reload();
+      if (approvalsSeen !== status.approvals) recount();
+      [seen, approvalsSeen] = [status.threads + running, status.approvals];
     },
   };
 }

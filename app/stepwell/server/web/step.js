@@ -2,8 +2,9 @@
 
 import { get, threadPath } from "./api.js";
 import { blockElements } from "./blocks.js";
-import { badge, definitions, dialog, exactly, field, form, h, problem } from "./dom.js";
-import { parameterFields } from "./parameters.js";
+import { namesIn, runAgain } from "./chips.js";
+import { badge, definitions, dialog, field, form, h, problem } from "./dom.js";
+import { blamed, brief, parameterFields, titleOf } from "./parameters.js";
 import { showSeconds } from "./times.js";
 
 /** @param {string} title @param {Child[]} children */
@@ -21,43 +22,53 @@ function originElement({ context, depth, turn, capability, request, note }) {
   return h("li", {}, "↳ ".repeat(Math.min(depth, 6)), h("code", {}, context), `: ${how}`);
 }
 
-/** @param {Capability} capability @param {StepDetails["editable"]} step @param {(values: Values) => unknown} submit */
-function changeForm({ parameters: schema }, step, submit) {
-  const open = Object.entries(schema?.properties ?? {}).filter(([name]) => !step.bound.includes(name));
-  const fields = schema && parameterFields({ ...schema, properties: Object.fromEntries(open) }, step.parameters);
-  const words = h("input", { value: step.objective ?? "" });
-  const read = () =>
-    fields ? { parameters: fields.read() } : { parameters: step.parameters, objective: words.value || null };
+/**
+ * @param {ThreadControls} thread @param {number} turn @param {StepView} view @param {Schema | null} schema
+ * @param {StepDetails["editable"]} step @param {() => void} onSent
+ */
+function changeForm(thread, turn, { plan: { context_key: key }, result }, schema, step, onSent) {
   const note =
     step.runs.length > 1 &&
     h("p", { class: "muted" }, `This runs ${step.runs.join(", then ")}. Whatever needs approval asks again.`);
-  return form("Run again", () => submit(read()), fields ? fields.element : field("objective", words), note);
+  if (!schema) {
+    const words = h("input", { value: step.objective ?? "" });
+    const body = () => ({ key, parameters: step.parameters, objective: words.value || null });
+    const submit = () => thread.send({ route: `turns/${turn}/rerun`, body: body(), shown: words.value || key });
+    return form("Run again", () => submit().then(onSent), field("What to do", words), note);
+  }
+  const open = Object.keys(schema.properties ?? {}).filter((name) => !step.bound.includes(name));
+  const fields = parameterFields(schema, step.parameters, namesIn(thread), open);
+  const mistake = blamed(result?.error ?? "", open);
+  if (mistake) fields.show(mistake.name, mistake.text);
+  const submit = () => runAgain(thread, turn, key, schema, step.parameters, fields.read()).then(onSent, fields.blame);
+  return form("Run again", submit, fields.element, note);
 }
 
 /** @param {ThreadControls} thread @param {number} turn @param {StepView} step */
-export async function openStep(thread, turn, { plan, result, seconds }) {
-  const path = `turns/${turn}`;
+export async function openStep(thread, turn, step) {
+  const { plan, result, seconds } = step;
   /** @type {StepDetails} */
-  const details = await get(`${threadPath(thread.id)}/${path}/step`, { key: plan.context_key });
+  const details = await get(`${threadPath(thread.id)}/turns/${turn}/step`, { key: plan.context_key });
   /** The project may no longer have it. @param {string} name @returns {Promise<Capability | null>} */
   const described = (name) => get("capability", { name }).catch(() => null);
   const [capability, edited] = await Promise.all([plan.capability, details.editable.capability].map(described));
-  /** @param {Values} values */
-  async function send(values) {
-    await thread.send({ route: `${path}/rerun`, body: { key: plan.context_key, ...values }, shown: plan.capability });
-    element.close();
-  }
-  const given = Object.entries(details.parameters).map(
-    ([name, value]) => /** @type {[string, Child]} */ ([name, h("code", {}, exactly(value))]),
-  );
-  const again = thread.canChange && edited && changeForm(edited, details.editable, send);
+  const given = Object.entries(details.parameters).map(([name, value]) => {
+    const source = plan.bind?.[name]?.includes("${") && h("small", {}, " from ", h("code", {}, plan.bind[name]));
+    return /** @type {[string, Child]} */ ([
+      titleOf(capability?.parameters ?? null, name),
+      h("span", {}, brief(value), source),
+    ]);
+  });
+  const close = () => element.close();
+  const again =
+    thread.canChange && edited && changeForm(thread, turn, step, edited.parameters, details.editable, close);
   const element = dialog(
     plan.capability,
     h(
       "p",
       { class: "muted" },
       badge(result?.status ?? "planned"),
-      seconds !== null && ` ${showSeconds(seconds)}`,
+      !!seconds && ` ${showSeconds(seconds)}`,
       ` · turn ${turn}`,
     ),
     capability && h("p", { class: "muted" }, capability.description),

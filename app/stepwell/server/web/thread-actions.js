@@ -1,22 +1,24 @@
-// Rename, share, fork, delete, and save as a routine.
+// The head of a thread: its title, and the buttons to rename, share, fork, save and delete it.
 
 import { call, get, threadLink, threadPath } from "./api.js";
-import { ask, button, field, h, toast } from "./dom.js";
+import { ask, button, checkboxes, field, fill, h, toast } from "./dom.js";
+import { saveRoutine } from "./routines.js";
 import { hasRole, me } from "./session.js";
 import { lookNow } from "./status.js";
 
-/** @param {string} thread @param {number | null} turn */
-export async function fork(thread, turn) {
-  location.hash = threadLink((await call("POST", `${threadPath(thread)}/fork`, { turn })).id);
-  toast("This is the copy.");
-}
+const DOUBLE_CLICK = 700;
+let isForking = false;
 
-/** @param {string} legend @param {[string, string][]} options Values and labels. @param {string[]} checked */
-function checkboxes(legend, options, checked) {
-  const boxes = options.map(([value]) => h("input", { type: "checkbox", value, checked: checked.includes(value) }));
-  const labels = options.map(([, label], at) => h("label", {}, boxes[at], label));
-  const element = options.length > 0 && h("fieldset", { class: "boxes" }, h("legend", {}, legend), ...labels);
-  return { element, read: () => boxes.filter((box) => box.checked).map((box) => box.value) };
+/** The copy has the same button in the same place, so a second click counts only after a while. @param {string} thread @param {number | null} turn */
+export async function fork(thread, turn) {
+  if (isForking) return;
+  isForking = true;
+  try {
+    location.hash = threadLink((await call("POST", `${threadPath(thread)}/fork`, { turn })).id);
+    toast("This is the copy.");
+  } finally {
+    setTimeout(() => (isForking = false), DOUBLE_CLICK);
+  }
 }
 
 /** @param {ThreadInfo} info */
@@ -49,59 +51,51 @@ async function share(info) {
 /** @param {ThreadInfo} info */
 function remove(info) {
   async function submit() {
+    await call("POST", `${threadPath(info.id)}/stop`).catch(() => {}); // or deleting would wait for a running turn
     await call("DELETE", threadPath(info.id));
     location.hash = "#/";
   }
-  ask(
-    "Delete the thread",
-    "Delete",
-    submit,
-    h("p", {}, `“${info.title || info.id}” will be gone for good. Its decisions stay in the audit trail.`),
-  );
-}
-
-/** @param {ThreadInfo} info @param {TurnView[]} shown */
-function saveRoutine(info, shown) {
-  const usable = shown.filter((turn) => turn.status === "answered" && turn.steps.length);
-  if (!usable.length) throw new Error("No turn here has run a plan yet.");
-  const names = new Set(
-    usable.flatMap((turn) => turn.steps.flatMap((step) => Object.keys(step.plan.parameters ?? {}))),
-  );
-  const turns = checkboxes(
-    "Turns",
-    usable.map((turn) => [String(turn.number), turn.request]),
-    usable.map((turn) => String(turn.number)),
-  );
-  const open = checkboxes(
-    "Parameters to ask for at each run",
-    [...names].map((name) => [name, name]),
-    [],
-  );
-  const name = h("input", { required: true, placeholder: "morning_check" });
-  async function submit() {
-    await call("POST", "routines", {
-      thread: info.id,
-      name: name.value.trim(),
-      turns: turns.read().map(Number),
-      parameters: open.read(),
-    });
-    toast(`Saved. ${name.value} is now under Routines, for every user.`);
-  }
-  ask("Save as a routine", "Save", submit, field("Name", name), turns.element, open.element);
+  const warning = `“${info.title || "New thread"}” will be gone for good. Its decisions stay in the audit trail.`;
+  const stopping = info.status === "unfinished" && h("p", {}, "A turn that is still running will be stopped first.");
+  ask("Delete the thread", "Delete", submit, h("p", {}, warning), stopping);
 }
 
 /** @param {ThreadInfo} info */
 export const isOwn = (info) => me.role === "admin" || (hasRole("operator") && info.owner === me.name);
 
-/** @param {() => ThreadInfo} info @param {() => TurnView[]} shown */
-export function threadActions(info, shown) {
-  /** @type {[string, boolean, () => unknown][]} */
-  const actions = [
-    ["Rename", isOwn(info()), () => rename(info())],
-    ["Share", isOwn(info()), () => share(info())],
-    ["Fork", hasRole("operator"), () => fork(info().id, null)],
-    ["Save as routine", hasRole("operator"), () => saveRoutine(info(), shown())],
-    ["Delete", isOwn(info()), () => remove(info())],
-  ];
-  return actions.map(([label, isAllowed, action]) => isAllowed && button(label, action, "quiet"));
+export class ThreadHeader {
+  /** @type {ThreadInfo | null} */
+  info = null;
+  title = h("h1", {}, "New thread");
+  actions = h("div", { class: "actions" });
+  element = h("header", {}, this.title, this.actions);
+
+  /** A thread has its actions as soon as the server knows it, and its title once it has a plan. @param {ThreadInfo} info */
+  show(info) {
+    const now = () => this.info ?? info;
+    /** @type {[string, boolean, () => unknown][]} */
+    const actions = [
+      ["Rename", isOwn(info), () => rename(now())],
+      ["Share", isOwn(info), () => share(now())],
+      ["Fork", hasRole("operator"), () => fork(info.id, null)],
+      ["Save as routine", hasRole("operator"), () => saveRoutine(info.id)],
+      ["Delete", isOwn(info), () => remove(now())],
+    ];
+    if (!this.info) fill(this.actions, ...actions.map(([label, may, act]) => may && button(label, act, "quiet")));
+    this.info = info;
+    if (info.title) this.showTitle(info.title);
+  }
+
+  /** For a thread that the server does not have. @param {string} title */
+  showNone(title) {
+    this.info = null;
+    fill(this.actions);
+    this.showTitle(title);
+  }
+
+  /** @param {string} title */
+  showTitle(title) {
+    if (this.title.textContent !== title) this.title.textContent = title;
+    if (this.element.isConnected) document.title = `${title} · Stepwell`;
+  }
 }

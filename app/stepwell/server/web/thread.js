@@ -3,11 +3,12 @@
 import { call, get, Refused, readEvents, request, threadLink, threadPath } from "./api.js";
 import { composer } from "./composer.js";
 import { attempt, button, fill, h, messageOf, problem, toast } from "./dom.js";
-import { keepUntilSent, takeLost } from "./outbox.js";
+import { firstRequests, keepUntilSent, noteArrived, takeLost } from "./outbox.js";
+import { uploadLine } from "./questions.js";
 import { OpenTurn } from "./running.js";
 import { hasRole } from "./session.js";
 import { lookNow } from "./status.js";
-import { fork, isOwn, threadActions } from "./thread-actions.js";
+import { fork, isOwn, ThreadHeader } from "./thread-actions.js";
 import { turnElement } from "./turn.js";
 import { chooseFile } from "./uploads.js";
 import { welcomeElement } from "./welcome.js";
@@ -25,8 +26,7 @@ export class ThreadView {
   approvalsSeen = "";
   loading = Promise.resolve();
   leaving = new AbortController();
-  title = h("h1", {}, "New thread");
-  actions = h("div", { class: "actions" });
+  header = new ThreadHeader();
   turns = h("div", { class: "stack", role: "log", "aria-label": "Turns" });
   earlier = button("Show earlier turns", () => this.loadEarlier(), "quiet");
   welcome = h("div");
@@ -34,14 +34,17 @@ export class ThreadView {
 
   /** With no `id`, a thread that starts with its first request. @param {string} [id] @param {string} [upload] */
   constructor(id, upload) {
-    this.id = id ?? newId();
-    this.thread = id;
-    this.upload = upload;
-    this.canChange = !id && hasRole("operator");
+    const unsent = firstRequests().find((one) => (id ? one.thread === id : one.upload === upload));
+    this.id = id ?? unsent?.thread ?? newId();
+    this.thread = id ?? unsent?.thread;
+    this.upload = upload ?? unsent?.upload;
+    /** Until the server is known to have it, it can become a new thread again. */
+    this.isNew = !id || !!unsent;
+    this.canChange = this.isNew && hasRole("operator");
     this.open = new OpenTurn(this);
     this.composer = composer({
       name: () => this.thread ?? "",
-      data: () => (this.info ? { thread: this.id } : { upload }),
+      data: () => (this.info ? { thread: this.id } : { upload: this.upload }),
       send: (text) => this.say(text),
       stop: () => call("POST", `${threadPath(this.id)}/stop`),
       attach: chooseFile,
@@ -49,16 +52,20 @@ export class ThreadView {
     this.earlier.hidden = true;
     const column = h("div", { class: "column stack" }, this.welcome, this.earlier, this.turns, this.open.element);
     this.scroller = h("div", { class: "content", tabindex: "-1" }, column);
-    this.element = h("div", { class: "view" }, h("header", {}, this.title, this.actions), this.scroller, this.footer);
+    this.element = h("div", { class: "view" }, this.header.element, this.scroller, this.footer);
     this.keepEndInView(column);
-    if (id) this.refresh();
-    else {
-      fill(
-        this.welcome,
-        welcomeElement(upload, (text) => this.say(text)),
-      );
-      fill(this.footer, this.canChange && this.composer.element);
-    }
+    fill(this.footer, this.canChange && this.composer.element);
+    if (unsent) history.replaceState(null, "", threadLink(this.id));
+    if (this.thread) this.refresh();
+    else this.showWelcome();
+  }
+
+  showWelcome() {
+    this.welcome.hidden = false;
+    fill(
+      this.welcome,
+      welcomeElement(this.upload, (text) => this.say(text)),
+    );
   }
 
   /** As the turns grow, unless the user has scrolled up or is working with what is there. @param {HTMLElement} column */
@@ -92,11 +99,11 @@ export class ThreadView {
   async send({ route, body, shown }) {
     if (this.isStreaming) throw new Error("A turn is running here. Wait for it, or stop it.");
     const on = this.info || route === "resume" ? {} : { upload: this.upload };
-    const settle = typeof body.text === "string" ? keepUntilSent(this.id, body.text, this.info?.turns ?? 0) : () => {};
-    const address = location.hash;
+    const sent = { thread: this.id, text: shown, turns: this.info?.turns ?? 0, upload: this.upload };
+    const settle = route === "turns" ? keepUntilSent(sent) : () => {};
     this.claimAddress();
     this.showStreaming(true, shown);
-    if (!this.info) this.title.textContent = shown;
+    if (!this.info) this.header.showTitle(shown);
     this.welcome.hidden = true;
     try {
       const response = await request(
@@ -109,10 +116,7 @@ export class ThreadView {
       this.follow(response);
     } catch (error) {
       if (error instanceof Refused) settle();
-      if (error instanceof Refused && !this.info) {
-        this.thread = undefined;
-        history.replaceState(null, "", address || "#/");
-      }
+      if (error instanceof Refused && !this.info) this.releaseAddress();
       this.showStreaming(false);
       this.open.show(null);
       this.welcome.hidden = !!this.info;
@@ -124,6 +128,15 @@ export class ThreadView {
     if (this.leaving.signal.aborted || this.thread) return;
     this.thread = this.id;
     history.replaceState(null, "", threadLink(this.id));
+  }
+
+  /** The thread was never started. */
+  releaseAddress() {
+    if (this.leaving.signal.aborted) return;
+    this.thread = undefined;
+    history.replaceState(null, "", this.upload ? `#/uploads/${this.upload}` : "#/");
+    this.header.showNone("New thread");
+    this.showWelcome();
   }
 
   /** @param {Response} response */
@@ -156,26 +169,19 @@ export class ThreadView {
         this.showTranscript(await get(`${threadPath(this.id)}/transcript`));
       } catch (error) {
         if (error instanceof Refused && error.code === "no_such_thread") this.showGone();
-        else if (!this.info) fill(this.welcome, problem(messageOf(error)));
+        else if (!this.isNew && !this.info) fill(this.welcome, problem(messageOf(error)));
       }
     });
     return this.loading;
   }
 
   /** @param {Transcript} transcript */
-  showTranscript({ thread, turns, has_earlier, unfinished }) {
+  showTranscript({ thread, turns, has_earlier, unfinished, upload }) {
     const isFirst = !this.info;
-    [this.info, this.canChange, this.isStale] = [thread, isOwn(thread), false];
-    this.title.textContent = thread.title || "New thread";
-    document.title = `${this.title.textContent} · Stepwell`;
+    [this.info, this.canChange, this.isStale, this.isNew] = [thread, isOwn(thread), false, false];
+    this.header.show(thread);
+    noteArrived(this.id, unfinished ? [...turns, unfinished] : turns);
     if (isFirst) {
-      fill(
-        this.actions,
-        ...threadActions(
-          () => this.info ?? thread,
-          () => this.shown,
-        ),
-      );
       const note = h(
         "p",
         { class: "muted" },
@@ -184,6 +190,7 @@ export class ThreadView {
       if (!this.composer.element.isConnected || !this.canChange)
         fill(this.footer, this.canChange ? this.composer.element : note);
     }
+    if (upload && this.canChange && !this.footer.querySelector(".upload")) this.footer.prepend(uploadLine(upload));
     const last = this.shown.at(-1)?.number ?? 0;
     const follows = last > 0 && turns.some((turn) => turn.number === last);
     if (!follows) {
@@ -195,26 +202,24 @@ export class ThreadView {
     this.shown.push(...added);
     this.turns.append(...added.map((turn) => turnElement(this, turn)));
     this.welcome.hidden = turns.length > 0 || !!unfinished;
-    if (isFirst && !this.welcome.hidden && this.canChange)
-      fill(
-        this.welcome,
-        welcomeElement(undefined, (text) => this.say(text)),
-      );
+    if (isFirst && !this.welcome.hidden && this.canChange) this.showWelcome();
     this.open.show(unfinished);
     this.turns.classList.toggle("superseded", !!unfinished);
   }
 
   showGone() {
     const wasSeen = !!this.info;
+    this.isStale = false;
+    if (this.isNew) return;
     if (!this.canChange && this.open.approvals.cards.length) {
-      [this.info, this.isStale] = [null, false];
-      for (const part of [this.actions, this.footer]) fill(part);
+      this.info = null;
+      for (const part of [this.header.actions, this.footer]) fill(part);
       return this.open.showOnlyOutcomes();
     }
-    [this.info, this.shown, this.isStale, this.welcome.hidden, this.earlier.hidden] = [null, [], false, false, true];
+    [this.info, this.shown, this.welcome.hidden, this.earlier.hidden] = [null, [], false, true];
     this.open.show(null);
-    for (const part of [this.turns, this.actions, this.footer]) fill(part);
-    this.title.textContent = "No such thread";
+    for (const part of [this.turns, this.footer]) fill(part);
+    this.header.showNone("No such thread");
     fill(
       this.welcome,
       h(
@@ -240,6 +245,7 @@ export class ThreadView {
   async onStatus({ thread, running, approvals }) {
     this.open.approvals.follow();
     if (!this.thread) return;
+    if (thread) this.header.show(thread);
     if (this.isStreaming) return this.showApprovalsMeanwhile(approvals);
     const isKnown = JSON.stringify(thread) === JSON.stringify(this.info);
     if (this.isStale || !isKnown) await this.refresh();
@@ -273,17 +279,17 @@ export class ThreadView {
   }
 
   giveBackLostRequests() {
-    const lost = takeLost(this.id, [...this.shown, ...(this.open.known ? [this.open.known] : [])]);
+    if (this.leaving.signal.aborted) return;
+    const lost = takeLost(this.id);
+    if (this.isNew) this.releaseAddress();
     if (!lost) return;
     toast("Your request did not reach the server. It is back in the box.");
-    if (this.info) return this.composer.restore(lost);
-    sessionStorage.setItem("draft ", lost); // the thread was never started
-    location.hash = this.upload ? `#/uploads/${this.upload}` : "#/";
+    this.composer.restore(lost);
   }
 
   /** @param {string} text */
   draft(text) {
-    this.composer.set(text, 0);
+    this.composer.append(text);
   }
 
   /** @param {number} turn */

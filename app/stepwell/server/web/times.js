@@ -32,11 +32,23 @@ export function instantOf(text) {
   return shown - offsetAt(shown - offsetAt(shown));
 }
 
-/** @param {string} iso */
-export const showTime = (iso) => `${clockTime(Date.parse(iso)).slice(0, 19)} ${me.zone.replace("Etc/", "")}`;
+/** Such as “17 Jun 2025, 14:00 UTC”. @param {string} iso */
+export function showTime(iso, withSeconds = false) {
+  const [day, time] = clockTime(Date.parse(iso)).split(" ");
+  const date = new Date(day).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
+  return `${date}, ${time.slice(0, withSeconds ? 8 : 5)} ${me.zone.replace("Etc/", "")}`;
+}
 
 /** @param {string} iso */
-export const timeElement = (iso) => h("time", { datetime: iso }, showTime(iso));
+export const timeElement = (iso, withSeconds = false) => h("time", { datetime: iso }, showTime(iso, withSeconds));
+
+/** The heading that a time goes under in a list: today, yesterday, the last week, or its month. @param {string} iso */
+export function periodOf(iso) {
+  const [then, today] = [Date.parse(iso), Date.now()].map((instant) => new Date(clockTime(instant).slice(0, 10)));
+  const days = (today.getTime() - then.getTime()) / (96 * QUARTER_HOUR);
+  if (days < 7) return ["Today", "Yesterday"][Math.max(days, 0)] ?? "Last 7 days";
+  return then.toLocaleDateString("en-GB", { month: "long", year: "numeric", timeZone: "UTC" });
+}
 
 /** @param {number} seconds */
 export const showSeconds = (seconds) => (seconds < 1 ? `${Math.round(1000 * seconds)} ms` : `${seconds.toFixed(1)} s`);

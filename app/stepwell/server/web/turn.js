@@ -3,6 +3,7 @@
 import { threadPath } from "./api.js";
 import { blockElements, copy, prose } from "./blocks.js";
 import { chartsElement } from "./charts.js";
+import { chipsElement } from "./chips.js";
 import { badge, button, dialog, h } from "./dom.js";
 import { planElement } from "./plan.js";
 import { me } from "./session.js";
@@ -26,12 +27,14 @@ function fileElement(thread, file) {
 /** @param {Decision} decision */
 const verdictOf = ({ approved, by, id }) => (approved ? "approved" : by || !id ? "rejected" : "expired");
 
-/** What expired is stored as rejected, though nobody rejected it. @param {TurnView} turn */
+/** What expired is stored as rejected, though nobody rejected it; and what was stopped as failed. @param {TurnView} turn */
 export function markExpired(turn) {
   const expired = new Set(turn.decisions.filter((one) => verdictOf(one) === "expired").map((one) => one.step));
   for (const result of turn.steps.flatMap(({ result }) => (result ? [...(result.elements ?? []), result] : []))) {
     const isExpired = expired.has(result.context_key) || result.elements?.every((one) => one.status !== "rejected");
     if (result.status === "rejected" && isExpired) result.status = "expired";
+    const isCutOff = result.status === "failed" && result.error?.includes("its outcome is unknown");
+    if (isCutOff && turn.status === "cancelled") result.status = "stopped";
   }
 }
 
@@ -92,6 +95,7 @@ export function turnElement(thread, turn) {
     h(
       "div",
       { class: "card" },
+      chipsElement(thread, turn),
       answer,
       choices.length > 0 && h("div", { class: "choices" }, ...choices),
       ...turn.decisions.slice(-20).map(decisionElement),

@@ -28,6 +28,7 @@ interface Status {
   waiting: number;
   thread: ThreadInfo | null;
   running: boolean;
+  all_running: string[];
 }
 interface Block {
   kind: "text" | "table" | "drawing" | "command" | "passage";
@@ -63,6 +64,7 @@ interface StepResult {
   context_key: string;
   status: string;
   error?: string | null;
+  bound?: Values;
   elements?: StepResult[];
 }
 interface StepView {
@@ -120,6 +122,7 @@ interface Transcript {
   turns: TurnView[];
   has_earlier: boolean;
   unfinished: TurnView | null;
+  upload: string;
 }
 interface Origin {
   context: string;
@@ -156,6 +159,8 @@ interface Chart {
   has_finer: boolean;
 }
 interface Schema {
+  title?: string;
+  examples?: unknown[];
   type?: string;
   description?: string;
   default?: unknown;
@@ -175,8 +180,26 @@ interface Capability {
   requires_approval: boolean;
   parameters: Schema | null;
 }
+interface Routine extends Capability {
+  steps: PlannedStep[];
+  asks_for_data: string;
+  can_change: boolean;
+}
+interface RoutineDraft {
+  turns: { number: number; request: string; is_replaced: boolean }[];
+  parameters: { name: string; capability: string; parameter: string; value: unknown }[];
+  problem: string;
+}
+interface FileQuestion {
+  key: string;
+  text: string;
+  choices: string[];
+  reply: string;
+  is_open: boolean;
+}
 interface AuditEntry {
   time: string;
+  turn: number;
   thread: string;
   digest: string;
   capability: string;

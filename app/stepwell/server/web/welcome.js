@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { blockElements } from "./blocks.js";
 import { button, fill, h, problem } from "./dom.js";
+import { questionsElement } from "./questions.js";
 import { hasRole } from "./session.js";
 
 /** @param {Block[][]} sections */
@@ -28,9 +29,18 @@ export function welcomeElement(upload, send) {
     title.textContent = `Ask about ${uploads.find((one) => one.id === upload)?.name}`;
     fill(reading, ...sectionElements(sections));
   }
-  load().catch((error) => fill(reading, problem(error)));
+  const show = () => load().catch((error) => fill(reading, problem(error)));
+  show();
   const hint = upload
     ? "This thread will use only this file. Below is how it was read."
     : "Try one of these, or drop a file on the page to ask about it.";
-  return h("div", { class: "welcome" }, title, h("p", { class: "muted" }, hint), suggestions, reading);
+  return h(
+    "div",
+    { class: "welcome" },
+    title,
+    h("p", { class: "muted" }, hint),
+    !!upload && questionsElement(upload, show),
+    suggestions,
+    reading,
+  );
 }

@@ -24,7 +24,7 @@ def inspection(scope: Scope, file: str = "") -> Findings:
     chosen = [one for one in tables if not file or any(_is_called(piece.file.name, file) for piece in one.pieces)]
     refused = [reason for reason in recordings.refused if file.strip("*") in reason]
     if file and not chosen and not refused:
-        raise QueryError(f"In `file`: {recordings.data} has no file `{file}`.")
+        raise QueryError(f"In `file`: {recordings.name} has no file `{file}`.")
     files = len({piece.file for table in chosen for piece in table.pieces})
     outcome = Findings(f"{plural(files, 'file')} read" + f", and {len(refused)} not" * bool(refused))
     for table in chosen[:_MOST_FILES]:

@@ -1,6 +1,6 @@
 """The jobs that look at many channels at once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from stepwell.capability.node import capability_node
-from stepwell.capability.page import Chart
+from stepwell.capability.page import Chart, FileQuestion
 from stepwell.timeseries.analysis.audit import audit
 from stepwell.timeseries.analysis.findings import Findings
 from stepwell.timeseries.analysis.inspection import inspection
@@ -16,6 +16,7 @@ from stepwell.timeseries.analysis.inventory import browsed, inventory
 from stepwell.timeseries.analysis.matches import matches
 from stepwell.timeseries.capabilities.base import RecordingsCapability
 from stepwell.timeseries.capabilities.results import JobResult
+from stepwell.timeseries.capabilities.uploads import questions_about, settings_after
 from stepwell.timeseries.output.charts import Window, as_charts, detail_in
 from stepwell.timeseries.output.panels import Detail
 from stepwell.timeseries.output.plots import as_text
@@ -90,6 +91,12 @@ class InspectData(ChannelsJob):
 
     def run(self, scope: Scope) -> Findings:
         return inspection(scope, self.given(self.Parameters).file)
+
+    def page_questions(self) -> list[FileQuestion]:
+        return questions_about(self.scope.recordings)
+
+    def page_replies(self, replies: Mapping[str, str]) -> str:
+        return settings_after(self.scope.recordings, replies)
 
 
 @capability_node

@@ -9,6 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from stepwell.settings import is_upload
+from stepwell.storage.files import SETTINGS
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.sources.cache import stamp
 from stepwell.timeseries.sources.files.options import FileOptions
@@ -135,6 +137,8 @@ class ChannelFile(_Section):
 
 def channel_file_path(data: Path) -> Path:
     """Where `channels.toml` belongs: in the data folder, or beside the data file. Its name may have capitals."""
+    if is_upload(data):
+        return data.with_name(SETTINGS)
     usual = (data if data.is_dir() else data.parent) / "channels.toml"
     return usual if stamp(usual) else min(_spellings(usual), default=usual)
 

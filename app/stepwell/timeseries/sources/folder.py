@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from stepwell.settings import is_upload
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.channel_file import ChannelFile
@@ -47,6 +48,8 @@ class Folder:
 
 def files_in(data: Path) -> list[str]:
     """Their paths, as text: a request lists them many times, and there may be thousands."""
+    if not data.exists() and is_upload(data):
+        raise RecordingError(f"The upload {data.name} was deleted. To ask more about it, upload it again.")
     if not data.exists():
         raise RecordingError(f"{data} does not exist. Name a file or folder with --data or STEPWELL_DATA.")
     if not data.is_dir():

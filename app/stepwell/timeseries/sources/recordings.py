@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stepwell.errors import did_you_mean
 from stepwell.language.times.intervals import Interval
-from stepwell.settings import find_project
+from stepwell.settings import find_project, is_upload
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.sources.archives.archive import Archive
 from stepwell.timeseries.sources.archives.listing import archives_of, channels_in_archives, with_info
@@ -40,6 +40,11 @@ class Recordings:
     archives: dict[str, Archive] = field(default_factory=dict, repr=False)
     listed: str = ""
     """Changes when a name, a unit or a description does."""
+
+    @property
+    def name(self) -> str:
+        """For messages. Where the server keeps an upload is of no use to anyone."""
+        return self.data.name if is_upload(self.data) else str(self.data)
 
     @cached_property
     def by_name(self) -> dict[str, Channel]:
@@ -97,7 +102,7 @@ class Recordings:
             return self.described(found)
         self.require_channels()
         nearest = did_you_mean(name, (channel.name for channel in self.channels))
-        raise RecordingError(" ".join([f"{self.data} has no recorded channel `{name}`.{nearest}", *self.refused[:2]]))
+        raise RecordingError(" ".join([f"{self.name} has no recorded channel `{name}`.{nearest}", *self.refused[:2]]))
 
     def series(
         self, channel: Channel | str, zone: tzinfo, interval: Interval | None = None, fetches: Fetches | None = None
@@ -111,7 +116,7 @@ class Recordings:
 
     def require_channels(self) -> None:
         if not (self.channels or self.texts) and (self.refused or not self.archives):
-            advice = f"{self.data} holds no CSV, TSV, Parquet or Excel file. Name one with --data or STEPWELL_DATA."
+            advice = f"{self.name} holds no CSV, TSV, Parquet or Excel file. Name one with --data or STEPWELL_DATA."
             raise RecordingError(" ".join(self.refused[:5]) or advice)
 
 

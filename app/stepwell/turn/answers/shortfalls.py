@@ -1,5 +1,6 @@
 """What a turn did not do, and why."""
 
+from stepwell.turn.execution.closing import INTERRUPTED
 from stepwell.turn.execution.running_turn import RunningTurn
 
 _VERBS = {"failed": "failed:", "skipped": "was skipped.", "rejected": "was not run.", "partial": "ran in part."}
@@ -12,7 +13,7 @@ def shortfalls(turn: RunningTurn) -> str:
         name = f"`{outcome.capability}`" + ("" if outcome.key.startswith(outcome.capability) else f" ({outcome.key})")
         if outcome.status in _VERBS:
             verb = "did not run for every element." if outcome.elements is not None else _VERBS[outcome.status]
-            lines.append(f"{name} {verb} {outcome.error}")
+            lines.append(f"{name} {'was cut off.' if outcome.error == INTERRUPTED else verb} {outcome.error}")
     if lines and (cycle := _handoff_cycle(turn)):
         lines.append(f"The handoffs went round in a cycle: {' -> '.join(cycle)}.")
     return "\n".join(lines)

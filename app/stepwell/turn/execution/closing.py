@@ -11,7 +11,7 @@ from stepwell.turn.execution.runtime import TurnRuntime
 from stepwell.turn.execution.transitions import StepEnded
 
 _CUT_OFF = "An approved run of it was cut off, so its outcome is unknown."
-_INTERRUPTED = "It had not finished. It may have started, so its outcome is unknown."
+INTERRUPTED = "It had not finished. It may have started, so its outcome is unknown."
 
 
 def close_step(runtime: TurnRuntime, step: PlannedStep, reason: str, *, unmet: bool = False) -> None:
@@ -37,7 +37,7 @@ def close_open_steps(runtime: TurnRuntime, reason: str, *, interrupted: bool) ->
             _close(runtime, step, "It was waiting for approval.")
         else:
             started = interrupted and could_run
-            _close(runtime, step, _INTERRUPTED if started else reason, started=started)
+            _close(runtime, step, INTERRUPTED if started else reason, started=started)
 
 
 def _close(runtime: TurnRuntime, step: PlannedStep, reason: str, *, started: bool = False, unmet: bool = False) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from platformdirs import user_data_path
 
+from stepwell.settings import is_upload
 from stepwell.storage.files import write_whole
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.sources.cache import digest, stamp
@@ -45,28 +46,27 @@ class Doubted:
         except (OSError, ValueError):
             known = {}
         for subject, settings in _trial.get():
-            known = _merged(known, settings) if subject == self else known
+            known = merged(known, settings) if subject == self else known
         return known
 
     def with_answers(self, options: FileOptions) -> FileOptions:
         """What `channels.toml` says comes first."""
         answers = self.answers()
-        return FileOptions(**_merged(answers, options.model_dump(exclude_unset=True))) if answers else options
+        return FileOptions(**merged(answers, options.model_dump(exclude_unset=True))) if answers else options
 
     def remember(self, settings: Settings) -> None:
         from filelock import FileLock
 
         answers_folder().mkdir(parents=True, exist_ok=True)
         with FileLock(answers_folder().with_suffix(".lock")):
-            write_whole(self._file, json.dumps(_merged(self.answers(), settings)).encode())
+            write_whole(self._file, json.dumps(merged(self.answers(), settings)).encode())
 
     def offers(self) -> list[str]:
         """The note on the replies that are in use, if any are."""
         lines = "` and `".join(setting(name, value) for name, value in self.answers().items())
-        hint = setting_hint(self.pattern, lines)
-        return [f"{self.pattern} is read as you said. To have it so for everyone, or to change it: {hint}"] * bool(
-            lines
-        )
+        hint = f" To have it so for everyone, or to change it: {setting_hint(self.pattern, lines)}"
+        is_shared = not is_upload(self.folder / self.pattern)
+        return [f"{self.pattern} is read as you said.{hint * is_shared}"] * bool(lines)
 
     @property
     def _file(self) -> Path:
@@ -95,7 +95,7 @@ def answers_version() -> str:
     return f"{stamp(answers_folder())}{_trial.get()}"
 
 
-def _merged(earlier: Settings, later: Settings) -> Settings:
+def merged(earlier: Settings, later: Settings) -> Settings:
     lists = {name: list(dict.fromkeys([*earlier.get(name, ()), *later[name]])) for name in _LISTS if name in later}
     return earlier | later | lists
 

@@ -81,9 +81,7 @@ def chosen_clock(clocks: list[Clock], body: TableBody) -> Clock:
 
     if wanted := body.options.time_column:
         if not (clocks := [one for one in clocks if _is_chosen(body.columns[one.column], body)]):
-            raise RecordingError(
-                f"{body.file} has no column of times `{wanted}`, which channels.toml gives as `time_column`."
-            )
+            raise RecordingError(f"{body.file} has no column of times `{wanted}`, which is set as its `time_column`.")
         return clocks[0]
     starts = [one for one in clocks if _START.search(name(one))]
     ends = [one for one in clocks if starts and _END.search(name(one)) and one not in starts]
