@@ -86,6 +86,11 @@ async def test_a_reply_that_changes_what_was_not_asked_is_a_new_request(talk):
     assert made(turn, "R") == ["minimum south june"]
 
 
+async def test_words_that_fit_every_choice_are_a_new_request(talk):
+    _, turn = await talk("max may", "maximum")
+    assert turn.answer.splitlines()[1] == "1. maximum in the north room, june"
+
+
 async def test_yes_does_not_choose_among_several_actions(talk, lab):
     await talk("may", "yes", changes_world=True)
     assert lab.ran == []

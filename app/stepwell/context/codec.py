@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError
 
-from stepwell.context.plain import TAG, from_plain, to_plain
+from stepwell.context.plain import LEAVES, TAG, from_plain, to_plain
 from stepwell.errors import ContextError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -99,13 +99,15 @@ def _changed_fields(context: BaseModel, fields: Mapping[str, Any]) -> list[str]:
 
 def _same(before: Any, after: Any) -> bool:
     """Equality that also tells 1 from True, a tuple from a list and a zone from its offset, and lets NaN be NaN."""
+    if type(before) in LEAVES and type(before) is type(after) and before == after:
+        return True
     if isinstance(before, BaseModel):
         return type(before) is type(after) and _same(_values(before), _values(after))
     if dataclasses.is_dataclass(before) and not isinstance(before, type):
         names = [field.name for field in dataclasses.fields(before)]
         return type(before) is type(after) and all(_same(getattr(before, n), getattr(after, n)) for n in names)
     if isinstance(before, dict):
-        return isinstance(after, dict) and _same(list(before.items()), list(after.items()))
+        return isinstance(after, dict) and _same([*before, *before.values()], [*after, *after.values()])
     if isinstance(before, list | tuple):
         alike = isinstance(after, list if isinstance(before, list) else tuple)
         return alike and len(before) == len(after) and all(map(_same, before, after))

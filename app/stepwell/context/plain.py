@@ -19,11 +19,12 @@ from stepwell.errors import ContextError
 
 TAG = "$type"
 _WIDEST_INT = 2**63  # LangGraph's stock serializer stops at 64 bits
+LEAVES = frozenset([str, int, float, bool, type(None)])
 
 
 def to_plain(value: Any, where: str = "value") -> Any:
     """`value` as JSON that `from_plain` restores exactly. Raises ContextError, naming `where`, if there is none."""
-    if value is None or isinstance(value, bool):
+    if value is None or isinstance(value, bool) or (type(value) is str and value.isascii()):
         return value
     if isinstance(value, Enum):
         return to_plain(value.value, where)
@@ -109,12 +110,12 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 def from_plain(value: Any) -> Any:
     """The Python value that `to_plain` was given, in new containers that the caller may edit."""
     if isinstance(value, list):
-        return [from_plain(item) for item in value]
+        return [item if type(item) in LEAVES else from_plain(item) for item in value]
     if isinstance(value, dict):
         name = value.get(TAG)
         if isinstance(name, str) and name in _READERS and value.keys() == {TAG, "value"}:
             return _READERS[name](from_plain(value["value"]))
-        return {key: from_plain(item) for key, item in value.items()}
+        return {key: item if type(item) in LEAVES else from_plain(item) for key, item in value.items()}
     return value
 
 

@@ -1,7 +1,6 @@
 """Which of a question's choices a reply names."""
 
 import re
-from collections.abc import Sequence
 
 from stepwell.context.records import Question
 from stepwell.language.words import terms
@@ -27,27 +26,21 @@ def named(reply: str, question: Question, *, yes_is_first: bool) -> list[str]:
     choices, said = question.choices, reply.strip().strip(".!`").casefold()
     if exact := [choice for choice in choices if choice.strip(".!`").casefold() == said]:
         return exact[:1]
-    if choice := _at_place(said, choices):
-        return [choice]
+    places = {name: one for at, one in enumerate(choices) for name in (str(at + 1), *_ORDINALS[at : at + 1])}
+    # Among choices that are numbers, "2" could be a value as well as a place.
+    if (place := _PLACE.fullmatch(said)) and place[1] in places and not any(one.strip().isdigit() for one in choices):
+        return [places[place[1]]]
     if is_yes(reply):
         return choices[:1] if yes_is_first else []
     words = _words(reply)
     own = [choice for choice in choices if choice not in question.requests and words and not words & NEGATIONS]
     names = dict(zip(choices, (goal.capability for goal in question.goals if question.kind == "goal"), strict=False))
     holding = [choice for choice in own if words <= _words(f"{names.get(choice, '')} {choice}")]
-    return [choice for choice in holding if words == _words(choice)] or holding
+    tells_apart = len(holding) < len(own) or question.kind != "parse"  # words of every reading may be a new request
+    return [choice for choice in holding if words == _words(choice)] or holding * tells_apart
 
 
 def picked_request(reply: str, question: Question | None) -> str | None:
     """The whole request that a reply picks, if it does."""
-    if question is None or not question.requests:
-        return None
-    found = named(reply, question, yes_is_first=question.kind == "parse")
-    return found[0] if len(found) == 1 and found[0] in question.requests else None
-
-
-def _at_place(said: str, choices: Sequence[str]) -> str | None:
-    if not (found := _PLACE.fullmatch(said)) or any(choice.strip().isdigit() for choice in choices):
-        return None  # there, "2" could be a value as well as a place
-    places = {name: one for at, one in enumerate(choices) for name in (str(at + 1), *_ORDINALS[at : at + 1])}
-    return places.get(found[1])
+    found = named(reply, question, yes_is_first=True) if question and question.requests else []
+    return next((one for one in found if question and one in question.requests), None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from stepwell.capability.parts import Clarification, has_hook
+from stepwell.capability.parts import Clarification
 from stepwell.context.plain import from_plain
 from stepwell.context.records import Goal, Question
 from stepwell.context.store import LAST_RUNS, Store
@@ -27,31 +27,21 @@ class Parsers:
         self._objectives = objectives
         self.names = catalog.registry.types.with_parse
         runs = sorted(store.get(LAST_RUNS, {}).items(), key=lambda run: (run[1]["turn"], run[1].get("order", 0)))
-        self._runs = [(name, run.get("parameters", {})) for name, run in runs if name in self._capabilities]
-        self._taking: dict[tuple[str, int], list[str]] = {}
-
-    @property
-    def remembered(self) -> int:
-        return len(self._runs)
-
-    def forget(self, keep: int) -> None:
-        """Drop what `remember` was told since, for another try at the same text."""
-        del self._runs[keep:]
-        self._taking.clear()
+        self.runs = [(name, run.get("parameters", {})) for name, run in runs if name in self._capabilities]
 
     def remember(self, goals: list[Goal]) -> None:
         """A later clause of the same request goes on from these, as it would from an earlier turn."""
-        self._runs += [(goal.capability, goal.parameters) for goal in goals if goal.capability in self.names]
+        self.runs += [(goal.capability, goal.parameters) for goal in goals if goal.capability in self.names]
 
     def previous(self, name: str) -> BaseModel | None:
         """The parameters of the last run of this capability, or of one that shares its `Parameters` or their base."""
         bases = self._catalog.derived(_shared_bases)
         if (shared := bases.get(name)) is None:
             return None
-        for other, given in reversed(self._runs):
+        for other, given in reversed(self.runs):
             if bases.get(other) is shared:
                 names = {field.alias or own for own, field in shared.model_fields.items()}
-                return self._validated(name, {k: value for k, value in given.items() if other == name or k in names})
+                return self.validated(name, {k: value for k, value in given.items() if other == name or k in names})
         return None
 
     def parsed(self, name: str, text: str, *, alone: bool = False) -> Parsed:
@@ -63,8 +53,8 @@ class Parsers:
 
     def taker(self, text: str) -> str | None:
         """The capability that finds parameters in a text, unless the text plainly asks for another."""
-        takers = self._takers(text)
-        if not takers or self.is_unrivalled(takers[0], text):
+        takers = [name for name in self.names if self._finds_something(name, text)]
+        if not takers or (len(takers) == 1 and self.is_unrivalled(takers[0], text)):
             return next(iter(takers), None)
         request = SplitRequest(text, self._catalog, self._hooks)
         if stock := next((name for name in takers if hasattr(self._capabilities[name], "stock_cue")), None):
@@ -73,7 +63,7 @@ class Parsers:
             if not any(verb & set(meaningful(self._capabilities[name].description)[:1]) for name in rivals - {stock}):
                 return stock
         if len(takers) > 1:
-            near, last = request.confidences(), {name: at for at, (name, _) in enumerate(self._runs)}
+            near, last = request.confidences(), {name: at for at, (name, _) in enumerate(self.runs)}
             takers.sort(key=lambda name: (-max(near.get(name, 0), POSSIBLE), -last.get(name, -1)))
         for piece in request.pieces:
             words = set(request.words(piece))
@@ -84,53 +74,34 @@ class Parsers:
         return takers[0]
 
     def is_unrivalled(self, name: str, text: str) -> bool:
-        """Whether a capability answers for every word of a text, and no other has a reading, a span or a word of it."""
+        """Whether a capability answers for every word of a text, and none with no `parse` has a claim to one."""
         return (
-            self._takers(text) == [name]
-            and getattr(self._capabilities[name], "reads_every_word", False)
+            getattr(self._capabilities[name], "reads_every_word", False)
             and not (self._hooks.reader_spans(text) or self._hooks.goal_spans(text))
             and self._catalog.derived(_words_of_those_with_no_parse).isdisjoint(meaningful(text))
         )
-
-    def _takers(self, text: str) -> list[str]:
-        if (key := (text, len(self._runs))) not in self._taking:
-            self._taking[key] = [name for name in self.names if self._finds_something(name, text)]
-        return list(self._taking[key])
 
     def _finds_something(self, name: str, text: str) -> bool:
         """Defaults, or the last run's values, are what a careless `parse` gives for any text at all."""
         found = self.parsed(name, text)
         is_careful = name in self._catalog.registry.types.reading_every_word
-        if is_careful or not isinstance(found, dict) or (model := self._validated(name, found)) is None:
+        if is_careful or not isinstance(found, dict) or (model := self.validated(name, found)) is None:
             return isinstance(found, dict)
         if model == self.previous(name):
             found = self.parsed(name, text, alone=True)
-            model = self._validated(name, found) if isinstance(found, dict) else None
-        return model is not None and (not type(model).model_fields or model != self._validated(name, {}))
+            model = self.validated(name, found) if isinstance(found, dict) else None
+        return model is not None and (not type(model).model_fields or model != self.validated(name, {}))
 
-    def _validated(self, name: str, given: Mapping[str, Any]) -> BaseModel | None:
+    def validated(self, name: str, given: Mapping[str, Any]) -> BaseModel | None:
         try:
             model: BaseModel = self._capabilities[name].Parameters.model_validate(from_plain(given))
         except (ValidationError, AttributeError):
             return None
         return model
 
-    def objection(self, goal: Goal, text: str) -> str | None:
-        """What a capability's `review` has against the parameters that a model gave it."""
-        name = goal.capability
-        proposed = self._validated(name, goal.parameters) if has_hook(self._capabilities[name], "review") else None
-        return self._hooks.reviewed(name, text, proposed, self.previous(name)) if proposed else None
-
-    def are_alike(self, one: Goal, other: Goal) -> bool:
-        """Whether two goals ask one capability for the same."""
-        first, second = (self._validated(goal.capability, goal.parameters) for goal in (one, other))
-        if one.capability != other.capability or first is None or second is None:
-            return one.capability == other.capability
-        return self._mean_the_same(one.capability, first, second)
-
     def edited(self, name: str, reply: str, offered: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         """What a reply makes of each of several readings, by its words. It may change only what they differ in."""
-        choices = {words: one for words, given in offered.items() if (one := self._validated(name, given))}
+        choices = {words: one for words, given in offered.items() if (one := self.validated(name, given))}
         models = list(choices.values())
         open_fields = {field for one in models for field in _differences(one, models[0])}
         results: dict[str, BaseModel] = {}
@@ -140,22 +111,15 @@ class Parsers:
                 edits = list(found.choices.values()) * (len(found.choices) > 1)
             else:
                 edits = [] if found is None else [found]
-            for one in (self._validated(name, given) for given in edits):
+            for one in (self.validated(name, given) for given in edits):
                 if one is not None and _differences(one, choice) <= open_fields:
-                    alike = (w for w, other in (results | choices).items() if self._mean_the_same(name, one, other))
+                    alike = (w for w, other in (results | choices).items() if self.mean_the_same(name, one, other))
                     words = next(alike, "") or self._hooks.in_words(name, one) or as_assignments(as_given(one))
                     results.setdefault(words, one)
         return {words: as_given(one) for words, one in results.items()}
 
-    def _mean_the_same(self, name: str, one: BaseModel, other: BaseModel) -> bool:
+    def mean_the_same(self, name: str, one: BaseModel, other: BaseModel) -> bool:
         return not _differences(one, other) or self._hooks.means_the_same(name, one, other)
-
-    def declines(self, name: str, text: str) -> bool:
-        return name in self.names and self.parsed(name, text) is None
-
-    def ignores(self, name: str, text: str, part: str) -> bool:
-        """Whether a capability reads the same from `part` alone as from all of `text`."""
-        return self.parsed(name, text) == self.parsed(name, part)
 
     def asker(self, text: str) -> str | None:
         """The capability with a question about a text that it takes to be its own."""
@@ -174,16 +138,9 @@ class Parsers:
             refers_back=refers_back(text),
         )
         if isinstance(found, Clarification):
-            question = Question(
-                text=found.question,
-                kind="parse",
-                subject=name,
-                request=text,
-                goals=[goal],
-                choices=list(dict.fromkeys([*found.choices, *found.requests])),
-                options=list(found.choices.values()),
-                requests=[request for request in found.requests if request not in found.choices],
-            )
+            whole = [request for request in found.requests if request not in found.choices]
+            offers = {"choices": [*found.choices, *whole], "options": [*found.choices.values()], "requests": whole}
+            question = Question(text=found.question, kind="parse", subject=name, request=text, goals=[goal], **offers)
             return Understanding(instead=asking(question))
         return None if found is None else Understanding([goal], notices=self._kept(name, text, found))
 

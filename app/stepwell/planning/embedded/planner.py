@@ -125,22 +125,23 @@ class EmbeddedPlanner:
             return None
         if self.parsers.is_unrivalled(name, text):
             return self.parsers.understand(name, text)
-        request = self._split(text)
+        request, parsed = self._split(text), self.parsers.parsed
         last = [goal.capability for goal in thread_head(self._stored.store).goals]
-        if name not in last and not isinstance(self.parsers.parsed(name, text, alone=True), dict):
+        if name not in last and not isinstance(parsed(name, text, alone=True), dict):
             again = self._follow_ups.understand(request)
             if again and again.is_clear:  # it goes on from the last turn, and not from this capability's last run
                 return again
         pieces = [request.text[piece.start : piece.end] for piece in request.pieces]
         others = [piece for piece in pieces if len(pieces) > 1 and self.sure_goals(piece)]
-        rivals = {goal for one in others for goal in self.sure_goals(one) if not self.parsers.declines(goal, one)}
+        asked = ((goal, one) for one in others for goal in self.sure_goals(one))
+        rivals = {goal for goal, one in asked if goal not in self.parsers.names or parsed(goal, one) is not None}
         if {name, *rivals} <= set(self._types.reading_every_word):
             return self.parsers.understand(name, text)  # such a capability answers for every word that it takes
         parts = [part for split in conditions_in(text) for part in (split.body, split.head, subject_of(split.head))]
         parts += [split.body for split in loops_in(text) if self.lookup(split.head).goals]
-        if len({repr((self.sure_goals(one), self.parsers.parsed(name, one))) for one in others}) > 1:
+        if len({repr((self.sure_goals(one), parsed(name, one))) for one in others}) > 1:
             parts += others
-        if any(self.parsers.ignores(name, text, part) for part in parts):
+        if any(parsed(name, part) == parsed(name, text) for part in parts):
             return None
         return self.parsers.understand(name, text)
 
@@ -226,10 +227,10 @@ class EmbeddedPlanner:
         if not chosen and (question := self._doubted_whole(text)):
             return question
         if not chosen and self.parsers.names:
-            remembered = self.parsers.remembered
+            remembered = len(self.parsers.runs)
             if found := self._parsed_in_parts(self._split(text)):
                 return found
-            self.parsers.forget(keep=remembered)
+            del self.parsers.runs[remembered:]  # the next try at the text starts afresh
         return self._by_meaning(text, chosen)
 
     def _by_meaning(self, text: str, chosen: Sequence[str] = ()) -> Understanding:

@@ -36,22 +36,18 @@ def take_reply(
 ) -> Proposal | None:
     """What to do with a reply; None if it is a new request."""
     question = last.question
-    if question is None or question.kind == "open":
-        return None
-    if any(goal.capability not in registry.capabilities for goal in question.goals):
+    if question is None or any(goal.capability not in registry.capabilities for goal in question.goals):
         return None
     only_looks = question.kind == "parse" and not changes_world(registry.capabilities[question.subject])
     fitting = named(reply, question, yes_is_first=only_looks or len(question.choices) == 1)
     choice = fitting[0] if len(fitting) == 1 else None
-    if choice in question.requests:
-        return None
     refuses = is_no(reply) and (question.kind == "confirm" or (bool(question.choices) and choice is None))
-    if refuses or (is_cancel(reply) and choice is None):
+    if (question.kind != "open" or question.choices) and (refuses or (is_cancel(reply) and choice is None)):
         return Proposal(reply, status="cancelled", text="All right. Nothing more was run.")
+    if question.kind == "open" or choice in question.requests:
+        return None
     if question.kind == "goal":
-        chosen = [
-            goal.capability for words, goal in zip(question.choices, question.goals, strict=False) if words == choice
-        ]
+        chosen = [goal.capability for at, goal in enumerate(question.goals) if question.choices[at] == choice]
         return planner.propose(question.request, chosen) if chosen else None
     if question.kind == "confirm":
         return planner.questions.complete(question.request, question.goals) if is_yes(reply) else None
@@ -108,7 +104,7 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
     (goal,), name = question.goals, question.subject
     offered = dict(zip(question.choices, question.options, strict=False))
     left = {choice: offered[choice] for choice in fitting}
-    if len(left) != 1 and len(left) in (0, len(offered)):
+    if not left:
         if not getattr(planner.catalog.registry.capabilities[name], "reads_every_word", False):
             return _read_again(reply, question, planner)
         left = planner.parsers.edited(name, reply, offered)
@@ -159,12 +155,7 @@ def _with_parameter(reply: str, question: Question, registry: Registry, planner:
 def _values_in_reply(reply: str, name: str, capability: str, planner: EmbeddedPlanner) -> dict[str, Any]:
     """The reply is the value, unless all of it reads as one: "pump 3", "3 May 2025", "high priority"."""
     found = planner.objectives.arguments(capability, reply)
-    if (
-        name in found.values
-        and not found.several
-        and not found.guessed
-        and not meaningful(blanked(reply, found.claimed))
-    ):
+    if name in found.values and not (found.several or found.guessed or meaningful(blanked(reply, found.claimed))):
         return found.values
     return read_parameters(planner.catalog.registry.capabilities[capability], [(name, reply)])
 

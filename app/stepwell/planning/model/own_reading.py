@@ -4,20 +4,22 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from stepwell.capability.parts import Clarification
+from stepwell.capability.parts import Clarification, has_hook
 from stepwell.capability.registry import Registry
 from stepwell.context.records import Goal, Question
 from stepwell.errors import CapabilityError, PlanError
 from stepwell.planning.compiler.parameters import as_assignments, command_line
 from stepwell.planning.embedded.parsers import Parsers
 from stepwell.planning.embedded.wording import changes_world
+from stepwell.planning.hooks import Hooks
 from stepwell.planning.proposal import Proposal, asking
 
 
 class OwnReading:
     """It runs capabilities' code, so use it off the event loop."""
 
-    def __init__(self, registry: Registry, parsers: Parsers, request: str) -> None:
+    def __init__(self, registry: Registry, parsers: Parsers, hooks: Hooks, request: str) -> None:
+        self._hooks = hooks
         self._registry = registry
         self._parsers = parsers
         self._request = request
@@ -44,7 +46,7 @@ class OwnReading:
 
     def alternative_to(self, goals: list[Goal]) -> str:
         """The command for that reading, if the model's one goal is another. Nothing that acts is ever offered."""
-        if len(goals) > 1 or not (own := self._goal) or self._parsers.are_alike(own, goals[0]):
+        if len(goals) > 1 or not (own := self._goal) or self._are_alike(own, goals[0]):
             return ""
         capability = self._registry.capabilities[own.capability]
         if capability.requires_approval or changes_world(capability):
@@ -54,7 +56,7 @@ class OwnReading:
 
     def reviewed(self, proposal: Proposal, *, may_object: bool) -> Proposal:
         """An objection of a capability's `review` goes back to the model once, and then to the user."""
-        objections = (self._parsers.objection(goal, self._request) for goal in proposal.goals)
+        objections = (self._objection(goal) for goal in proposal.goals)
         if not (objection := next(filter(None, objections), None)):
             return proposal
         if may_object:
@@ -62,3 +64,14 @@ class OwnReading:
         read = "; ".join(as_assignments(goal.parameters) for goal in proposal.goals)
         text = f"The model read this as: {read}. {objection} Say yes to run it, or ask in another way."
         return asking(Question(text=text, kind="confirm", request=self._request, goals=proposal.goals))
+
+    def _objection(self, goal: Goal) -> str | None:
+        name, parsers = goal.capability, self._parsers
+        proposed = has_hook(self._registry.capabilities[name], "review") and parsers.validated(name, goal.parameters)
+        return self._hooks.reviewed(name, self._request, proposed, parsers.previous(name)) if proposed else None
+
+    def _are_alike(self, one: Goal, other: Goal) -> bool:
+        first, second = (self._parsers.validated(goal.capability, goal.parameters) for goal in (one, other))
+        if one.capability != other.capability or first is None or second is None:
+            return one.capability == other.capability
+        return self._parsers.mean_the_same(one.capability, first, second)

@@ -62,8 +62,7 @@ class ModelPlanner:
             try:
                 text = await self.client.fill_in([*prompt.messages, *feedback], prompt.schema)
                 if (reply := parse_reply(text)).action != "search":
-                    taken = await call_anywhere(self._take, reply, prompt)
-                    proposal: Proposal = await call_anywhere(self.own.reviewed, taken, may_object=not failures)
+                    proposal: Proposal = await call_anywhere(self._reviewed, reply, prompt, may_object=not failures)
                     return proposal
                 if searches == SEARCHES:
                     raise PlanError("There is no search left. Plan with what is listed, or tell the user.")
@@ -89,6 +88,9 @@ class ModelPlanner:
                 fields = (output.element if output.kind == "list" else output).fields or ()
                 found += [f"${{{goal.key or goal.capability}.{name}}}" for name in islice(fields, _MOST_OUTPUTS)]
         return f" A later goal's `bind` can take: {', '.join(found[: 3 * _MOST_OUTPUTS])}." if found else ""
+
+    def _reviewed(self, reply: Reply, prompt: Prompt, *, may_object: bool) -> Proposal:
+        return self.own.reviewed(self._take(reply, prompt), may_object=may_object)
 
     def _take(self, reply: Reply, prompt: Prompt) -> Proposal:
         task = (reply.task or "").strip() or self.briefing.request

@@ -140,7 +140,7 @@ async def _by_model(runtime: TurnRuntime, earlier: EarlierSteps) -> Proposal:
     model, services, request = runtime.model, runtime.services, runtime.progress.request
     assert model is not None
     client, stored, hooks = runtime.client(model), runtime.stored(), runtime.hooks
-    own = OwnReading(runtime.registry, _planner(runtime).parsers, request)
+    own = OwnReading(runtime.registry, _planner(runtime).parsers, hooks, request)
     limit = runtime.meter.limit_reached(after_calls=1) if runtime.progress.continues else ""
     briefing = Briefing(
         request,
