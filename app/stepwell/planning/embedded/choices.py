@@ -41,6 +41,8 @@ def named(reply: str, question: Question, *, yes_is_first: bool) -> list[str]:
 
 
 def picked_request(reply: str, question: Question | None) -> str | None:
-    """The whole request that a reply picks, if it does."""
-    found = named(reply, question, yes_is_first=True) if question and question.requests else []
-    return next((one for one in found if question and one in question.requests), None)
+    """The whole request that a reply picks, if it does. "Yes" picks none after a greeting or a refusal."""
+    if question is None or not question.requests:
+        return None
+    found = named(reply, question, yes_is_first=question.kind == "parse")
+    return next((one for one in found if one in question.requests), None)
