@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         Chart as Chart,
         FileQuestion as FileQuestion,
         Line as Line,
+        ListedChannel as ListedChannel,
         Strip as Strip,
     )
     from stepwell.capability.providers import (
@@ -131,7 +132,7 @@ _MODULES = {
     "capability": "BaseCapability Clarification ErrorClassification ErrorSeverity ReadsRequests ShowsOnPage"
     " TypingHelp capability_node",
     "capability.dependencies": "Dependency",
-    "capability.page": "Change Chart FileQuestion Line Strip",
+    "capability.page": "Change Chart FileQuestion Line ListedChannel Strip",
     "results.figures": "Figure Table",
     "results.result": "Finding Remark Result",
     "people": "User",

@@ -31,6 +31,9 @@ class ReadGauge(BaseCapability):
     examples = ["read the gauge"]
     provides = ["READING"]
 
+    def page_channel(self, name, window):
+        return {"title": name, "lines": []}
+
     async def execute(self):
         note(f"read {self.dialog.id}")
         return self.store_output_context(Reading(answer="The gauge shows 7 bar\\u2028at 20 °C."))

@@ -73,6 +73,8 @@ ROUTES = {
     "GET /completions": COPIERS,
     "POST /typing": (COPIERS, {"text": "pick"}),
     "GET /data": COPIERS,
+    "GET /channels": COPIERS,
+    "GET /channel": COPIERS,
     "GET /uploads": OPERATORS,
     "POST /uploads": (OPERATORS, b"time,a\n"),
     "DELETE /uploads/{upload}": UPLOADERS,

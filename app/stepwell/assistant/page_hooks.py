@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from itertools import islice
-from typing import Any
+from typing import Any, cast
+
+from pydantic import BaseModel
 
 from stepwell.capability.calling import Caller, call_anywhere, called_by, threads_started
 from stepwell.capability.host import Host
 from stepwell.capability.node import instantiate
-from stepwell.capability.page import FileQuestion
+from stepwell.capability.page import Chart, FileQuestion, ListedChannel
 from stepwell.capability.parts import TypingHelp, has_hook
 from stepwell.context.base import using_classes
 from stepwell.context.plain import for_display
@@ -21,7 +23,6 @@ from stepwell.context.store import FIELD, Store
 from stepwell.errors import CapabilityError, describe
 from stepwell.planning.catalog import Catalog
 from stepwell.planning.embedded.choices import named
-from stepwell.results.result import Result
 from stepwell.turn.graph.driver import Driver
 
 LONGEST_TYPED = 1000
@@ -113,6 +114,20 @@ class PageHooks:
     def _replied_to(self) -> str:
         return next(iter(self._having("page_replies")), "")
 
+    async def channels(self, search: str) -> list[ListedChannel]:
+        return [one for listed in (await self._from_all("page_channels", search)).values() for one in listed]
+
+    async def channel(self, name: str, window: tuple[float, float] | None) -> Chart:
+        """From the first capability that can draw it. Raises CapabilityError if none can."""
+        failure = CapabilityError(f"There is no channel `{name}`.")
+        for capability in self._having("page_channel"):
+            try:
+                if chart := await self.call(capability, "page_channel", None, name, window):
+                    return cast(Chart, chart)
+            except CapabilityError as error:
+                failure = error
+        raise failure
+
     async def call(self, name: str, hook: str, step: PlannedStep | None, *arguments: Any) -> Any:
         """What the hook gives; None if the capability has no such hook. Raises CapabilityError."""
         if not has_hook(self._registry.capabilities.get(name), hook):
@@ -132,7 +147,7 @@ class PageHooks:
                 capability = instantiate(self._registry.capabilities[name], state, step or PlannedStep(), host)
                 async with limit:
                     given = await call_anywhere(getattr(capability, hook), *arguments)
-                    is_lazy = isinstance(given, Iterable) and not isinstance(given, Mapping | list | str | Result)
+                    is_lazy = isinstance(given, Iterable) and not isinstance(given, Mapping | list | str | BaseModel)
                     return await call_anywhere(list, given) if is_lazy else given
         except Exception as error:
             if limit.expired():

@@ -15,6 +15,9 @@ class Line(_Shown):
     y: list[float | None] = Field(description="A null breaks the line.")
     unit: str = Field("", description="Lines of one unit share an axis.")
     limits: list[float] = []
+    spread: tuple[float | None, float | None, float | None] | None = Field(
+        None, description="For the legend: the lowest, mean and highest value in the stretch that was asked for."
+    )
 
 
 class Strip(_Shown):
@@ -33,8 +36,19 @@ class Chart(_Shown):
     across: str = Field("", description="The title of the horizontal axis.")
     names: list[str] = Field([], description="On an axis of names, `x` is an index into these.")
     shaded: list[tuple[float, float]] = []
+    shading: str = Field("", description="For the legend: what the shaded stretches are.")
     notes: list[tuple[float, str]] = Field([], description="Texts to show at places along the horizontal axis.")
     has_finer: bool = Field(False, description="Whether a shorter stretch of time would give more points.")
+    has_more: bool = Field(False, description="Whether a stretch outside `span` would give any.")
+    span: tuple[float, float] | None = Field(None, description="The time that it covers, with the end left out.")
+    remark: str = Field("", description="Why something is not drawn.")
+
+
+class ListedChannel(_Shown):
+    name: str
+    description: str = ""
+    low: float | None = None
+    high: float | None = Field(None, description="These two are its limits.")
 
 
 class Change(_Shown):

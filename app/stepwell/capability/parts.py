@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Self
 
 from stepwell.capability.caching import cached_by_class
-from stepwell.capability.page import Change, Chart, FileQuestion
+from stepwell.capability.page import Change, Chart, FileQuestion, ListedChannel
 from stepwell.people import Role
 
 
@@ -102,6 +102,14 @@ class ShowsOnPage:
     ) -> Sequence[Chart] | Awaitable[Sequence[Chart]]:
         """Charts of a step that ran at `made`, from its parameters. A `window` is the stretch of time zoomed in on."""
         return ()
+
+    def page_channels(self, search: str) -> Sequence[ListedChannel] | Awaitable[Sequence[ListedChannel]]:
+        """The channels that `page_channel` can draw, for the Data screen and for adding to a plot."""
+        return ()
+
+    def page_channel(self, name: str, window: tuple[float, float] | None) -> Chart | Awaitable[Chart | None] | None:
+        """A channel over a stretch of time, or with no `window` up to its latest value. None if it is another's."""
+        return None
 
     def page_changes(self) -> Sequence[Change] | Awaitable[Sequence[Change]]:
         """For a step that waits for approval: each value that it would change, as it is now and as it would be."""

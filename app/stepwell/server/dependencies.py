@@ -2,7 +2,7 @@
 
 from typing import Annotated, cast
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 
 from stepwell.assistant.assistant import Assistant
 from stepwell.server.addressing import PathId
@@ -45,6 +45,14 @@ async def _of_an_operator(assistant: TheAssistant) -> Assistant:
     return assistant
 
 
+Instant = Annotated[float | None, Query(ge=-1e14, le=1e14, description="Milliseconds since 1970 UTC.")]
+
+
+async def _window(start: Instant = None, end: Instant = None) -> tuple[float, float] | None:
+    return None if start is None or end is None else (min(start, end), max(start, end))
+
+
+TheWindow = Annotated[tuple[float, float] | None, Depends(_window)]
 # These refuse before a request takes a place in a thread's queue.
 KnownThread = Annotated[str, Depends(_known)]
 ThreadToDecide = Annotated[str, Depends(_to_decide)]

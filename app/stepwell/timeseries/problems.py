@@ -10,6 +10,10 @@ class RecordingError(CapabilityError):
     """A file that cannot be read without guessing, or data that is not there."""
 
 
+class NoSamples(RecordingError):
+    """A channel can be read, and has nothing in the range."""
+
+
 class QueryError(CapabilityError):
     """A query that makes no sense. The message names the field and the fix."""
 

@@ -25,29 +25,6 @@ async def test_a_table_sorts_by_size_and_downloads(visit, bundled):
         assert [row["length"] for row in csv.DictReader(file)] == await lengths.all_inner_texts()
 
 
-async def test_a_plot_zooms_to_finer_data_and_its_stretch_can_be_asked_about(visit, bundled):
-    tab = await visit(bundled)
-    await tab.ask("plot flow, supply temperature and outdoor temperature in June where flow below 190")
-    plot = tab.page.locator(".plot")
-    await expect(plot.locator("[class$=title]:is(.ytitle, .y2title, .y3title)")).to_have_text(["l/min", "°C"])
-    assert {"rect", "line"} == set(await plot.evaluate("plot => plot.layout.shapes.map(shape => shape.type)"))
-    box = await plot.bounding_box()
-    await tab.page.mouse.move(box["x"] + 440, box["y"] + 90)
-    await expect(plot.locator(".hoverlayer")).to_contain_text(re.compile("flow.*supply_temperature.*outdoor"))
-    await tab.page.mouse.down()
-    async with tab.page.expect_response(re.compile(r"charts\?.*start=")) as finer:
-        await tab.page.mouse.move(box["x"] + 560, box["y"] + 95, steps=5)
-        await tab.page.mouse.up()
-    times = (await (await finer.value).json())[0]["lines"][0]["x"]
-    await tab.request.fill("minimum")
-    await tab.button("Ask about this stretch").click()
-    await tab.check("plot")
-    start, end = re.findall(r"2025-06-\d\d \d\d:\d\d", await tab.request.input_value())
-    assert "2025-06-13" < start < "2025-06-17" < end < "2025-06-22" and times[-1] - times[0] < 9 * 86_400_000
-    await tab.page.keyboard.type(" flow\n")
-    await expect(tab.turns.nth(1)).to_contain_text(re.compile(f"minimum flow: 9.*{start}"))
-
-
 async def test_other_charts_draw_and_a_report_opens(visit, bundled):
     tab = await visit(bundled)
     turn = await tab.ask("scatter plot of pump power vs flow")
@@ -80,7 +57,7 @@ async def test_channels_are_browsed_and_a_dropped_file_is_read_and_asked_about(v
     assert '"\'=cmd"' in (await (await saving.value).path()).read_text()
     await expect(await tab.ask("mean `<b>level</b>`")).to_contain_text("2 m")
     await tab.ask("plot `<b>level</b>` and `=cmd`")
-    await expect(tab.page.locator(".legendtext")).to_have_text(["<b>level</b>", "=cmd"])
+    await expect(tab.page.locator(".key tbody th")).to_have_text(["<b>level</b>m", "=cmd"])
 
 
 async def test_a_note_is_drawn_on_a_chart_as_text(visit, bundled):
@@ -113,6 +90,6 @@ async def test_the_form_takes_states_and_two_groupings_and_a_state_is_drawn_as_a
     await expect(tab.turns.last).to_contain_text("last mode: %{x}")
     await tab.turns.last.get_by_role("button", name="Plot").click()
     await tab.turns.last.locator(".charts").scroll_into_view_if_needed()
-    await expect(tab.page.locator(".legendtext")).to_have_text(["force", "<b>RUN</b>", "%{x}"])
+    await expect(tab.page.locator(".key")).to_contain_text(re.compile("force.*mode:%{x}<b>RUN</b>"))
     await expect(tab.page.locator(".bars .point")).to_have_count(2)
     await tab.check("strip")

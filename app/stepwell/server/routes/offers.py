@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 
 from stepwell.assistant.assistant import driver_of
 from stepwell.assistant.page_hooks import LONGEST_TYPED, PageHooks
+from stepwell.capability.page import Chart, ListedChannel
 from stepwell.capability.parts import TypingHelp
-from stepwell.server.dependencies import OperatorsAssistant, TheAssistant
+from stepwell.server.dependencies import OperatorsAssistant, TheAssistant, TheWindow
 from stepwell.server.refusals import Refusal
 from stepwell.server.routes.blocks import Block, blocks_of_summary
 from stepwell.server.routes.uploads import file_of
@@ -73,3 +74,15 @@ async def help_with_typing(
 async def browse_data(hooks: TheHooks, search: Words = "") -> list[list[Block]]:
     """The sections that capabilities give, such as the channels and how their files were read."""
     return [blocks_of_summary(section) for section in await hooks.data(search.strip())]
+
+
+@router.get("/channels")
+async def list_channels(hooks: TheHooks, search: Words = "") -> list[ListedChannel]:
+    """Those that can be drawn: the first hundred of the recordings, or of those that the words find."""
+    return await hooks.channels(search.strip())
+
+
+@router.get("/channel")
+async def draw_channel(name: Words, window: TheWindow, hooks: TheHooks) -> Chart:
+    """A channel or a formula from `start` to `end`, or else up to its latest value."""
+    return await hooks.channel(name, window)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Annotated, Any, cast
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 
 from stepwell.assistant.assistant import Assistant, driver_of
@@ -23,7 +23,7 @@ from stepwell.context.state import PlannedStep
 from stepwell.context.store import FIELD, Store
 from stepwell.errors import ConfigurationError, PlanError
 from stepwell.planning.compiler.parameters import check_parameters, command_line
-from stepwell.server.dependencies import KnownThread, OwnThread, TheAssistant, TheJobs
+from stepwell.server.dependencies import KnownThread, OwnThread, TheAssistant, TheJobs, TheWindow
 from stepwell.server.refusals import Refusal
 from stepwell.server.routes.blocks import Block, blocks_of_summary, table_block
 from stepwell.server.routes.bodies import Rerun
@@ -36,7 +36,6 @@ from stepwell.turn.graph.recording import record_so_far
 router = APIRouter(prefix="/threads/{thread}", tags=["Steps"])
 _MOST_SUMMARISED = 200
 Number = Annotated[int, Path(ge=1, lt=2**31)]
-Instant = Annotated[float | None, Query(ge=-1e14, le=1e14, description="Milliseconds since 1970 UTC.")]
 
 
 class Editable(BaseModel):
@@ -97,11 +96,10 @@ async def get_step(thread: KnownThread, number: Number, key: str, assistant: The
 
 @router.get("/turns/{number}/charts")
 async def get_charts(
-    thread: KnownThread, number: Number, key: str, assistant: TheAssistant, start: Instant = None, end: Instant = None
+    thread: KnownThread, number: Number, key: str, assistant: TheAssistant, window: TheWindow
 ) -> list[Chart]:
-    """A step's charts, from the data as it is now. With `start` and `end`, that stretch in finer detail."""
+    """A step's charts, from the data as it is now. With `start` and `end`, that stretch, in or out of its range."""
     record, store, step = await _step(assistant, thread, number, key)
-    window = None if start is None or end is None else (min(start, end), max(start, end))
     hooks = PageHooks(driver_of(assistant), store)
     return await hooks.call(step["capability"], "page_charts", step, record.time, window) or []
 

@@ -1,11 +1,10 @@
 // Turns a chart into Plotly's traces and layout.
 
 import { h } from "./dom.js";
-import { me } from "./session.js";
 import { clockTime } from "./times.js";
 
 const LONGEST_LABEL = 26;
-const COLOURS = 6;
+export const COLOURS = 6;
 const STRIP_HEIGHT = 36;
 
 /** @type {Promise<unknown> | undefined} */
@@ -32,10 +31,20 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 /** Lines with no unit each get an axis of their own. @param {Line} line @param {Chart} chart */
 const axisOf = (line, chart) => line.unit || (chart.axis === "time" ? line.name : "");
 
+/** What tells the vertical axes apart, from the top. @param {Chart} chart */
+export const axesOf = (chart) => [...new Set(chart.lines.map((line) => axisOf(line, chart)))];
+
+/** @param {Chart["strips"][number]} strip */
+export const valuesOf = (strip) => [...new Set(strip.states.map(([, , name]) => name))].sort();
+
+/** @param {Chart} chart */
+export const heightOf = (chart) =>
+  chart.style === "dots" ? 380 : 90 + 150 * axesOf(chart).length + STRIP_HEIGHT * chart.strips.length;
+
 /** A trace of bars for each value, or for each colour if there are more values than colours. @param {Chart} chart @param {string} yaxis */
 function stripTraces(chart, yaxis) {
   return chart.strips.flatMap((strip, row) => {
-    const names = [...new Set(strip.states.map(([, , name]) => name))];
+    const names = valuesOf(strip);
     const places = new Map(names.map((name, at) => [name, at % COLOURS]));
     return names.slice(0, COLOURS).map((first, at) => {
       const own = strip.states.filter(([, , name]) => places.get(name) === at);
@@ -43,7 +52,6 @@ function stripTraces(chart, yaxis) {
         type: "bar",
         orientation: "h",
         name: plain(first),
-        showlegend: names.length <= COLOURS,
         yaxis,
         y: own.map(() => -row),
         base: own.map(([start]) => clockTime(start)),
@@ -62,9 +70,9 @@ function stripTraces(chart, yaxis) {
 /** The axis counts in clock time, in which a stretch across a change of the clocks has another length. @param {number} x */
 const wallTime = (x) => Date.parse(`${clockTime(x).replace(" ", "T")}Z`);
 
-/** @param {HTMLElement} element @param {Chart} chart @param {[number, number] | null} stretch */
-export function draw(element, chart, stretch) {
-  const axes = [...new Set(chart.lines.map((line) => axisOf(line, chart)))];
+/** @param {HTMLElement} element @param {Chart} chart @param {PlotView} view @param {Set<string>} hidden The names of lines. */
+export function draw(element, chart, { stretch, levels, asked }, hidden) {
+  const axes = axesOf(chart);
   /** @param {Line} line */
   const numberOf = (line) => String(axes.indexOf(axisOf(line, chart)) + 1).replace(/^1$/, "");
   /** @param {number} x */
@@ -73,32 +81,48 @@ export function draw(element, chart, stretch) {
   const isDots = chart.style === "dots";
   const traces = chart.lines.map((line, at) => ({
     type: chart.style === "bars" ? "bar" : "scatter",
-    mode: isDots ? "markers" : line.x.length < 120 ? "lines+markers" : "lines",
+    mode: isDots ? "markers" : line.x.length < element.clientWidth / 9 ? "lines+markers" : "lines",
     name: plain(line.name),
+    visible: !hidden.has(line.name),
+    cliponaxis: false,
     x: line.x.map(place),
     y: line.y,
     yaxis: `y${numberOf(line)}`,
-    line: { width: 1.4, color: colour(`line-${at % 6}`) },
-    marker: { size: isDots ? 4 : 5, opacity: isDots ? 0.5 : 1, color: colour(`line-${at % 6}`) },
+    line: { width: 1.4, color: colour(`line-${at % COLOURS}`) },
+    marker: { size: isDots ? 4 : 5, opacity: isDots ? 0.5 : 1, color: colour(`line-${at % COLOURS}`) },
     hovertemplate: `${isDots ? "%{x:.6~g}, " : ""}%{y:.6~g} ${plain(line.unit)}${isDots ? "<extra></extra>" : ""}`,
   }));
   /** @param {number} at */
   const limit = (at) => ({
-    color: colour(chart.lines.length > 1 ? `line-${at % 6}` : "danger"),
+    color: colour(chart.lines.length > 1 ? `line-${at % COLOURS}` : "danger"),
     width: 1.2,
     dash: "dash",
   });
-  const shade = {
-    type: "rect",
-    yref: "paper",
-    y0: 0,
-    y1: 1,
-    layer: "below",
-    fillcolor: colour("shade"),
-    line: { width: 1, color: colour("shade") },
-  };
+  /** One shape for all, since thousands would be slow. @param {number[][]} spans @param {string} name */
+  function bands(spans, name) {
+    const edge = (/** @type {number} */ x) => String(place(x)).replace(" ", "_");
+    const path = spans.map(([start, end]) => `M${edge(start)},0V1H${edge(end)}V0Z`).join("");
+    const look = {
+      layer: "below",
+      fillcolor: colour(name),
+      fillrule: "nonzero",
+      line: { width: 1, color: colour(name) },
+    };
+    return path ? [{ type: "path", name, yref: "paper", path, ...look }] : [];
+  }
+  const sides =
+    asked && stretch
+      ? [
+          [stretch[0], Math.min(asked[0], stretch[1])],
+          [Math.max(asked[1], stretch[0]), stretch[1]],
+        ]
+      : [];
   const shapes = [
-    ...chart.shaded.map(([start, end]) => ({ ...shade, x0: place(start), x1: place(end) })),
+    ...bands(
+      sides.filter(([start, end]) => start < end),
+      "unasked",
+    ),
+    ...bands(chart.shaded, "shade"),
     ...chart.notes.map(([x]) => ({
       type: "line",
       yref: "paper",
@@ -109,7 +133,7 @@ export function draw(element, chart, stretch) {
       line: { width: 1, dash: "dot", color: colour("muted") },
     })),
     ...chart.lines.flatMap((line, at) =>
-      line.limits.map((y) => ({
+      (hidden.has(line.name) ? [] : line.limits).map((y) => ({
         type: "line",
         xref: "paper",
         x0: 0,
@@ -132,7 +156,7 @@ export function draw(element, chart, stretch) {
     text: plain(text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text),
     hovertext: plain(text),
   }));
-  const grid = { gridcolor: colour("rule"), zeroline: false, automargin: true };
+  const grid = { gridcolor: colour("rule"), zeroline: false, automargin: true, ticklabelstandoff: 4 };
   const below = STRIP_HEIGHT * chart.strips.length;
   const share = below && below / (below + 150 * axes.length);
   const count = axes.length + Number(below > 0);
@@ -150,17 +174,27 @@ export function draw(element, chart, stretch) {
     const edges = [1 - (at + 1) / axes.length + (at < count - 1 ? 0.08 / axes.length : 0), 1 - at / axes.length];
     const domain = edges.map((edge) => share + (1 - share) * edge);
     const own = chart.lines.length === 1 && chart.lines[0].name.length < 24 && chart.lines[0];
-    const title = { text: plain(own ? `${own.name}${own.unit && ` (${own.unit})`}` : axis), standoff: 8 };
-    return [`yaxis${at ? at + 1 : ""}`, { ...grid, domain, title, fixedrange: !isDots, exponentformat: "none" }];
+    const isNamed = own && chart.axis !== "time"; // over time, the legend names it
+    const title = { text: plain(isNamed ? `${own.name}${own.unit && ` (${own.unit})`}` : axis), standoff: 8 };
+    const [minallowed, maxallowed] = levels?.get(axis) ?? [];
+    const scale = { autorange: true, autorangeoptions: { minallowed, maxallowed }, exponentformat: "none" };
+    return [`yaxis${at ? at + 1 : ""}`, { ...grid, ...scale, domain, title }];
   });
   const layout = {
-    margin: { l: 50, r: 12, t: 8, b: 40 },
+    width: element.clientWidth,
+    height: element.clientHeight,
+    margin: { l: 44, r: 12, t: 8, b: 36 },
+    // A finger must be able to scroll past a plot.
+    dragmode: matchMedia("(pointer: coarse)").matches && !element.closest("dialog") ? false : "zoom",
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
-    font: { family: "system-ui, sans-serif", size: 12, color: colour("muted") },
-    showlegend: chart.lines.length > 1 || below > 0,
+    font: {
+      family: "system-ui, sans-serif",
+      size: 0.8 * Number.parseFloat(getComputedStyle(element).fontSize),
+      color: colour("muted"),
+    },
+    showlegend: false,
     barmode: below ? "overlay" : "group",
-    legend: { orientation: "h", y: 1, yanchor: "bottom" },
     hovermode: isDots || !axes.length ? "closest" : "x unified",
     hoversubplots: "axis",
     hoverlabel: { bgcolor: colour("surface"), bordercolor: colour("edge"), font: { color: colour("text") } },
@@ -170,18 +204,16 @@ export function draw(element, chart, stretch) {
       ...grid,
       type: { time: "date", number: "linear", names: "category" }[chart.axis],
       anchor: `y${lowest}`,
-      title: { text: plain(chart.axis === "time" ? `time (${me.zone})` : chart.across), standoff: 6 },
+      title: chart.across ? { text: plain(chart.across), standoff: 6 } : {},
       spikethickness: 1,
       spikecolor: colour("muted"),
-      ...(stretch ? { range: stretch.map(place) } : { autorange: true }),
+      ...(stretch ? { range: chart.axis === "time" ? stretch.map(place) : [...stretch] } : { autorange: true }),
     },
     ...Object.fromEntries(upright),
     ...(below ? { [`yaxis${lowest}`]: strips } : {}),
   };
-  element.style.height = `${isDots ? 380 : 130 + 150 * axes.length + below}px`;
   return Plotly.react(element, [...traces, ...stripTraces(chart, `y${lowest}`)], layout, {
     displayModeBar: false,
-    responsive: true,
     showTips: false,
     doubleClick: "autosize",
   });

@@ -145,6 +145,7 @@ interface Line {
   y: (number | null)[];
   unit: string;
   limits: number[];
+  spread: (number | null)[] | null;
 }
 interface Chart {
   title: string;
@@ -156,7 +157,26 @@ interface Chart {
   names: string[];
   shaded: [number, number][];
   notes: [number, string][];
+  shading: string;
   has_finer: boolean;
+  has_more: boolean;
+  span: Stretch | null;
+  remark: string;
+}
+type Stretch = [number, number];
+/** What part of a chart is in view. */
+interface PlotView {
+  stretch: Stretch | null;
+  /** By vertical axis, its lowest and highest value. A null follows the data. */
+  levels?: Map<string, (number | null)[]>;
+  /** What lies outside this is greyed. */
+  asked?: Stretch;
+}
+interface ListedChannel {
+  name: string;
+  description: string;
+  low: number | null;
+  high: number | null;
 }
 interface Schema {
   title?: string;
@@ -244,6 +264,7 @@ interface View {
 
 interface PlotElement extends HTMLElement {
   on(name: string, listener: (change: Values) => void): void;
+  removeAllListeners(name: string): void;
 }
 declare const Plotly: {
   react(element: HTMLElement, data: Values[], layout: Values, config: Values): Promise<PlotElement>;

@@ -1,7 +1,9 @@
 """What there is to ask about."""
 
+import math
 from collections.abc import Sequence
 
+from stepwell.capability.page import ListedChannel
 from stepwell.timeseries.analysis.findings import Findings, Table
 from stepwell.timeseries.analysis.matches import matches
 from stepwell.timeseries.formatting import plural, show_duration
@@ -18,16 +20,31 @@ def browsed(scope: Scope, search: str) -> Findings:
     """The channels whose name or description has each word; failing that, those that the words describe."""
     if not search:
         return inventory(scope)
-    words, recordings = search.casefold().split(), scope.recordings
-    found = [
-        one
-        for one in (*recordings.channels, *recordings.texts)
-        if all(word in f"{one.name} {one.description}".casefold() for word in words)
-    ]
-    if not found:
+    if not (found := _with_words(scope, search)):
         return matches(scope, search)
     listed = inventory(scope, found)
     return Findings(listed.answer, listed.tables, {name: text for name, text in listed.lines.items() if name == "more"})
+
+
+def _with_words(scope: Scope, search: str) -> list[Channel]:
+    words, every = search.casefold().split(), (*scope.recordings.channels, *scope.recordings.texts)
+    return [one for one in every if all(word in f"{one.name} {one.description}".casefold() for word in words)]
+
+
+def listed_channels(scope: Scope, search: str) -> list[ListedChannel]:
+    """The first of those that `browsed` finds."""
+    from stepwell.timeseries.sources.catalog.recorded import catalog_of  # it needs NumPy
+
+    recordings, listed = scope.recordings, []
+    names = [one.name for one in _with_words(scope, search)]
+    names += [name for name in recordings.site.calculated if search.casefold() in name.casefold()]
+    if not names and recordings.channels:
+        names = list(catalog_of(recordings).find(search).names)
+    for name in names[:_MOST_LISTED]:
+        own = recordings.by_name.get(name) or recordings.site.calculated[name]
+        limits = {side: level for side, level in scope.limits_of(name) if math.isfinite(level)}
+        listed.append(ListedChannel(name=name, description=own.description, **limits))
+    return listed
 
 
 def inventory(scope: Scope, only: Sequence[Channel] = ()) -> Findings:

@@ -8,16 +8,16 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from stepwell.capability.node import capability_node
-from stepwell.capability.page import Chart, FileQuestion
+from stepwell.capability.page import Chart, FileQuestion, ListedChannel
 from stepwell.timeseries.analysis.audit import audit
 from stepwell.timeseries.analysis.findings import Findings
 from stepwell.timeseries.analysis.inspection import inspection
-from stepwell.timeseries.analysis.inventory import browsed, inventory
+from stepwell.timeseries.analysis.inventory import browsed, inventory, listed_channels
 from stepwell.timeseries.analysis.matches import matches
 from stepwell.timeseries.capabilities.base import RecordingsCapability
 from stepwell.timeseries.capabilities.results import JobResult
 from stepwell.timeseries.capabilities.uploads import questions_about, settings_after
-from stepwell.timeseries.output.charts import Window, as_charts, detail_in
+from stepwell.timeseries.output.charts import Window, as_charts, chart_of_channel, detail_in
 from stepwell.timeseries.output.panels import Detail
 from stepwell.timeseries.output.plots import as_text
 from stepwell.timeseries.query.model import Formula, Query, title_of
@@ -75,6 +75,12 @@ class ListChannels(ChannelsJob):
     def page_data(self, search: str) -> list[dict[str, Any]]:
         outcomes = [browsed(self.scope, search), *([] if search else [inspection(self.scope)])]
         return [JobResult(**asdict(outcome)).get_summary() for outcome in outcomes]
+
+    def page_channels(self, search: str) -> list[ListedChannel]:
+        return listed_channels(self.scope, search)
+
+    def page_channel(self, name: str, window: Window) -> Chart:
+        return chart_of_channel(self.scope, name, window)
 
     def tab_completions(self, start: str) -> Iterable[str]:
         return names_starting(open_recordings(self.settings.data, self.settings.project), start)

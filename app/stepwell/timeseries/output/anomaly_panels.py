@@ -27,6 +27,7 @@ def panels_with(
             min(filter(None, starts)) if all(starts) else None, max(filter(None, ends)) if all(ends) else None
         )
         with if_recorded():  # the data has changed since
-            panel = panel_of(curve_of(scope, name, span), detail.for_each_of(names), detail.stretch)
+            curve = curve_of(scope, name, detail.reach(span, scope.zone))
+            panel = panel_of(curve, detail.for_each_of(names), detail.stretch)
             panels.append(replace(panel, shaded=shaded, shading="anomalous"))
     return panels

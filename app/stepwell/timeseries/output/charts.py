@@ -5,18 +5,37 @@ import math
 from stepwell.capability.page import Chart, Line, Strip
 from stepwell.language.times.instants import DAY, HOUR
 from stepwell.timeseries.output.panels import Detail, Kind, Panel, panels_of
+from stepwell.timeseries.problems import NoSamples
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
+from stepwell.timeseries.query.selection import Prepared
 
 Window = tuple[float, float] | None
 _SLICES = 1400
 """For all of a plot's curves together. Each gives up to four points, so a reply stays under 300 KB."""
+_FEWEST_SAMPLES = 100
 
 
 def charts_of(query: Query, scope: Scope, kind: Kind | None, window: Window) -> list[Chart]:
-    return as_charts(
-        panels_of(query, scope, kind, detail_in(window)), has_finer=not query.per or query.per == "episode"
-    )
+    try:
+        return as_charts(panels_of(query, scope, kind, detail_in(window)))
+    except NoSamples as nothing:
+        if not window:
+            raise
+        return [Chart(title="", lines=[], remark=str(nothing))]
+
+
+def chart_of_channel(scope: Scope, name: str, window: Window) -> Chart:
+    """With no window, of the hour, day, week or more that ends with its latest value and has enough samples."""
+    query = Query(of=[name])
+    if not window:
+        every = [scope.series(channel).glance for channel in Prepared(query, scope).channels]
+        end = min(one.until if one.holds else (one.sample_before(one.until) or one.until) + 1 for one in every)
+        step = max(one.timing.step for one in every)
+        length = next((one for one in (HOUR, DAY, 7 * DAY, 30 * DAY) if one >= _FEWEST_SAMPLES * step), 365 * DAY)
+        window = (end - length) / 1000, end / 1000
+    around = detail_in(window).reach(None, scope.zone)  # an archive would fetch all of an open range
+    return charts_of(query.as_query(during=[around.phrase]), scope, None, window)[0]
 
 
 def detail_in(window: Window) -> Detail:
@@ -29,6 +48,7 @@ def as_charts(panels: list[Panel], *, has_finer: bool = True) -> list[Chart]:
     charts = [_chart(panel) for panel in panels if panel.axis != "time"]
     if not timed:
         return charts
+    spans = [panel.span for panel in timed if panel.span]
     together = Chart(
         title="; ".join(panel.title for panel in timed),
         lines=[line for panel in timed if not panel.states for line in _lines(panel, 1000)],
@@ -39,7 +59,10 @@ def as_charts(panels: list[Panel], *, has_finer: bool = True) -> list[Chart]:
         ],
         shaded=[(start / 1000, end / 1000) for start, end in timed[0].shaded],
         notes=sorted({(time / 1000, text) for panel in timed for time, text in panel.notes}),
+        shading=timed[0].shading if timed[0].shaded else "",
         has_finer=has_finer,
+        has_more=has_finer and all(panel.has_more for panel in timed),
+        span=(min(one[0] for one in spans) / 1000, max(one[1] for one in spans) / 1000) if spans else None,
     )
     return [together, *charts]
 
@@ -63,6 +86,7 @@ def _lines(panel: Panel, size: int) -> list[Line]:
             y=[y if math.isfinite(y) else None for _, y in points],
             unit=panel.unit,
             limits=list(dict.fromkeys(panel.levels)),
+            spread=panel.spreads.get(name),
         )
         for name, points in (panel.lines | edges).items()
     ]

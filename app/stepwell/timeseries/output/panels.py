@@ -2,24 +2,27 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sized
+from collections.abc import Callable, Sized
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Literal
 
-from stepwell.language.times.instants import to_micros
+from stepwell.language.times.instants import DAY, SECOND, to_micros
 from stepwell.language.times.intervals import Interval
+from stepwell.language.times.points import MONTHS_IN
 from stepwell.timeseries import database
 from stepwell.timeseries.formatting import show_number
 from stepwell.timeseries.output.answers import assuming, title_of
-from stepwell.timeseries.problems import QueryError, RecordingError
-from stepwell.timeseries.query.curves import Curve, Points, curves_in
+from stepwell.timeseries.problems import NoSamples, QueryError
+from stepwell.timeseries.query.curves import Curve, Points, Spread, curves_in
 from stepwell.timeseries.query.formulas import COMPARISONS, Number, calls_in, written
+from stepwell.timeseries.query.groups import LENGTHS
 from stepwell.timeseries.query.model import Query
-from stepwell.timeseries.query.result import Episode, Row
+from stepwell.timeseries.query.result import Episode, Row, split
 from stepwell.timeseries.query.run import answer, episodes_in
-from stepwell.timeseries.query.scope import Scope
+from stepwell.timeseries.query.scope import PERIODS, Scope
 from stepwell.timeseries.query.selection import Prepared, is_condition, signals_in
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES
 from stepwell.timeseries.units import conversion
@@ -64,6 +67,11 @@ class Panel:
     """A picture also has these: points that stand out, and faint lines."""
     states: list[tuple[int, int, str]] = field(default_factory=list)
     """If there are any, it is a strip: from when to when a state had each value."""
+    spreads: dict[str, Spread] = field(default_factory=dict)
+    span: tuple[int, int] | None = None
+    """The time that it covers."""
+    has_more: bool = False
+    """Whether it can be drawn for a stretch outside its range."""
 
 
 @dataclass(frozen=True)
@@ -73,10 +81,18 @@ class Detail:
     slices: int = 8000
     """For all of them together."""
     stretch: tuple[int, int] | None = None
-    """Only this part of the range, and without the episodes."""
+    """Only this stretch, which may lie outside the range."""
 
     def for_each_of(self, curves: Sized) -> int:
         return min(1000, self.slices // max(len(curves), 1))
+
+    def reach(self, span: Interval | None, zone: tzinfo, margin: int = 0) -> Interval:
+        """The range to read. It stays as it is if it has the stretch, since a formula's values may depend on it."""
+        if not self.stretch or (span and span.holds(Interval.between(*self.stretch, zone))):
+            return span or Interval()
+        margin = margin or (self.stretch[1] - self.stretch[0]) // 20  # so that a line runs to the edges
+        start, end = self.stretch[0] - margin, self.stretch[1] + margin
+        return Interval.between(start - start % SECOND, end + -end % SECOND, zone)
 
 
 _WHOLE = Detail()
@@ -84,10 +100,13 @@ _WHOLE = Detail()
 
 def panels_of(query: Query, scope: Scope, kind: Kind | None = None, detail: Detail = _WHOLE) -> list[Panel]:
     prepared = Prepared(query.as_query(), scope)
+    # With whole periods to spare, since those at the ends of a range are cut short.
+    if (reach := detail.reach(prepared.ranges[0], scope.zone, 2 * _length_of(prepared.period))) != prepared.ranges[0]:
+        prepared = Prepared(query.as_query(during=[reach.phrase]), scope)
     if kind == "overlay" and not all(one.period for one in prepared.pers):
         panels = _of_batches(prepared)
     elif query.per and query.per != "episode":
-        panels = _of_groups(prepared, kind)
+        panels = _of_groups(prepared, kind, detail.stretch)
         panels = list(map(pareto, panels)) if kind == "pareto" else panels
     elif kind == "pareto":
         raise QueryError("In `per`: a Pareto chart needs groups, such as a reason.")
@@ -105,11 +124,18 @@ def panels_of(query: Query, scope: Scope, kind: Kind | None = None, detail: Deta
     if len(panels) > MOST_PANELS:
         raise QueryError(f"In `of`: that is more than the {MOST_PANELS} curves that one plot can take.")
     if not panels or not (detail.stretch or all(any(panel.lines.values()) for panel in panels)):
-        raise RecordingError("There is nothing to plot: no sample is selected.")
+        raise NoSamples("There is nothing to plot: no sample is selected.")
     names = [channel.name for channel in prepared.channels]
     for panel in (panel for panel in panels if panel.axis == "time"):
         _add_notes(panel, scope, [panel.name] if panel.name in names else names)
     return panels
+
+
+def _length_of(period: str | int) -> int:
+    """At most, and 0 for groups that are not laid end to end."""
+    if isinstance(period, int):
+        return period
+    return LENGTHS.get(period) or 31 * DAY * MONTHS_IN[period] if period in PERIODS else 0
 
 
 def _add_notes(panel: Panel, scope: Scope, channels: list[str]) -> None:
@@ -128,12 +154,16 @@ def _title(curve: Curve, *, dated: bool = True) -> str:
 
 
 def panel_of(curve: Curve, slices: int = 1000, stretch: tuple[int, int] | None = None) -> Panel:
+    series = curve.series
+    panel = Panel(_title(curve), {}, series.zone, name=curve.name, has_more=True)
+    low, high = (to_micros(one) if one else None for one in (series.start, series.end))
+    panel.span = stretch or (max(low or series.bounds[0], series.extent[0]), min(high or series.until, series.until))
     if curve.held:
-        states = curve.stretches(slices, stretch)
+        states = panel.states = curve.stretches(slices, stretch)
         ends = [(float(side(one[at] for one in states)), math.nan) for at, side in enumerate((min, max)) if states]
-        return Panel(_title(curve), {curve.name: ends}, curve.series.zone, states=states, name=curve.name)
-    lines, series = {curve.name: curve.thinned(slices, stretch)}, curve.series
-    return Panel(_title(curve), lines, series.zone, in_days=series.is_daily, name=curve.name, unit=curve.unit)
+        return replace(panel, lines={curve.name: ends})
+    panel.lines[curve.name], panel.spreads[curve.name] = curve.thinned(slices, stretch)
+    return replace(panel, in_days=series.is_daily, unit=curve.unit)
 
 
 def _over_time(prepared: Prepared, detail: Detail) -> list[Panel]:
@@ -152,12 +182,18 @@ def _over_time(prepared: Prepared, detail: Detail) -> list[Panel]:
     own = {text: node for text, node in prepared.formulas.items() if node not in tests} or {
         t: n for t, n in compared.items() if signals_in([n])
     }
-    curves = curves_in(prepared.without_condition() if shades else prepared, own, detail.stretch, with_text=True)
+    source, curves, episodes = prepared.without_condition() if shades else prepared, list[Curve](), list[Episode]()
+    absent = [NoSamples] if detail.stretch else []  # in a stretch, one channel may have nothing and the next go on
+    for formulas in [{text: node} for text, node in own.items()] or [own]:
+        with suppress(*absent):
+            curves += curves_in(source, formulas, detail.stretch, with_text=True)
     curves.sort(key=lambda curve: bool(curve.held))  # strips go underneath
-    episodes = episodes_in(query, scope).episodes if shades and not detail.stretch else []
+    with suppress(*absent):
+        episodes = episodes_in(query, scope).episodes if shades else []
+    shaded, shading = _shaded(episodes, detail.stretch)
     panels = [panel_of(curve, detail.for_each_of(curves), detail.stretch) for curve in curves[: MOST_PANELS + 1]]
     for panel, curve in zip(panels, curves, strict=False):
-        panel.shaded = _shaded(episodes)
+        panel.shaded, panel.shading = shaded, shading
         limits = [Number(level, curve.series.channel.unit) for level in scope.limits_of(curve.name).levels]
         for test in (test for node in tests for test in calls_in(node, *COMPARISONS, "between")):
             limits += [
@@ -174,16 +210,18 @@ def _over_time(prepared: Prepared, detail: Detail) -> list[Panel]:
     return panels
 
 
-def _shaded(episodes: list[Episode]) -> list[tuple[int, int]]:
-    """Of very many, those that lie too near to tell apart are one band."""
+def _shaded(episodes: list[Episode], stretch: tuple[int, int] | None) -> tuple[list[tuple[int, int]], str]:
+    """The bands, and what they are. Of very many episodes, those that lie too near to tell apart are one band."""
     spans = sorted((to_micros(one.start), to_micros(one.end)) for one in episodes)
+    spans = [(start, end) for start, end in spans if not stretch or (end > stretch[0] and start < stretch[1])]
     nearest = (spans[-1][1] - spans[0][0]) // _MOST_SHADED if len(spans) > _MOST_SHADED else -1
     bands: list[tuple[int, int]] = []
     for start, end in spans:
-        if bands and 0 <= start - bands[-1][1] <= nearest:
-            start = bands.pop()[0]
+        if bands and start - bands[-1][1] <= nearest:
+            start, end = bands[-1][0], max(end, bands.pop()[1])
         bands.append((start, end))
-    return bands
+    joined = f"; of {len(spans):,} episodes, those too near to tell apart are one band" * (nearest >= 0)
+    return bands, Panel.shading + joined
 
 
 def _overlaid(curves: list[Curve], detail: Detail) -> list[Panel]:
@@ -193,7 +231,8 @@ def _overlaid(curves: list[Curve], detail: Detail) -> list[Panel]:
         start = to_micros(curve.series.start) if curve.series.start else curve.series.extent[0]
         panel = panels.setdefault(curve.name, Panel(_title(curve, dated=False), {}, curve.series.zone, "elapsed"))
         panel.name, panel.unit = curve.name, curve.unit
-        panel.lines[curve.series.label] = [(t - start, value) for t, value in curve.thinned(detail.for_each_of(curves))]
+        points, _ = curve.thinned(detail.for_each_of(curves))
+        panel.lines[curve.series.label] = [(t - start, value) for t, value in points]
     return list(panels.values())
 
 
@@ -285,7 +324,7 @@ def pareto(panel: Panel) -> Panel:
     return replace(panel, lines=lines, names=names, marks=running, behind=[running])
 
 
-def _of_groups(prepared: Prepared, kind: Kind | None) -> list[Panel]:
+def _of_groups(prepared: Prepared, kind: Kind | None, stretch: tuple[int, int] | None) -> list[Panel]:
     query, scope = prepared.query, prepared.scope
     result = answer(query.as_query(then=None, compare=None), scope)
     if name := next((row.of for row in result.rows if row.text and row.value is None), None):
@@ -303,7 +342,9 @@ def _of_groups(prepared: Prepared, kind: Kind | None) -> list[Panel]:
     for title, rows in columns.items():
         names = list(dict.fromkeys(row.group for row in rows))
         spans = {(row.start, row.end) for row in rows}
-        is_timed = len({(row.start, row.end, line_of(row)) for row in rows}) == len(rows) and len(spans) > 1
+        is_timed = len({(row.start, row.end, line_of(row)) for row in rows}) == len(rows) and (
+            len(spans) > 1 or bool(stretch)
+        )
         is_timed &= not query.top and (not rows[0].groups or len({*map(line_of, rows)}) <= _MOST_LINES)
         several = len(result.ranges) > 1
         panel = Panel(
@@ -313,6 +354,8 @@ def _of_groups(prepared: Prepared, kind: Kind | None) -> list[Panel]:
         panel.name, panel.unit = title.removesuffix(f" ({rows[0].unit})"), rows[0].unit
         if not is_timed:
             panel.axis, panel.style, panel.names = "names", "line" if several else "bars", names
+        elif not several:
+            rows = _periods(panel, rows, line_of, stretch, _length_of(prepared.period))
         for row in rows:
             first = starts[row.range] or next(one.start for one in rows if one.range == row.range)
             place = (
@@ -338,3 +381,18 @@ def _of_groups(prepared: Prepared, kind: Kind | None) -> list[Panel]:
             )
         ]
     return panels
+
+
+def _periods(
+    panel: Panel, rows: list[Row], line_of: Callable[[Row], str], stretch: tuple[int, int] | None, length: int
+) -> list[Row]:
+    """The rows to draw. The panel covers all of each period whose point is in the stretch."""
+    spans = [(to_micros(row.start), to_micros(row.end), row) for row in rows if row.start and row.end]
+    low, high = stretch or (-math.inf, math.inf)
+    inside = [one for one in spans if low <= one[0] < high] or [one for one in spans if one[0] < low < one[1]]
+    panel.span = (min(one[0] for one in inside), max(one[1] for one in inside)) if inside else None
+    panel.has_more = length > 0
+    for own in split((row for _, _, row in inside if row.kind not in ("angle", "turn")), line_of):
+        if values := [row.value for row in own if row.value is not None]:
+            panel.spreads[line_of(own[0])] = min(values), math.fsum(values) / len(values), max(values)
+    return [row for start, _, row in spans if low - length <= start <= high + length] if length else rows

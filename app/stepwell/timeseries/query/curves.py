@@ -14,13 +14,15 @@ from stepwell.timeseries.query.formulas import Node, Operation, walk
 from stepwell.timeseries.query.kinds import SignalKind
 from stepwell.timeseries.query.measures import Measurer
 from stepwell.timeseries.query.selection import Prepared, Selection, is_condition, is_summary, signals_in
-from stepwell.timeseries.query.sql import Sql, column, named, select, sql
+from stepwell.timeseries.query.sql import Sql, column, from_source, named, select, sql
 from stepwell.timeseries.query.vocabulary import LENGTHS_OF_TIME
 from stepwell.timeseries.sources.series import Series
 from stepwell.timeseries.sources.text import Texts
 from stepwell.timeseries.units import symbol_of
 
 Points = list[tuple[float, float]]
+Spread = tuple[float | None, float | None, float | None]
+"""The lowest, mean and highest value."""
 _LOCAL = ("+", "-", "*", "/", "**", "neg", "abs", "sqrt", "unit", "diff", "rate")
 
 
@@ -43,6 +45,8 @@ class Curve:
     """Of a state: what its numbers stand for."""
     held: str = ""
     """Of a state: SQL with `since`, `until` and `v`."""
+    spells: str = ""
+    """The same, where each value counts for as long as it held."""
 
     def stretches(self, slices: int = 1000, stretch: tuple[int, int] | None = None) -> list[tuple[int, int, str]]:
         """Of a state: from when to when it had each value. A slice of time keeps the three that it had longest."""
@@ -60,17 +64,17 @@ class Curve:
             found.append((start, end, name))
         return found
 
-    def thinned(self, slices: int = 1000, stretch: tuple[int, int] | None = None) -> Points:
+    def thinned(self, slices: int = 1000, stretch: tuple[int, int] | None = None) -> tuple[Points, Spread]:
         """The first, last, lowest and highest sample of each slice of time, so no peak is lost. NaN marks a gap."""
-        (low, high), timing = self.series.bounds, self.series.timing
+        (low, high), timing, within = self.series.bounds, self.series.timing, ""
         if stretch:  # with the samples next to it, so that the line runs to the edges
-            low, high = max(low, stretch[0] - timing.longest_hold), min(high, stretch[1] + timing.longest_hold + 1)
-        within = f"WHERE t >= {low} AND t < {high}" if stretch and not self.lasting else ""
+            low, high, margin = max(low, stretch[0]), min(high, stretch[1]), timing.longest_hold
+            within = "" if self.lasting else f"WHERE t >= {low - margin} AND t <= {high + margin}"
+        size = max(high - low, 0) // slices + 1
         rows = database.query(
-            "SELECT min(t), arg_min(v, t), arg_min(t, v), min(v), arg_max(t, v), max(v), max(t), arg_max(v, t) "
-            f"FROM ({self.lasting or self.sql}) {within} "
-            f"GROUP BY (least(greatest(t, {low - 1}), {high}) - {low - 1}) // {max(high - low, 0) // slices + 1}, "
-            f"t < {low}, t < {high} ORDER BY 1"
+            "SELECT min(t), arg_min(v, t), arg_min(t, v), min(v), arg_max(t, v), max(v), max(t), arg_max(v, t), "
+            f"sum(v), count(*) FROM ({self.lasting or self.sql}) {within} "
+            f"GROUP BY CASE WHEN t < {low} THEN -1 WHEN t < {high} THEN (t - {low}) // {size} END ORDER BY 1"
         )
         points: Points = []
         for row in rows:
@@ -78,8 +82,25 @@ class Curve:
                 points.append((row[0], points[-1][1]))
             elif points and row[0] - points[-1][0] > timing.at(int(points[-1][0])).gap_limit:
                 points.append((points[-1][0], math.nan))
-            points += sorted(set(zip(row[::2], row[1::2], strict=True)))
-        return points
+            points += sorted(set(zip(row[:8:2], row[1:8:2], strict=True)))
+        if self.lasting or self.kind in ("angle", "turn"):
+            return points, self._spread(*stretch or (low, self.series.until))
+        if not (inside := [row for row in rows if low <= row[0] < high]):
+            return points, (None, None, None)
+        _, _, _, lows, _, highs, _, _, totals, counts = zip(*inside, strict=True)
+        return points, (min(lows), sum(totals) / sum(counts), max(highs))
+
+    def _spread(self, low: int, high: int) -> Spread:
+        """Where the slices do not give it. Angles have no lowest or highest."""
+        rows = f"SELECT v, 1 AS w FROM ({self.sql}) WHERE t >= {low} AND t < {high}"
+        if self.spells:
+            rows = (
+                f"FROM (SELECT v, least(until, {high}) - greatest(since, {low}) AS w FROM ({self.spells})) WHERE w > 0"
+            )
+        if self.kind in ("angle", "turn"):
+            mean = Circle(self.unit, signed=self.kind == "turn").mean_sql(column("v"), column("w"))
+            return None, database.query(select([mean], from_source(rows)).sql("duckdb"))[0][0], None
+        return database.query(f"SELECT min(v), sum(v * w) / sum(w), max(v) FROM ({rows})")[0]
 
     @cached_property
     def on_a_line(self) -> str:
@@ -147,6 +168,8 @@ def _curve(selection: Selection, text: str, node: Node) -> Curve:
     samples, series = rows("t", measurer.samples_of(value)), next(iter(selection.series.values()))
     holds = series.holds and value.kind != "counter"
     lasting = f"{samples} UNION {rows('unnest([since, until - 1])', measurer.held(value))}" if holds else ""
+    is_text, is_timed = bool(value.texts) or value.kind == "text", holds and value.change_only
     own = select([column("since"), column("until"), named(measurer.held(value), "v")], frame.top)
-    held = f"SELECT * FROM ({frame.text(own)}) WHERE v IS NOT NULL" if value.texts or value.kind == "text" else ""
-    return Curve(series, text, value.unit or "", samples, value.kind, value.zeros, lasting, assumed, value.texts, held)
+    held = f"SELECT * FROM ({frame.text(own)}) WHERE v IS NOT NULL" if is_text or is_timed else ""
+    curve = Curve(series, text, value.unit or "", samples, value.kind, value.zeros, lasting, assumed, value.texts)
+    return replace(curve, held=held * is_text, spells=held * is_timed)

@@ -10,7 +10,7 @@ from typing import Any
 from stepwell.language.times.instants import DAY, SECOND, changes, from_micros, instant_of, to_micros
 from stepwell.timeseries.database import query, stream
 from stepwell.timeseries.formatting import plural, show_duration, show_time
-from stepwell.timeseries.problems import RecordingError
+from stepwell.timeseries.problems import NoSamples, RecordingError
 from stepwell.timeseries.sources.cache import digest, remembered
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.files.clock_times import instant_sql, wall_between
@@ -277,9 +277,7 @@ class Series:
 
     def nothing_found(self, found: str = "no samples") -> RecordingError:
         unread = "".join(f" Note: {note}" for note in unread_parts(self.channel.parts))
-        return RecordingError(
-            f"{self.channel.name} has {found} in {self.label}. Its data covers {self.coverage}.{unread}"
-        )
+        return NoSamples(f"{self.channel.name} has {found} in {self.label}. Its data covers {self.coverage}.{unread}")
 
     def census(self) -> Census:
         """Count what is there and what is not. Raises `RecordingError`, saying what is covered, if nothing is."""

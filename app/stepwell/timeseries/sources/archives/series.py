@@ -13,7 +13,7 @@ from stepwell.language.times.instants import DAY, SECOND, to_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.timeseries.database import query
 from stepwell.timeseries.formatting import plural, show_duration
-from stepwell.timeseries.problems import RecordingError
+from stepwell.timeseries.problems import NoSamples, RecordingError
 from stepwell.timeseries.sources.archives.archive import Archive
 from stepwell.timeseries.sources.archives.history import EARLIEST, ArchiveHistory
 from stepwell.timeseries.sources.archives.progress import FetchProgress
@@ -179,7 +179,7 @@ class ArchiveSeries(Series):
     def nothing_found(self, found: str = "no samples") -> RecordingError:
         sides = zip(("The last before it", "The first after it"), self._neighbours, strict=True)
         nearest = "".join(f" {side} is at {self.show(at)}." for side, at in sides if at is not None)
-        return RecordingError(f"{self.channel.name} has {found} in {self.label} in `{self.channel.source}`.{nearest}")
+        return NoSamples(f"{self.channel.name} has {found} in {self.label} in `{self.channel.source}`.{nearest}")
 
     def notes(self) -> list[str]:
         name, (low, high), (first, last), step = self.channel.name, self._range, self._sampled, self.timing.step

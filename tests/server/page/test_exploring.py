@@ -1,0 +1,95 @@
+import re
+from datetime import datetime, timedelta
+
+from playwright.async_api import expect
+
+SHAPES = "plot => Object.fromEntries(plot.layout.shapes.map(shape => [shape.name ?? shape.type, shape.path]))"
+
+
+async def drag(tab, start, end):
+    box = await tab.page.locator(".plot").last.bounding_box()
+    await tab.page.mouse.move(box["x"] + start[0], box["y"] + start[1])
+    await tab.page.mouse.down()
+    await tab.page.mouse.move(box["x"] + end[0], box["y"] + end[1], steps=5)
+    await tab.page.mouse.up()
+
+
+async def pick(tab, start, end):
+    await tab.page.locator("button.range").last.click()
+    await tab.page.get_by_label("From (Europe/Berlin)").fill(start)
+    await tab.page.get_by_label("To", exact=True).fill(end)
+    await tab.button("Show").click()
+
+
+async def test_a_plot_is_explored_and_its_stretch_can_be_asked_about(visit, bundled):
+    tab = await visit(bundled)
+    await tab.ask("plot flow, supply temperature and outdoor temperature in June where flow below 190")
+    plot, caption, legend = (tab.page.locator(one) for one in (".plot", "button.range", ".key tbody tr"))
+    await expect(plot.locator("[class$=title]:is(.ytitle, .y2title, .y3title)")).to_have_text(["l/min", "°C"])
+    assert set(await plot.evaluate(SHAPES)) == {"shade", "line"}
+    await plot.hover(position={"x": 440, "y": 90})
+    await expect(plot.locator(".hoverlayer")).to_contain_text(re.compile("flow.*supply_temperature.*outdoor"))
+
+    # A zoom that fails changes nothing.
+    whole, axis = await caption.inner_text(), await plot.evaluate("plot => plot.layout.xaxis.range")
+    await tab.page.route("**/charts?*", lambda route: route.abort(), times=1)
+    await drag(tab, (440, 90), (560, 95))
+    await tab.sees("The plot stays as it was. The server cannot be reached.")
+    await expect(tab.page.locator(".chart")).to_have_attribute("aria-busy", "false")
+    assert (await caption.inner_text(), await plot.evaluate("plot => plot.layout.xaxis.range")) == (whole, axis)
+
+    await drag(tab, (440, 40), (560, 130))
+    await expect(caption).to_contain_text(re.compile(r"^1[3-6] Jun 2025.* – (1[89]|2[01]) Jun"))
+    low, high = await plot.evaluate("plot => plot.layout.yaxis.range")
+    assert 100 < low < high < 240
+    await tab.request.fill("minimum flow")
+    await tab.button("Ask about this stretch").click()
+    start, _ = re.findall(r"2025-06-\d\d \d\d:\d\d", await tab.request.input_value())
+    assert (await tab.request.input_value()).startswith(f"minimum flow from {start} to ")
+
+    # May was not asked for, and is drawn all the same.
+    await tab.button("Reset").click()
+    await pick(tab, "2025-05-03T00:00", "2025-05-04T00:00")
+    await tab.sees("outside the answer's range")
+    await tab.button("Add a channel").click()
+    await tab.dialog.get_by_role("textbox").fill("electrical")
+    await tab.dialog.get_by_role("button", name="pump_power").click()
+    await tab.button("Later").click()
+    await expect(caption).to_contain_text("3 May 2025, 12:00 – 4 May 2025, 12:00")
+    asked = {"of": "pump_power", "measure": ["min", "mean", "max"], "during": "2025-05-03 12:00 to 2025-05-04 12:00"}
+    said = bundled.post(f"/threads/{tab.thread}-2/runs", name="analyze", parameters=asked)["answer"]
+    figures = [f"{float(one):.3f}" for one in re.findall(r"([\d.]+) kW", said)[:3]]
+    await expect(legend.last.locator("td")).to_have_text(figures)
+    await tab.button("Y axis").click()
+    await tab.dialog.get_by_label("Lowest (kW)").fill("0")
+    await tab.button("Show").click()
+    await expect(plot.locator(".y3tick").first).to_have_text("0")
+    await tab.check("plot")
+    await tab.button("Full screen").click()
+    await tab.page.wait_for_function("document.querySelector('dialog .main-svg')?.clientWidth > 1200")
+    await pick(tab, "2024-01-01T00:00", "2024-01-02T00:00")
+    await tab.sees("No data in this stretch")
+    await tab.check("full-screen")
+    await tab.page.keyboard.press("Escape")
+    await tab.button("Remove pump_power").click()
+    await expect(legend).to_have_count(3)
+
+    # The last day of a grouped plot is a whole day.
+    await tab.ask("plot the daily energy of pump power from 1 to 30 June")
+    await tab.turns.last.locator(".charts").scroll_into_view_if_needed()
+    await tab.turns.last.get_by_role("button", name="Ask about this stretch").click()
+    await expect(tab.request).to_have_value(" from 2025-06-01 00:00 to 2025-07-01 00:00")
+
+    times = (datetime(2025, 1, 1) + timedelta(minutes=n) for n in range(9000))
+    rows = "".join(f"{time},{int(n % 3 == 0)}\n" for n, time in enumerate(times))
+    file = bundled.http.post(
+        "/uploads?name=chatter.csv", content=f"time,load\n{rows}", headers={"Content-Type": "application/octet-stream"}
+    )
+    await tab.page.goto(f"{bundled.url}/#/uploads/{file.json()['id']}")
+    await tab.ask("plot load where load above 0.5")
+    await tab.sees("of 3,000 episodes, those too near to tell apart are one band")
+    assert "H2025-01-07_05:58" in (await plot.evaluate(SHAPES))["shade"]
+    await pick(tab, "2025-01-07T04:00", "2025-01-07T05:00")
+    await expect(tab.page.locator(".key p")).to_have_text("the condition holds")
+    assert (await plot.evaluate(SHAPES))["shade"].count("M") == 20
+    bundled.http.delete(f"/uploads/{file.json()['id']}")
