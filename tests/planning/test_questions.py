@@ -108,6 +108,16 @@ async def test_some_words_of_an_offered_request_do_not_pick_it(talk):
     assert turn.status == "needs_input" and "minimum in the south room" in turn.answer
 
 
+async def test_nearness_does_not_choose_a_capability_that_has_declined_the_words(lab):
+    class At(BaseModel):
+        at: str
+
+    careful = {"parse": lambda self, text, previous: None, "reads_every_word": True, "Parameters": At}
+    lab.add("what_changed", description="Say what changed on a day in June", **careful)
+    async with lab.open(embeddings="none") as assistant:
+        assert (await assistant.ask("a day in June")).answer.startswith("I cannot do that here")
+
+
 class Counting:
     def __init__(self):
         self.texts = []

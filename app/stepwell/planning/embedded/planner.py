@@ -245,6 +245,8 @@ class EmbeddedPlanner:
                 pieces = [whole] if chosen else self._typed.settled(request, [whole])
         if chosen and (self._schemas.is_typed(chosen[0]) or not any(piece.goals for piece in pieces)):
             pieces = [Clause(0, len(text), [chosen[0]])]
+        for piece in () if chosen else pieces:
+            piece.goals = [name for name in piece.goals if not self._has_declined(name, request.text_of(piece))]
         if not any(piece.goals for piece in pieces):
             return self._without_goal(request, pieces)
         clauses = request.joined(pieces)
@@ -287,6 +289,12 @@ class EmbeddedPlanner:
         elif not unclaimed and not is_example:
             found.notices += self._leftovers.passed_over(request, clause, pieces)
         return found
+
+    def _has_declined(self, name: str, text: str) -> bool:
+        """Nearness alone does not choose one that reads every word, and finds none of the values that it needs."""
+        is_careful = getattr(self._capabilities[name], "reads_every_word", False) and name in self.parsers.names
+        needs_values = is_careful and missing_parameters(self._capabilities[name], ())
+        return bool(needs_values) and self.parsers.parsed(name, text.strip()) is None
 
     def _is_spelt_out(self, name: str, text: str) -> bool:
         return changes_world(self._capabilities[name]) and bool(self.objectives.assigned(name, text).values)

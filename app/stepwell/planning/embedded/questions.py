@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from stepwell.context.records import Goal, Question
+from stepwell.context.store import PASSAGES
 from stepwell.language.words import spell_out
 from stepwell.planning.catalog import Catalog
 from stepwell.planning.compiler.parameters import as_assignments, missing_parameters, parameter_types
@@ -74,8 +75,8 @@ class Questions:
 
     def _may_offer(self, name: str, text: str) -> bool:
         """What changes the world is offered only to someone who has used its verb, and not in a question."""
-        if name in self._types.reading_every_word and not missing_parameters(self._capabilities[name], ()):
-            return False  # it has declined the text, so it could only run on its defaults
+        if name in self._types.reading_every_word and PASSAGES not in self._capabilities[name].provides:
+            return False  # its own `parse` has declined the text, but any words can be searched for
         is_asked_for = has_its_verb(text, self._capabilities[name]) and not (is_question(text) or topic_of_how_to(text))
         return is_asked_for or not self._catalog.derived(ProjectWords).acts(name)
 

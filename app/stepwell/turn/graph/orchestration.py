@@ -123,9 +123,8 @@ def _or_from_documents(runtime: TurnRuntime, proposal: Proposal) -> Proposal:
     if question and (question.options or question.kind == "parameter"):  # it lacks only a choice or a value
         return proposal
     share = 1 if question and question.kind == "confirm" else 0.66  # there, a capability could use some of the words
-    if (
-        question and question.kind == "goal" and [goal.capability for goal in question.goals] == [name]
-    ) or documents_cover(request, share, runtime.hooks.host):
+    offered = [goal.capability for goal in question.goals] if question and question.kind == "goal" else []
+    if offered == [name] or documents_cover(request, share, runtime.hooks.host):
         return Proposal(request, [Goal(capability=name, objective=request, parameters={"query": request})])
     return proposal
 
