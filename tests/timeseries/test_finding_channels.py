@@ -1,4 +1,5 @@
 import importlib.util
+import random
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,8 @@ def works():
         ("all channels of pump 4 in hall 1", "H01:LP4:*"),
         ("outlet temprature of pump 1 in hall 1", "H01:LP1:TempOut"),
         ("revs of big blue 2 in hall 2", "H02:LP2:Speed"),
+        ("speeds of pumps 1..3 in hall no. 2 over the last 24 hours", "H02:LP{1..3}:Speed"),
+        ("set the flow of pump 1 in hall 2 to 40 l/s", "H02:LP1:FlowSet"),
         ("river level", "RIVER:Level"),
         ("stage", "RIVER:Level"),
         ("show h01:lp1:flow:error", "H01:LP1:Flow:Error"),
@@ -94,6 +97,32 @@ def test_names_alone_are_enough():
     assert catalog.find("damper positions").names == ("AHU-1/DMPR-POS", "AHU-2/DMPR-POS")
     assert catalog.find("supply air temperature setpoint of air handling unit 2").names == ("AHU-2/SAT-SP",)
     assert catalog.find("temperature at VAV 2-14").names == ("VAV-2-14/TEMP",)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("wind speed at turbine 2", "T2.WS"),
+        ("all signals of the last turbine", "T3.*"),
+        ("turbine 1 gearbox oil temperature", "T1.GBXOILTMP"),
+        ("outdoor air temperature", "OAT"),
+        ("temperatures", "OAT | T*.GBXOILTMP"),
+        ("pH", "Sump_pH"),
+        ("carbon dioxide", "CO2"),
+        ("IT load", "IT_LOAD"),
+        ("loads of feeders A to C", "FEEDER_{A,B,C}_LOAD"),
+    ],
+)
+def test_words_meet_however_either_side_shortens_them(text, meant):
+    names = [f"T{n}.{point}" for n in (1, 2, 3) for point in ("WS", "GBXOILTMP", "TurbineState", "YawRate")]
+    names += ["OAT", "Sump_pH", "CO2", "IT_LOAD", *(f"FEEDER_{letter}_LOAD" for letter in "ABCD")]
+    catalog = ChannelCatalog(map(CatalogEntry, names))
+    assert sorted(catalog.find(text).names) == sorted(catalog.like(meant)) != []
+
+
+@pytest.mark.parametrize("text", ["level and speed of pump 2 in hall 1", "speeds above 3", "speeds except the river"])
+def test_it_is_not_sure_where_words_had_no_effect(works, text):
+    assert not works.find(text).sure
 
 
 def test_a_catalog_is_read_from_its_file(tmp_path):
@@ -137,12 +166,17 @@ def test_a_pattern_stands_for_just_its_names(data):
     assert set(names_like(pattern_of(sorted(chosen)), every)) == chosen
 
 
-@pytest.mark.parametrize("name", ["building", "refinery", "linac"])
-def test_the_same_code_serves_other_facilities(name):
+@pytest.mark.parametrize("file", sorted((BENCHMARKS / "facilities").glob("*.toml")), ids=lambda file: file.stem)
+def test_the_same_code_serves_other_facilities_and_passes_over_no_word(file):
     spec = importlib.util.spec_from_file_location("finding_channels", BENCHMARKS / "finding_channels.py")
     spec.loader.exec_module(benchmark := importlib.util.module_from_spec(spec))
-    entries, cases = benchmark.facility(BENCHMARKS / "facilities" / f"{name}.toml")
-    catalog = ChannelCatalog(entries)
+    entries, cases = benchmark.facility(file)
+    catalog, chance = ChannelCatalog(entries), random.Random(1)
     wrong = [found for case in cases if set((found := catalog.find(case["query"])).names) != set(case["expected"])]
     assert len(wrong) <= 0.1 * len(cases)
     assert not any(found.sure for found in wrong)
+    for case in chance.sample(cases, 10):
+        words = case["query"].split()
+        words.insert(chance.randrange(len(words)), chance.choice(["spare", "old", "near", "west", "other"]))
+        found = catalog.find(" ".join(words))
+        assert not found.sure or set(found.names) != set(case["expected"]), words

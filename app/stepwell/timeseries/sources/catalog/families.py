@@ -16,10 +16,11 @@ from stepwell.timeseries.sources.catalog.vocabulary import (
     concepts,
     is_listed,
     plain,
+    spelt_out,
     tokens,
     vocabulary,
 )
-from stepwell.timeseries.units import quantity_of
+from stepwell.timeseries.units import quantity_of, unit_in_name
 
 _BESIDE = re.compile(
     r"(?:([^\W\d_]+)[\W_]{0,2}?(?:(?:no|number)\W{1,2}?)?)??#"
@@ -40,7 +41,8 @@ class NumberedSlot:
     labels: set[str]
     before: str = ""
     flags: Slot = field(default=Slot(0))
-    in_name: bool = False
+    prefix: str = ""
+    """The name up to it, if it is in the name."""
 
 
 @dataclass(frozen=True)
@@ -66,19 +68,25 @@ def learn(shape: str, pieces: Sequence[tuple[str, Weight]], unit: str, columns: 
     weights: dict[str, Weight] = {}
     headings = [_ACCESS.sub("", text).strip(" .") for text, weight in pieces if weight >= Weight.SHARED]
     for text, weight in sorted(pieces, key=lambda piece: piece[1]):
-        weights |= dict.fromkeys(_words(text), weight)
+        weights |= dict.fromkeys([*_words(text), *_clipped(text)], weight)
     counts = Counter(word for text in headings for clause in re.split(r"[,;:]| - ", text) for word in {*_words(clause)})
     weights |= {
         word: Weight.REPEATED for word, count in counts.items() if count > 1 and weights.get(word) == Weight.HEADING
     }
-    for word in concepts(tokens(f"{quantity_of(unit)} {unit if len(unit) > 1 else ''}")):
+    units = [unit, unit_in_name(tokens(f"# {shape}")[-1])]
+    for word in _words(" ".join([*map(quantity_of, units), unit * (len(unit) > 1 and spelt_out(unit) == (unit,))])):
         weights[word] = max(weights.get(word, Weight.HEADING), Weight.HEADING)
-    name_words = frozenset(concepts(tokens(shape)))
-    weights |= dict.fromkeys(name_words, Weight.NAME)
+    name_words = frozenset(concepts(shape))
+    weights |= dict.fromkeys([*name_words, *_clipped(shape)], Weight.NAME)
     numbers = _numbers(shape, pieces, columns)
     title = ", ".join(dict.fromkeys([text for text in headings if text][-3:]))
     return Family(
-        weights, name_words, frozenset(counts) | name_words & _SMALL_WORDS, title, _device(shape, numbers), numbers
+        weights,
+        name_words,
+        frozenset(counts or name_words) | name_words & (_SMALL_WORDS - {"a"}),
+        title,
+        _device(shape, numbers),
+        numbers,
     )
 
 
@@ -87,23 +95,33 @@ def _words(text: str) -> list[str]:
     """The capital `A` of "pump A" is a word, and the "th" of "4th" is none."""
     letters = ["a"] * bool(re.search(r"(?<=[\w#] )A\b|[#-]A\b", text))
     text = re.sub(rf"#(?:{'|'.join(ORDINAL_ENDINGS)})\b", "#", _ACCESS.sub("", text))
-    return [*(word for word in concepts(tokens(text)) if word not in _SMALL_WORDS), *letters]
+    return [*(word for word in concepts(text) if word not in _SMALL_WORDS), *letters]
+
+
+@lru_cache(maxsize=10_000)
+def _clipped(text: str) -> set[str]:
+    """Usual abbreviations as they are written, since `EFF` may be an effluent here and no efficiency."""
+    return vocabulary().short.keys() & tokens(text)
 
 
 def _numbers(shape: str, pieces: Sequence[tuple[str, Weight]], columns: list[tuple[int, ...]]) -> list[NumberedSlot]:
     """Those of the name, and those of the description that are in a heading or differ between the channels."""
     found: list[NumberedSlot] = []
     places = [(one, weight) for text, weight in [(shape, Weight.NAME), *pieces] for one in _beside(text)]
+    carried = set[str]()
+    prefixes = (shape[: mark.end()] for mark in re.finditer("#", shape))
     for ((before, after, is_joined), weight), values in zip(places, columns, strict=True):
         labels = {concept(word) for word in (before, after) if word and word not in _SMALL_WORDS}
+        # In "inverter 2.4", the inverter is the 4.
+        labels, carried = (set(), labels | carried) if is_joined else (labels | carried, set())
         flags = Slot.JOINED if is_joined else Slot(0)
         flags |= Slot.OUTER if any(is_listed(word, "places") for word in (before, after)) else 0
         twins = [one for one in found if one.values == values] if weight != Weight.NAME else []
         if len(twins) == 1:
             twins[0].labels |= labels
-            twins[0].flags |= flags & Slot.OUTER
+            twins[0].flags |= flags
         elif weight >= Weight.SHARED or len(set(values)) > 1:
-            found.append(NumberedSlot(values, labels, before, flags, weight == Weight.NAME))
+            found.append(NumberedSlot(values, labels, before, flags, next(prefixes, "")))
     _mark_own(found)
     return found
 
@@ -116,17 +134,17 @@ def _beside(text: str) -> list[tuple[str, str, bool]]:
 
 def _mark_own(numbers: list[NumberedSlot]) -> None:
     """The last number of a name tells which device it is, and those before it where. The 1 of `AVG_1H` does neither."""
-    named = [one for one in numbers if one.in_name]
+    named = [one for one in numbers if one.prefix]
     named = named[: max((at + 1 for at, one in enumerate(named) if len(set(one.values)) > 1), default=len(named))]
     for one in named[:-1]:
         one.flags |= Slot.OUTER
-    for one in [*named[-1:], *(one for one in numbers if not one.in_name and not one.flags & Slot.OUTER)]:
+    for one in [*named[-1:], *(one for one in numbers if not one.prefix and not one.flags & Slot.OUTER)]:
         one.flags |= Slot.OWN
 
 
 def _device(shape: str, numbers: list[NumberedSlot]) -> str:
     """The name up to its own number, or else up to its last part. A number that never changes is written out."""
-    named = [one for one in numbers if one.in_name]
+    named = [one for one in numbers if one.prefix]
     own = next((at + 1 for at, one in enumerate(named) if one.flags & Slot.OWN), 0)
     through = re.match(rf"(?:[^#]*#){{{own}}}(?:[A-Z](?![A-Za-z]))?", shape) if own else None
     device = through[0] if through else _LAST_PART.sub("", shape)

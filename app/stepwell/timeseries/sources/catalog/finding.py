@@ -13,10 +13,10 @@ import numpy as np
 from stepwell.timeseries.problems import QueryError
 from stepwell.timeseries.sources.catalog.index import Index, Numbers
 from stepwell.timeseries.sources.catalog.indexing import build_index
-from stepwell.timeseries.sources.catalog.matching import completed, match
-from stepwell.timeseries.sources.catalog.request import Term, apart, read_request
+from stepwell.timeseries.sources.catalog.matching import match
+from stepwell.timeseries.sources.catalog.request import read_request
 from stepwell.timeseries.sources.catalog.scoring import Scorer
-from stepwell.timeseries.sources.catalog.vocabulary import concept, tokens
+from stepwell.timeseries.sources.catalog.vocabulary import tokens
 from stepwell.timeseries.sources.catalog_file import CatalogEntry, read_entries
 from stepwell.timeseries.sources.patterns import is_pattern, names_like, pattern_of
 
@@ -49,8 +49,6 @@ class FoundChannels:
     """What to choose from: the groups in `names`, and if it is not sure those of other readings."""
     missed: tuple[str, ...] = ()
     """The words of the request that these channels do not have."""
-    loose: tuple[str, ...] = ()
-    """Those, and the words that their descriptions have only in passing."""
 
 
 class ChannelCatalog:
@@ -81,25 +79,25 @@ class ChannelCatalog:
         request = read_request(text, self._synonyms, self._scorer.knows)
         if len(request.parts) > _MOST_PARTS:
             raise QueryError(f"A request for channels may list {_MOST_PARTS} things.")
-        found = [match(completed(part, request, self._scorer), request, self._scorer) for part in request.parts]
+        found = [match(part, request, self._scorer, measured=measured) for part in request.parts]
         if not (wanted := [one for one, part in zip(found, request.parts, strict=True) if not part.is_excluded]):
             return FoundChannels()
         channels = np.concatenate([one.channels for one in wanted])
+        sure = all(one.is_sure for one in found)
         for unwanted in found[len(wanted) :]:
-            channels = channels[~np.isin(channels, unwanted.channels)]
-        sure = bool(len(channels)) and all(one.is_sure(measured=measured) for one in found)
+            is_left_out = np.isin(channels, unwanted.channels)
+            channels, sure = channels[~is_left_out], sure and bool(is_left_out.any() and not is_left_out.all())
         offered = channels if sure or len(found) > len(wanted) else np.concatenate([channels, *(m.near for m in found)])
         missed = tuple(dict.fromkeys(word for one in found for word in one.missed))
-        loose = tuple(dict.fromkeys([*missed, *(word for one in found for word in one.loose)]))
-        return FoundChannels(self._names(channels.tolist()), sure, self._groups(offered), missed, loose)
+        return FoundChannels(self._names(channels.tolist()), sure, self._groups(offered), missed)
 
     def fit_of(self, word: str) -> float:
         """How surely a word says what some channel is, from 0 to 1."""
         word = word.casefold()
         if any(word.removesuffix("s") in tokens(one) or word in tokens(one) for one in chain(*self._synonyms.values())):
             return 1
-        parts = tokens(apart(word, self._scorer.knows))
-        return min((float(self._scorer.of_term(Term(one, concept(one))).max(initial=0)) for one in parts), default=0)
+        terms = [term for part in read_request(word, {}, self._scorer.knows).parts for term in part.terms]
+        return min((float(self._scorer.of_term(term).max(initial=0)) for term in terms), default=0)
 
     def like(self, pattern: str) -> list[str]:
         """The names that fit a pattern such as `S{01,02}:PUMP*`."""

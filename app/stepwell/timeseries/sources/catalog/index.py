@@ -17,12 +17,14 @@ from numpy.typing import NDArray
 from stepwell.storage.files import write_whole
 
 Numbers = NDArray[Any]
+LABEL = "#"
 
 
 class Slot(IntFlag):
     OWN = 1  # it tells which of its kind a device is
     OUTER = 2  # it tells where the device is
     JOINED = 4  # only a mark stands between it and the next slot, as in `VAV-2-14`
+    DESCRIBED = 8  # a description says what it counts, so the `T` of `T3` is no tank if it is a turbine
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +43,14 @@ class Index:
     device: Numbers
     roles: Numbers
     # For each word: the families that have it, with its weight there, from `word_start[word]` on.
+    # A word that stands beside a number is also listed after `LABEL`, with those slots in the place of families.
     words: list[str]
     word_start: Numbers
     word_family: Numbers
     word_weight: Numbers
-    # For each word that stands beside a number: its slots, from `label_start[label]` on.
-    labels: list[str]
-    label_start: Numbers
-    label_slot: Numbers
     # For each slot.
     slot_family: Numbers
     slot_flags: Numbers
-    slot_initial: Numbers
     # For each number of each channel.
     number_slot: Numbers
     number_channel: Numbers
@@ -62,10 +60,6 @@ class Index:
     def word_places(self) -> dict[str, int]:
         return {word: at for at, word in enumerate(self.words)}
 
-    @cached_property
-    def label_places(self) -> dict[str, int]:
-        return {label: at for at, label in enumerate(self.labels)}
-
     def families_with(self, word: str) -> tuple[Numbers, Numbers]:
         """And the word's weight in each."""
         at = self.word_places.get(word)
@@ -73,8 +67,7 @@ class Index:
         return self.word_family[own], self.word_weight[own]
 
     def slots_beside(self, label: str) -> Numbers:
-        at = self.label_places.get(label)
-        return self.label_slot[slice(0, 0) if at is None else slice(self.label_start[at], self.label_start[at + 1])]
+        return self.families_with(LABEL + label)[0]
 
     def save(self, file: Path) -> None:
         arrays: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -11,7 +11,8 @@ import numpy as np
 
 from stepwell.timeseries.sources.catalog.descriptions import Descriptions, Weight
 from stepwell.timeseries.sources.catalog.families import Family, NumberedSlot, learn, roles_of, with_digits
-from stepwell.timeseries.sources.catalog.index import Index, Numbers, Slot
+from stepwell.timeseries.sources.catalog.index import LABEL, Index, Numbers, Slot
+from stepwell.timeseries.sources.catalog.vocabulary import without_formulas
 from stepwell.timeseries.sources.catalog_file import CatalogEntry
 
 _DIGITS = re.compile(r"[0-9]{1,15}")
@@ -29,7 +30,9 @@ def build_index(entries: Sequence[CatalogEntry]) -> Index:
     channels = [[at for at, _ in own] for own in members.values()]
     family = np.zeros(len(entries), np.int32)
     family[list(chain(*channels))] = np.repeat(np.arange(len(channels)), list(map(len, channels)))
-    devices: dict[str, int] = {}
+    slots = [(at, number) for at, one in enumerate(families) for number in one.numbers]
+    _share_meanings([number for _, number in slots if number.prefix and number.before])
+    having, devices = _by_word(families, [number for _, number in slots]), dict[str, int]()
     return Index(
         names=[entry.name for entry in entries],
         family=family,
@@ -41,8 +44,15 @@ def build_index(entries: Sequence[CatalogEntry]) -> Index:
         units=[unit for *_, unit in members],
         device=_array([devices.setdefault(one.device, len(devices)) for one in families]),
         roles=_array([roles_of(one.name_words | one.heading_words) for one in families]),
-        **_words(families),
-        **_slots(families, channels),
+        words=list(having),
+        word_start=_array(accumulate(map(len, having.values()), initial=0)),
+        word_family=_array(at for own in having.values() for at in own),
+        word_weight=_array((weight for own in having.values() for weight in own.values()), np.int8),
+        slot_family=_array(at for at, _ in slots),
+        slot_flags=_array((number.flags for _, number in slots), np.int8),
+        number_slot=_array(at for at, (_, number) in enumerate(slots) for _ in number.values),
+        number_channel=_array(chain(*(channels[at] for at, _ in slots))),
+        number_value=_array(chain(*(number.values for _, number in slots)), np.int64),
     )
 
 
@@ -57,6 +67,7 @@ def _sorted_into_families(entries: Sequence[CatalogEntry]) -> dict[tuple[str, st
 
 def _shape(text: str) -> tuple[str, tuple[int, ...]]:
     """With `#` for each number, and the numbers."""
+    text = without_formulas(text)
     return _DIGITS.sub("#", text.replace("#", "").replace("＃", "")), tuple(map(int, _DIGITS.findall(text)))
 
 
@@ -64,41 +75,24 @@ def _array(values: Any, kind: type = np.int32) -> Numbers:
     return np.fromiter(values, kind)
 
 
-def _words(families: list[Family]) -> dict[str, Any]:
-    having = defaultdict[str, list[int]](list)
+def _by_word(families: list[Family], slots: list[NumberedSlot]) -> dict[str, dict[int, Weight]]:
+    having = defaultdict[str, dict[int, Weight]](dict)
     for at, family in enumerate(families):
-        for word in family.weights:
-            having[word].append(at)
-    return {
-        "words": list(having),
-        "word_start": _array(accumulate(map(len, having.values()), initial=0)),
-        "word_family": _array(chain(*having.values())),
-        "word_weight": _array((families[at].weights[word] for word, own in having.items() for at in own), np.int8),
-    }
+        for word, weight in family.weights.items():
+            having[word][at] = weight
+    for at, slot in enumerate(slots):
+        for label in slot.labels:
+            having[LABEL + label][at] = Weight.NAME
+    return having
 
 
-def _slots(families: list[Family], channels: list[list[int]]) -> dict[str, Any]:
-    slots = [(at, number) for at, family in enumerate(families) for number in family.numbers]
-    _share_places([number for _, number in slots if number.in_name and number.before])
-    beside = defaultdict[str, list[int]](list)
-    for at, (_, number) in enumerate(slots):
-        for label in number.labels:
-            beside[label].append(at)
-    return {
-        "labels": list(beside),
-        "label_start": _array(accumulate(map(len, beside.values()), initial=0)),
-        "label_slot": _array(chain(*beside.values())),
-        "slot_family": _array(at for at, _ in slots),
-        "slot_flags": _array((number.flags for _, number in slots), np.int8),
-        "slot_initial": _array(ord(number.before[:1] or " ") for _, number in slots),
-        "number_slot": _array(at for at, (_, number) in enumerate(slots) for _ in number.values),
-        "number_channel": _array(chain(*(channels[at] for at, _ in slots))),
-        "number_value": _array(chain(*(number.values for _, number in slots)), np.int64),
-    }
-
-
-def _share_places(numbers: list[NumberedSlot]) -> None:
-    """A part of the names that tells a place in some, as `S01` does in `S01:PUMP2`, tells it in `S01:VALVE` too."""
+def _share_meanings(numbers: list[NumberedSlot]) -> None:
+    """What one name tells of a part holds in the others: `S01` is a place in `S01:PUMP2`, and so in `S01:VALVE`."""
     places = {number.before for number in numbers if number.flags & Slot.OUTER}
+    labels = defaultdict[str, set[str]](set)
+    for number in numbers:
+        labels[number.prefix] |= number.labels if len(set(number.values)) > 1 else set()
     for number in numbers:
         number.flags |= Slot.OUTER if number.before in places else 0
+        number.labels |= labels[number.prefix]
+        number.flags |= Slot.DESCRIBED if any(len(one) > len(number.before) + 1 for one in number.labels) else 0

@@ -4,19 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stepwell.timeseries.sources.catalog import request as asked
 from stepwell.timeseries.sources.catalog.descriptions import Weight
+from stepwell.timeseries.sources.catalog.families import role_bits, roles_of
 from stepwell.timeseries.sources.catalog.index import Numbers
 from stepwell.timeseries.sources.catalog.narrowing import READBACK, likeliest, narrowed
 from stepwell.timeseries.sources.catalog.request import Request, RequestPart, Term
 from stepwell.timeseries.sources.catalog.scoring import FITS, Scorer
-from stepwell.timeseries.sources.catalog.vocabulary import is_listed
+from stepwell.timeseries.sources.catalog.vocabulary import concept, is_listed, vocabulary
 
-_TIE = 0.15
-_NEAR = 0.7
-_GLOSS = 0.5
-_OF_NUMBERS = 0.8  # less than a word, so that "pump 99" is no pump, and not valve 99
-_OF_SOFT_WORDS = 0.4
+_TIE = 0.13
+_NEAR = 0.6
+_OF_NUMBERS = 0.7  # less than a word, so that "pump 99" is no pump, and not valve 99
+_OF_SOFT_WORDS = 0.35
 
 
 @dataclass(frozen=True)
@@ -27,20 +26,10 @@ class Matched:
     """The channels of other readings, the best first."""
     missed: tuple[str, ...] = ()
     """The words that these channels do not have."""
-    loose: tuple[str, ...] = ()
-    """Those that do not say what they are."""
-    is_doubtful: bool = False
-    """Some words fit only loosely, or they fit several things where one is asked for."""
-    names_no_signal: bool = False
-    """The words fit all that a device has."""
-
-    def is_sure(self, *, measured: bool) -> bool:
-        return bool(len(self.channels)) and not (
-            self.missed or self.is_doubtful or (self.names_no_signal and not measured)
-        )
+    is_sure: bool = False
 
 
-def completed(part: RequestPart, request: Request, scorer: Scorer) -> RequestPart:
+def _completed(part: RequestPart, request: Request, scorer: Scorer) -> RequestPart:
     """With all from the other parts that goes with its own: "supply and return temperature of unit 2"."""
     at = next(at for at, one in enumerate(request.parts) if one is part)
     others = [one for one in (*request.parts[:at][::-1], *request.parts[at + 1 :]) if not one.is_excluded]
@@ -52,7 +41,8 @@ def completed(part: RequestPart, request: Request, scorer: Scorer) -> RequestPar
             if (both := fitting & _fitting(RequestPart([term]), scorer)).any():
                 fitting = both
                 part.terms.append(term)
-        for numbers in (one for one in other.numbers if _may_borrow(part, one, other)):
+        counted = {one.label.concept for one in part.numbers if one.label}  # A pump keeps its own number.
+        for numbers in (one for one in other.numbers if not (one.label and one.label.concept in counted)):
             if (both := fitting & (scorer.of_numbers(numbers) >= FITS)).any():
                 fitting = both
                 part.numbers.append(numbers)
@@ -60,12 +50,12 @@ def completed(part: RequestPart, request: Request, scorer: Scorer) -> RequestPar
     return part
 
 
-def _may_borrow(part: RequestPart, numbers: asked.Numbers, owner: RequestPart) -> bool:
-    """Not the 1 of "pump 1" for a valve, nor for a pump with a number of its own."""
-    label = numbers.label
-    if label and any(own.label and own.label.concept == label.concept for own in part.numbers):
+def _is_elsewhere(said: RequestPart, part: RequestPart, last: RequestPart) -> bool:
+    """Whether a part with no place lacks that of the last: "flow and speed of fan 2", where no fan has a flow."""
+    if last.is_excluded or said.numbers or said.head not in said.terms[-1:] or not last.head:
         return False
-    return label is None or label in part.terms or _is_only_a_label(label, owner)
+    place = [term for term in last.terms[last.terms.index(last.head) + 1 :] if not _is_only_a_label(term, last)]
+    return not ({*place} <= {*part.terms} and {*last.numbers} <= {*part.numbers})
 
 
 def _is_only_a_label(term: Term, part: RequestPart) -> bool:
@@ -83,57 +73,55 @@ def _fitting(part: RequestPart, scorer: Scorer) -> Numbers:
     families = np.ones(len(index.titles), bool)
     for scores in map(scorer.of_term, _scored(part)):
         families &= scores >= min(scores.max(), FITS + 0.1)
-    if any(term.concept == READBACK.concept for term in part.terms):
-        families &= scorer.of_term(Term("setpoint", "setpoint")) < FITS + 0.1
-    channels = families[index.family]
+    channels = (families & ~_are_unwanted_settings(part, scorer))[index.family]
     for numbers in part.numbers:
         channels &= scorer.of_numbers(numbers) > 0
     return np.asarray(channels)
 
 
-def match(part: RequestPart, request: Request, scorer: Scorer) -> Matched:
-    index, terms = scorer.index, _scored(part)
-    of_words = sum((_weighted(term, scorer) for term in terms), np.zeros(len(index.titles), np.float32))
+def _are_unwanted_settings(part: RequestPart, scorer: Scorer) -> Numbers:
+    """For each family, whether it is a setpoint where a reading is asked for."""
+    is_a_setting = scorer.weight_of(Term("setpoint", "setpoint")) >= Weight.HEADING
+    is_a_reading = scorer.weight_of(READBACK) >= Weight.HEADING
+    return np.asarray(is_a_setting & ~is_a_reading & any(term.concept == READBACK.concept for term in part.terms))
+
+
+def match(said: RequestPart, request: Request, scorer: Scorer, *, measured: bool) -> Matched:
+    """It is sure only if every word and number says what each channel is, and the channels belong together."""
+    part = _completed(said, request, scorer)
+    index, terms, unwanted = scorer.index, _scored(part), _are_unwanted_settings(part, scorer)
+    of_words = sum((_weighted(term, scorer) for term in terms), -_OF_NUMBERS * unwanted)
     scores = of_words[index.family] + sum(_OF_NUMBERS * scorer.of_numbers(numbers) for numbers in part.numbers)
-    if not len(scores) or scores.max() <= 0:
+    if scores.max() <= 0:
         return Matched(np.zeros(0, int), np.zeros(0, int), tuple(term.word for term in part.terms))
     tied, near = (np.flatnonzero(scores >= max(scores.max() - margin, 0.01)) for margin in (_TIE, _NEAR))
     families = np.unique(index.family[tied])
-    head = _signal_word(part, scorer)
+    head = None if part.head in [numbers.label for numbers in part.numbers] else part.head
     possible = narrowed(families, part, head, request, scorer)
     chosen = possible if request.is_plural else likeliest(possible, part, scorer)
     channels = tied[np.isin(index.family[tied], chosen)]
-    fits = {term: float(scorer.of_term(term)[chosen].min()) for term in terms}
-    numbered = {one: float(scorer.of_numbers(one)[channels].min()) for one in part.numbers}
-    missed = [term.word for term, fit in fits.items() if not fit and _is_needed(term, part, scorer)]
+
+    fits = {term: scorer.of_term(term)[chosen] for term in terms}
+    needed = {term: fit for term, fit in fits.items() if _is_needed(term, part, scorer)}
+    missed = [term for term, fit in needed.items() if not fit.min()]
+    numbered = {one: scorer.of_numbers(one)[channels].min() for one in part.numbers}
     lacking = [f"{one.label.word if one.label else ''} {one.text}".strip() for one, fit in numbered.items() if not fit]
-    is_enough = not lacking and len(missed) < sum(map(bool, [*fits.values(), *numbered.values()]))
-    is_loose = any(fit < (FITS if term == part.head else _GLOSS) for term, fit in fits.items() if not term.is_soft)
-    is_all_of_a_device = len(possible) < len(families) == np.isin(index.device, index.device[families]).sum()
-    head_chooses = head and (len(possible) == 1 or len(set(scorer.weight_of(head)[families])) > 1)
-    return Matched(
-        channels if is_enough else channels[:0],
-        near[np.argsort(-scores[near], kind="stable")],
-        (*missed, *lacking),
-        tuple(term.word for term, fit in fits.items() if fit < FITS),
-        is_doubtful=is_loose
-        or min(numbered.values(), default=1) < FITS
-        or max([*fits.values(), 0]) < FITS
-        or not _go_together(possible, head, request, scorer),
-        names_no_signal=bool(is_all_of_a_device and not head_chooses),
+    firm = sum(fit.min() >= FITS for fit in fits.values())
+    is_absent = lacking or any(map(_rules_out, missed)) or (terms and not firm) or len(missed) >= firm + len(numbered)
+    # A word that fits the channels in different ways may mean something else in some of them.
+    is_accounted_for = all(fit.max() == fit.min() >= FITS for fit in [*needed.values(), *numbered.values()])
+    is_all_of_a_device = max(len(possible), 2) < len(families) == np.isin(index.device, index.device[families]).sum()
+    is_sure = (
+        firm
+        and is_accounted_for
+        and not (is_absent or unwanted[chosen].any() or _is_elsewhere(said, part, request.parts[-1]))
+        and (measured or not is_all_of_a_device or any(map(_rules_out, needed)))
+        and _go_together(possible, head, request, scorer)
     )
-
-
-def _signal_word(part: RequestPart, scorer: Scorer) -> Term | None:
-    """The head, unless it names the device: as "pump" does in "pump 3", and in "ion pumps" where names have `IP`."""
-    if part.head is None or part.head in [numbers.label for numbers in part.numbers]:
-        return None
-    words = part.terms[: part.terms.index(part.head) + 1]
-    for start in range(len(words) - 1):
-        short = "".join(term.word[0] for term in words[start:])
-        if short != words[start].word and Weight.NAME in scorer.index.families_with(short)[1]:
-            return None
-    return part.head
+    words = (*(term.word for term in missed), *lacking)
+    return Matched(
+        channels[:0] if is_absent else channels, near[np.argsort(-scores[near], kind="stable")], words, bool(is_sure)
+    )
 
 
 def _go_together(families: Numbers, head: Term | None, request: Request, scorer: Scorer) -> bool:
@@ -146,12 +134,15 @@ def _go_together(families: Numbers, head: Term | None, request: Request, scorer:
 
 
 def _weighted(term: Term, scorer: Scorer) -> Numbers:
-    """A rare word counts for a little more. A soft one counts only where it says what a channel is."""
+    """A soft word counts only where it says what a channel is."""
     scores = scorer.of_term(term)
-    if term.is_soft:
-        return np.asarray(_OF_SOFT_WORDS * scores * (scores > FITS + 0.1))
-    rarity = 1 - np.log1p(np.count_nonzero(scores >= FITS)) / np.log1p(len(scores) + 1)
-    return np.asarray(scores * (1 + 0.3 * rarity))
+    return np.asarray(_OF_SOFT_WORDS * scores * (scores > FITS + 0.1) if term.is_soft else scores)
+
+
+def _rules_out(term: Term) -> bool:
+    """Whether channels that lack a word are surely not the ones: it is a letter, a quantity or a role."""
+    has_a_role = roles_of([term.concept]) & role_bits("setting", "limit")
+    return len(term.word) == 1 or bool(has_a_role) or term.concept in map(concept, vocabulary().request["quantities"])
 
 
 def _is_needed(term: Term, part: RequestPart, scorer: Scorer) -> bool:

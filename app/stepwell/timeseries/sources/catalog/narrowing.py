@@ -19,35 +19,31 @@ def narrowed(families: Numbers, part: RequestPart, head: Term | None, request: R
     index, terms = scorer.index, [term for term in part.terms if term.concept != READBACK.concept]
     said = roles_of(word for term in terms for word, likeness in scorer.spellings(term).items() if likeness > 0.8)
     unasked, setting, state = index.roles & ~said, role_bits("setting"), role_bits("state")
-    in_name = _words_in_name(terms, scorer)
     wants_readings = len(terms) < len(part.terms)
     if request.wants_a_setting:
         families = _best(families, index.roles & setting > 0)
     elif request.wants_every_role and not wants_readings:
-        return _best_of_each_device(index, families, in_name)
+        return families
     else:
         families = _best(families, unasked & (setting | role_bits("limit")) == 0)
     if request.wants_a_state:
         families = _best_of_each_device(index, families, index.roles & state > 0)
     else:
         families = _best(families, unasked & state == 0)
-    families = _best(_best_of_each_device(index, families, in_name), unasked & role_bits("derived") == 0)
+    families = _best(families, unasked & role_bits("derived") == 0)
     if head:
         families = _best(families, scorer.weight_of(head) != Weight.SHARED)
         families = _best_of_each_device(index, families, scorer.weight_of(head) >= Weight.REPEATED)
-    families = _plainest(families, index.name_words, index, request)
+    families = _plainest(families, index.name_words, index.device)
     if not said & (setting | state) and not request.wants_a_setting:
         families = _best_of_each_device(index, families, scorer.weight_of(READBACK) >= Weight.HEADING)
-    return _plainest(families, index.heading_words, index, request)
+    return _plainest(families, index.heading_words, index.device * request.is_plural)
 
 
 def likeliest(families: Numbers, part: RequestPart, scorer: Scorer) -> Numbers:
     """Where one is asked for and several fit."""
-    return _best(families, _words_in_name(part.terms, scorer))
-
-
-def _words_in_name(terms: list[Term], scorer: Scorer) -> Numbers:
-    return sum((scorer.weight_of(term) == Weight.NAME for term in terms), np.zeros(len(scorer.index.titles), int))
+    in_name = (scorer.weight_of(term) == Weight.NAME for term in part.terms)
+    return _best(families, sum(in_name, np.zeros(len(scorer.index.titles), int)))
 
 
 def _best(families: Numbers, merit: Numbers) -> Numbers:
@@ -60,11 +56,11 @@ def _best_of_each_device(index: Index, families: Numbers, merit: Numbers) -> Num
     return np.asarray(families[merit[families] == best[devices]])
 
 
-def _plainest(families: Numbers, words: list[str], index: Index, request: Request) -> Numbers:
-    """Without each family that has all the words of another, and more. For a plural, only within a device."""
+def _plainest(families: Numbers, words: list[str], groups: Numbers) -> Numbers:
+    """Without each family that has all the words of another in its group, and more."""
     rivals = defaultdict[int, dict[int, frozenset[str]]](dict)
     for at in families.tolist():
-        rivals[index.device[at] if request.is_plural else 0][at] = frozenset(words[at].split())
+        rivals[groups[at]][at] = frozenset(words[at].split())
     kept = []
     for own in rivals.values():
         shortest = sorted(filter(None, set(own.values())), key=len)[:_MOST_COMPARED]

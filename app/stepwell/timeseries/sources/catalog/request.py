@@ -1,50 +1,49 @@
 """A request for channels as words and numbers. "And" and commas divide it into parts."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
 from itertools import dropwhile
 
-from stepwell.language.tokens import NUMBER_WORDS
+from stepwell.language.times.phrases import find_phrases
+from stepwell.language.tokens import tokens_of
+from stepwell.language.units import symbol_of
+from stepwell.language.values import tag_values
 from stepwell.timeseries.sources.catalog.vocabulary import (
     ORDINAL_ENDINGS,
     ORDINALS,
+    apart,
     concept,
-    concept_of_pair,
     is_listed,
     is_plural,
     plain,
+    spelt_out,
     tokens,
     vocabulary,
+    without_formulas,
 )
 
-_LETTERS = r"[^\W\d_]"
-_RANGE = r"\s*(?:-|–|\.\.|\bto\b|\bthrough\b|\bthru\b)\s*"
-_ITEM = rf"[0-9]{{1,15}}(?:(?:{_RANGE}|[./_])[0-9]{{1,15}}){{0,3}}"
-_LIST = rf"{_ITEM}(?:\s*(?:,\s*(?:and\b|or\b)?|\band\b|\bor\b|&)\s*{_ITEM}(?!-?{_LETTERS}{{2}}))*"
-_ORDINAL = rf"[0-9]{{1,4}}(?:{'|'.join(ORDINAL_ENDINGS)})\b"
-_PIECE = re.compile(
-    rf"(?P<end>\b(?:1st|last) [0-9]{{1,4}}\b|\blast\b|\b(?:odd|even)\b)"
-    rf"|(?P<ordinals>{_ORDINAL}(?:(?:{_RANGE}|,? and |, | or ){_ORDINAL})*)"
-    rf"|(?P<numbers>{_LIST})|(?P<divider>[,;&+]|(?<={_LETTERS})/|\b(?:and|or|plus|versus|vs)\b)|(?P<word>{_LETTERS}+)",
-    re.IGNORECASE,
-)
-_SPELT = re.compile(rf"\b(?:{'|'.join([*NUMBER_WORDS, *ORDINALS])})\b", re.IGNORECASE)
-_REPEATED_LABEL = re.compile(rf"\b({_LETTERS}+)([ -]?[0-9]+ (?:to|through|thru|-|–) )\1[ -]?(?=[0-9])", re.IGNORECASE)
 _REWORDED = {
     r"\bbetween (\D{0,20}\d+) and (?=\d)": r"\1 to ",
     r"\b(?:other than|apart from|but not|all but)\b": "except",
-    r"\b(?:as well as|along with|together with)\b": "and",
-    r"['’]s\b": "",
+    r"\b(?:as well as|along with|together with|but only|but just)\b": "and",
+    r"(?<=\d) ?(?:\.\.|–) ?|(?<=\d) - ?(?=\d)": " to ",
+    r"(?<=\d),(?=\d)": ", ",
+    r"\bin (?:°|deg\w* ?)[CF]\b": "",
+    r"(?<=\d)_(?=\d)": ".",
 }
-_TIMES = ("second", "minute", "hour", "day", "week", "month", "year")
-_ASKS_WHETHER = ("is", "are", "was", "were", "has", "have", "did", "does", "if", "whether")
+_LETTER_RANGE = re.compile(r"(?<=s )([A-C])(?:-|–| to | through | thru )([C-L])\b")
+Knows = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Term:
     word: str
     concept: str
+    phrases: tuple[tuple[str, ...], ...] = ()
+    """The runs of words that it stands in. The catalog may have one of them as an abbreviation."""
+    is_counted: bool = False
 
     @property
     def is_soft(self) -> bool:
@@ -86,146 +85,163 @@ class Request:
     wants_a_state: bool
 
 
-def read_request(text: str, synonyms: Mapping[str, Sequence[str]], knows: Callable[[str], bool]) -> Request:
+def read_request(text: str, synonyms: Mapping[str, Sequence[str]], knows: Knows) -> Request:
     """`knows` tells whether the catalog has a concept."""
-    text = re.sub(rf"{_LETTERS}{{6,30}}", lambda found: apart(found[0], knows), _reworded(text, synonyms))
-    pieces = list(_PIECE.finditer(text))
-    words = [piece[0].lower() for piece in pieces]
+    text = _reworded(text, synonyms, knows)
+    words = [token.word for token in tokens_of(text)]
     opening, following = [*dropwhile(lambda word: is_listed(word, "polite"), words), "", ""][:2]
-    asks_whether = any(word in _ASKS_WHETHER for word in words[:1]) or not {"if", "whether"}.isdisjoint(words[:4])
     is_a_verb = opening == "set" or following in ("the", "all") or not knows(concept(opening))  # not in "ramp rate"
-    changes = is_a_verb and opening in vocabulary().request["changing"] and not concept_of_pair(opening, following)
-    if changes:  # the value of "set pump 2 to 40" is no end of a range
-        pieces = list(_PIECE.finditer(text := re.sub(r" to [-+]?[\d.]+ ?\S*$", "", text)))
-    parts = _PartReader(text, pieces, knows).read(skipping=opening if changes else "")
-    nouns = [term.word for part in parts for term in part.terms if term not in [one.label for one in part.numbers]]
+    changes = is_a_verb and opening in vocabulary().request["changing"]
+    written = [word for word in _words(text, knows, changes=changes) if not (changes and word.lower() == opening)]
+    parts = _PartReader(written, knows).read()
+    labels = {one.label for part in parts for one in part.numbers}
     return Request(
-        [part for part in parts if part.terms or part.numbers],
-        is_plural=any(is_listed(word, "every") or word in ("both", "any") for word in words)
-        or any(map(is_plural, nouns)),
+        parts,
+        is_plural=any(is_listed(word, "every") for word in words)
+        or any(is_plural(term.word) for part in parts for term in part.terms if term not in labels),
         wants_every_role=any(is_listed(word, "channels") and word[-1] in "sg" for word in words),
         wants_a_setting=changes or opening in vocabulary().request["acting"],
-        wants_a_state=asks_whether,
+        wants_a_state=any(word in vocabulary().request["asking"] for word in words[:1])
+        or not {"if", "whether"}.isdisjoint(words[:4]),
     )
 
 
-def _reworded(text: str, synonyms: Mapping[str, Sequence[str]]) -> str:
-    """With the catalog's words for a site's, and digits for numbers."""
+def _reworded(text: str, synonyms: Mapping[str, Sequence[str]], knows: Knows) -> str:
+    """With the catalog's words for a site's, and without "yesterday" or "the last 24 hours"."""
     meant = {" ".join(tokens(phrase)): own for own, phrases in synonyms.items() for phrase in phrases if tokens(phrase)}
     text = plain(text)
     if meant:
         phrases = "|".join(phrase.replace(" ", r"[\W_]*") for phrase in sorted(meant, key=len, reverse=True))
         text = re.sub(
-            rf"(?<!{_LETTERS})({phrases})(e?s)?(?!{_LETTERS})",
+            rf"(?i)(?<![^\W\d_])({phrases})(e?s)?(?![^\W\d_])",
             lambda found: f"{'all ' * bool(found[2])}{plain(meant.get(' '.join(tokens(found[1])), found[1]))}",
             text,
-            flags=re.IGNORECASE,
         )
-    text = _SPELT.sub(lambda found: _in_digits(found[0].lower()), text)
+    for time in reversed(find_phrases(text)):
+        if time.kind == "recent" or (time.first and time.first.relative and not knows(time.text.lower())):
+            text = re.sub(r"(?i)\b(?:over|during) $", "", text[: time.start]) + text[time.end :]
     for pattern, other in _REWORDED.items():
         text = re.sub(pattern, other, text, flags=re.IGNORECASE)
-    return _REPEATED_LABEL.sub(r"\1\2", text)
+    text = _LETTER_RANGE.sub(lambda ends: " and ".join(map(chr, range(ord(ends[1]), ord(ends[2]) + 1))), text)
+    return without_formulas(text)
 
 
-def apart(word: str, knows: Callable[[str], bool]) -> str:
-    """Splits a compound that the catalog writes as two words, so that "airflow" finds "air flow"."""
-    own = word.lower()
-    is_strange = not knows(concept(own)) and not any(is_listed(own, kind) for kind in vocabulary().request)
-    halves = ((own[:at], own[at:]) for at in range(3, len(own) - 2) if is_strange)
-    return next((" ".join(pair) for pair in halves if all(knows(concept(half)) for half in pair)), word)
+def _words(text: str, knows: Knows, *, changes: bool) -> Iterator[str]:
+    """The request as the catalog's names are split, with digits for numbers and without the values of "above 4 bar".
 
-
-def _in_digits(word: str) -> str:
-    return str(NUMBER_WORDS[word]) if word in NUMBER_WORDS else f"{ORDINALS[word]}{'st' if word == 'first' else 'th'}"
+    Commas are words, and so is the "-" between the numbers of `2-14`. A word that touches a number is in capitals.
+    """
+    own, values = tokens_of(text), set[int]()
+    tags = [tag for tag in tag_values(text, date.today()) if tag.kind in ("number", "quantity")]
+    counts = {tag.first: tag.value for tag in tags if own[tag.first].word.isalpha()}
+    for tag in tags:
+        before, unit = own[tag.first - 1].word * bool(tag.first), text[own[tag.last].end :].strip(" .")
+        if changes and before in ("to", "by") and (not unit or symbol_of(unit)):
+            values.update(range(tag.first, len(own)))
+        values.update(tag.places if is_listed(before, "amounts") else ())
+    for at, token in enumerate(own):
+        yield from "," * (any(mark in token.gap for mark in ",;+") or token.text == "&")
+        if at in values or token.word == "'s" or (token.word == "one" and own[at - 1].word in ("which", "each")):
+            continue
+        if at in counts or token.word in ORDINALS:
+            yield from [str(counts[at])] if at in counts else [str(ORDINALS[token.word]), "th"]
+            continue
+        for word in re.findall(r"[^\W\d_]+|\d{1,15}|(?<=\d)[-./](?=\d)|(?<=[^\W\d])/", token.content):
+            short = spelt_out(word)
+            is_spelt_out = len(short) > 1 and not (knows(concept(word.lower())) or knows(word.lower().rstrip("s")))
+            parts = [*short[:-1], short[-1] + "s" * is_plural(word)] if is_spelt_out else apart(word.lower(), knows)
+            yield from parts if len(parts) > 1 else [word.upper() if token.is_code and word[-1] != "s" else word]
 
 
 class _PartReader:
-    def __init__(self, text: str, pieces: list[re.Match[str]], knows: Callable[[str], bool]) -> None:
-        self._text, self._pieces, self._knows = text, pieces, knows
+    def __init__(self, written: list[str], knows: Knows) -> None:
+        self._written, self._knows = written, knows
         self._terms = self._read_terms()
 
     def _word(self, at: int) -> str:
-        return self._pieces[at][0].lower() if 0 <= at < len(self._pieces) else ""
+        return self._written[at].lower() if 0 <= at < len(self._written) else ""
+
+    def _is_divider(self, at: int) -> bool:
+        return is_listed(self._word(at), "dividing") or is_listed(self._word(at), "excluding")
 
     def _read_terms(self) -> dict[int, Term]:
-        """By their places. Two words that the catalog writes as one are one term, in both places."""
+        """By their places."""
+        places = {at for at, word in enumerate(self._written) if word.isalpha() and not self._is_idle(at)}
         terms: dict[int, Term] = {}
-        for at, piece in enumerate(self._pieces):
+        for at in sorted(places):
             word, following = self._word(at), self._word(at + 1)
-            if piece.lastgroup != "word" or at in terms:
-                continue
-            joined = concept(word + following) if following.isalpha() and len(word) > 1 < len(following) else ""
-            is_compound = self._knows(joined) and not (self._knows(concept(word)) and self._knows(concept(following)))
-            if pair := concept_of_pair(word, following) or joined * (is_compound and not is_listed(word, "idle")):
-                terms[at] = terms[at + 1] = Term(f"{word} {following}", pair)
-            elif short := self._initials(at):
-                terms |= dict.fromkeys(range(at, at + len(short)), Term(short, short))
-            elif not self._is_idle(at):
-                terms[at] = Term(word, concept(word))
+            is_counted = following.isdigit() or self._word(at - 1) in ("last", "odd", "even", *ORDINAL_ENDINGS)
+            runs = (range(start, start + size) for size in (2, 3, 4) for start in range(at - size + 1, at + 1))
+            whole = (run for run in runs if all(one in places or self._word(one) == "of" for one in run))
+            phrases = tuple(tuple(map(self._word, run)) for run in whole if places >= {run[0], run[-1]})
+            is_a_plural_code = is_plural(self._written[at]) and len(word) < 5 and self._knows(word[:-1])
+            own = concept(word[:-1] if is_a_plural_code else word)
+            terms[at] = Term(self._written[at] if is_a_plural_code else word, own, phrases, is_counted)
         return terms
 
-    def _initials(self, at: int) -> str:
-        """Of the words from here on, if the catalog has only those: `SAT` for "supply air temperature"."""
-        for length in (4, 3):
-            words = [self._word(place) for place in range(at, at + length)]
-            if all(word.isalpha() and not is_listed(word, "idle") for word in words):
-                short = "".join(word[0] for word in words)
-                if self._knows(short) and sum(self._knows(concept(word)) for word in words) < length - 1:
-                    return short
-        return ""
-
     def _is_idle(self, at: int) -> bool:
-        word, piece = self._word(at), self._pieces[at]
-        is_last = not self._word(at + 1) or self._pieces[at + 1].lastgroup == "divider"
+        """A small word is a part of a name where it is in capitals or leads nowhere: "IT load", "flow in", "row a"."""
+        word, before, following = self._word(at), self._word(at - 1), self._word(at + 1)
+        if self._is_divider(at) or (word in ORDINAL_ENDINGS and before.isdigit()) or word in ("last", "odd", "even"):
+            return True
+        if word not in vocabulary().request["idle"] and not is_listed(word, "every"):
+            is_a_particle = word in ("up", "out") and before in ("pull", "bring", "look", "find", "check", "read")
+            return is_a_particle or (word == "no" and following.isdigit())
+        leads_nowhere = not following or self._is_divider(at + 1) or is_listed(following, "scoping")
+        is_in_capitals = self._written[at].isupper() and not all(map(str.isupper, filter(str.isalpha, self._written)))
         if word == "on":
-            is_a_state = self._word(at - 1) in ("turn", "turned", "switch", "switched", "powered")
-            return not (is_last or is_a_state or self._word(at + 1) in ("status", "state", "off"))
-        is_a_code = len(word) < 3 and (
-            (piece[0].isupper() and at > 0 and word != "i")
-            or bool(re.search(r"\d$", self._text[: piece.start()]) or re.match(r"-?\d", self._text[piece.end() :]))
-        )
-        if is_a_code or (word == "a" and is_last):
-            # A small word can be a part of a name, as in "pump A" or `AT-101`.
-            return not self._knows(word)
-        return word in vocabulary().request["idle"] or any(is_listed(word, kind) for kind in ("every", "excluding"))
+            is_a_state = before in ("turn", "turned", "switch", "switched", "powered")
+            return not (leads_nowhere or is_a_state or following in ("status", "state", "off"))
+        if word == "a":  # It is never an article after a noun.
+            return not (at and (is_in_capitals or leads_nowhere or before.isdigit() or not self._is_idle(at - 1)))
+        is_a_code = is_in_capitals or leads_nowhere or (following.isdigit() and self._written[at].isupper())
+        return not ((word == "in" and leads_nowhere) or (is_a_code and word != "i" and self._knows(word)))
 
-    def read(self, skipping: str) -> list[RequestPart]:
-        parts, has_head = [RequestPart()], False
-        for at, piece in enumerate(self._pieces):
-            part, word, term = parts[-1], self._word(at), self._terms.get(at)
-            if piece.lastgroup == "divider" or is_listed(word, "excluding"):
-                is_excluded = part.is_excluded or piece.lastgroup == "word"
-                parts.append(RequestPart(is_excluded=is_excluded, follows_and=word not in ",;"))
+    def read(self) -> list[RequestPart]:
+        parts, has_head, at = [RequestPart()], False, 0
+        while at < len(self._written):
+            part, word, term, end = parts[-1], self._word(at), self._terms.get(at), at + 1
+            if self._is_divider(at):
+                is_excluded = part.is_excluded or is_listed(word, "excluding")
+                part.follows_and |= [one.concept for one in part.terms] == ["setpoint"]  # "flow, setpoint and output"
+                parts.append(RequestPart(is_excluded=is_excluded, follows_and=word != ","))
                 has_head = False
-            elif piece.lastgroup != "word":
-                part.numbers += filter(None, [self._numbers(at)])
-            elif term and word != skipping and term not in part.terms:
+            elif word.isdigit() or word in ("last", "odd", "even"):
+                numbers, end = self._numbers(at)
+                part.numbers += filter(None, [numbers])
+            elif term and term not in part.terms:
                 part.terms.append(term)
                 is_a_noun = term.concept not in ("readback", "setpoint", "valu") and not is_listed(word, "channels")
-                part.head = term if is_a_noun and not has_head else part.head
-            elif word in ("of", "in", "at", "for", "on", "from"):
+                part.head = term if is_a_noun and len(word) > 1 and not has_head else part.head
+            elif is_listed(word, "scoping"):
                 has_head = part.head is not None
-        return parts
+            at = end
+        return [part for part in parts if part.terms or part.numbers]
 
-    def _numbers(self, at: int) -> Numbers | None:
-        piece, words = self._pieces[at], self._word(at)
-        before = at - 1 - (self._word(at - 1) in ("number", "numbers", "numbered", "no", "from"))
-        after = at + 1 + (self._word(at + 1) == "numbered")
-        label, following = self._terms.get(before), self._terms.get(after)
-        values = tuple(map(int, re.findall(r"\d+", words)))
-        is_a_time = following is not None and following.concept in map(concept, _TIMES)
-        if is_listed(self._word(at - 1), "amounts") or (is_a_time and words.startswith("last")):
-            self._terms.pop(after, None)  # its unit
-            return None
-        if piece.lastgroup == "end":
-            count = values[-1] if values else 1
-            found = Numbers(piece[0], following or label, ends=count if words[0] == "1" else -count)
-            return replace(found, ends=0, parity=int(words == "odd")) if words in ("odd", "even") else found
-        items = re.findall(rf"(\d+)(?:{_RANGE}(\d+))?", re.sub(r"(?<=\d)(?:st|nd|rd|th)", "", words))
-        ranges = tuple((min(int(low), int(high or low)), max(int(low), int(high or low))) for low, high in items)
-        if piece.lastgroup == "ordinals":
-            return Numbers(piece[0], following or label, ranges=ranges, ends=int(words == "1st"))
-        if self._word(at - 1) in ("all", "the") and following and is_plural(following.word) and len(values) == 1:
-            return None  # The number in "all 3 pumps" counts them, and picks none.
-        is_a_path = re.fullmatch(r"\d+(?:[-./_]\d+)+", words) and not (label and is_plural(label.word))
-        return Numbers(piece[0], None if is_a_time else label, following, ranges, values if is_a_path else ())
+    def _numbers(self, start: int) -> tuple[Numbers | None, int]:
+        """Those that start here, and the place after them."""
+        before = start - 1 - (self._word(start - 1) in ("number", "numbers", "numbered", "no", "from"))
+        label, word = self._terms.get(before), self._word(start)
+        rest = " ".join(map(self._word, range(start, len(self._written)))) + " "
+        ending = f"(?:{'|'.join(ORDINAL_ENDINGS)}) "
+        number = rf"\d+ {ending}" if self._word(start + 1) in ORDINAL_ENDINGS else rf"\d+ (?!{ending})"
+        item = rf"{number}(?:(?:[-./]|to|through|thru) (?:{re.escape(self._word(before))} )?{number})*"
+        ends = re.match(r"(?:1 (?:st|th)|last) (\d+) |(?:last|odd|even) (?:numbered )?", rest)
+        found = ends or re.match(rf"{item}(?:(?:, (?:and |or )?|and |or ){item})*", rest)
+        text = found[0].strip() if found else word
+        end = start + len(text.split())
+        following, values = self._terms.get(end), tuple(map(int, re.findall(r"\d+", text)))
+        if word in ("odd", "even"):
+            return Numbers(text, following or label, parity=int(word == "odd")), end
+        if ends:
+            return Numbers(text, following or label, ends=int(ends[1] or 1) * (-1 if word == "last" else 1)), end
+        items = ([*map(int, re.findall(r"\d+", one))] for one in re.split(",|and|or|/", text) if "." not in one)
+        ranges = tuple((min(one), max(one)) for one in items if one)
+        if text.endswith(ORDINAL_ENDINGS):
+            return Numbers(text, following or label, ranges=ranges, ends=int(values == (1,))), end
+        is_a_count = self._word(start - 1) == "the" and following and is_plural(following.word)
+        if len(values) == 1 and (is_a_count or self._word(start - 1) == "all"):
+            return None, end  # The number in "all 3 pumps" counts them, and picks none.
+        is_a_path = re.fullmatch(r"\d+(?: [-./] \d+)+", text) and not (label and is_plural(label.word))
+        is_a_time = following is not None and is_listed(following.word, "lengths")
+        return Numbers(text, None if is_a_time else label, following, ranges, values if is_a_path else ()), end

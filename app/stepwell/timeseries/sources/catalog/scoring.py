@@ -1,26 +1,30 @@
 """How well each channel fits one word, or one set of numbers, of a request."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 
+from stepwell.language.units import quantity_of
 from stepwell.timeseries.sources.catalog import request
 from stepwell.timeseries.sources.catalog.descriptions import Weight
-from stepwell.timeseries.sources.catalog.index import Index, Numbers, Slot
+from stepwell.timeseries.sources.catalog.index import LABEL, Index, Numbers, Slot
 from stepwell.timeseries.sources.catalog.request import Term
-from stepwell.timeseries.sources.catalog.vocabulary import is_listed, vocabulary
+from stepwell.timeseries.sources.catalog.vocabulary import abbreviates, concept, is_listed, spelt_out, vocabulary
 
 FITS = 0.7
 """The least score at which a word or a number says what a channel is."""
 _SCORE_OF_WEIGHT = np.array([0, 0.35, 0.55, 1, 1, 1, 1], np.float32)
-_SHORTENED, _RELATED = 0.9, 0.75
+_TAG_NUMBER = 100
+# How surely a word of the catalog stands for one of the request.
+_USUAL, _SHORTENED, _LAST_WORD, _INITIALS, _RELATED, _GUESSED, _FAINT = 0.95, 0.9, 0.88, 0.8, 0.75, 0.6, 0.25
 
 
 class Scorer:
     def __init__(self, index: Index) -> None:
         self.index = index
+        self._starting = cache(lambda letter: [word for word in index.words if word[0] == letter])
         self.spellings = lru_cache(maxsize=1024)(self._spellings)
         self.of_term = lru_cache(maxsize=64)(self._of_term)
         self.of_numbers = lru_cache(maxsize=32)(self._of_numbers)
@@ -31,12 +35,37 @@ class Scorer:
     def _spellings(self, term: Term) -> dict[str, float]:
         """The catalog's words that a term may mean, and how surely."""
         own, is_known = term.concept, self.is_heading(term.concept)
-        found = dict.fromkeys(vocabulary().related.get(own, ()), _RELATED)
-        for word in (word for word in self.index.words if word[0] == own[0]) if not term.is_soft else ():
-            if likeness := _likeness(term.word, own, word, is_known=is_known):
-                found[word] = max(likeness, found.get(word, 0))
-        found = {word: score for word, score in (found | {own: 1.0}).items() if self.knows(word)}
-        return found or self._misspelt(own)
+        related = (*vocabulary().related.get(own, ()), concept(quantity_of(term.word)) * (len(own) > 1))
+        # If the catalog has the word itself, then it may well mean something else by a near one.
+        found = [(word, _GUESSED if is_known else _RELATED) for word in related] + [(own, 1.0)]
+        for short, words in vocabulary().short.items():  # "temperature" is a part of `SAT`
+            if len(words) > 1 and own in (parts := [*map(concept, words)]) and not term.is_soft:
+                found.append((short, _LAST_WORD if len(parts) > 2 and own == parts[-1] else _RELATED))
+        found += [pair for phrase in term.phrases for pair in self._abbreviations(phrase)] + self._prefixes(term)
+        for word in self._starting(own[0]) if not term.is_soft else ():
+            found.append((word, _likeness(term.word.lower(), own, word, is_known=is_known)))
+        if not is_known and len(own) > 3:  # "module" for "cryomodule"
+            found += [(word, _RELATED) for word in self.index.words if word[3:].endswith(own) and word[0] != LABEL]
+        best = {word: score for word, score in sorted(found, key=lambda pair: pair[1]) if score and self.knows(word)}
+        return best if max(best.values(), default=0) >= FITS else best | self._misspelt(own)
+
+    def _prefixes(self, term: Term) -> list[tuple[str, float]]:
+        """The letters before a number that may stand for a word, as in `P3`, unless the catalog says which."""
+        index = self.index
+        if is_listed(term.word, "quantities") or len(index.slots_beside(term.concept)):
+            return []
+        short = (word[1:] for word in self._starting(LABEL) if abbreviates(word[1:], spelt_out(term.word.lower())))
+        free = [one for one in short if not (index.slot_flags[index.slots_beside(one)] & Slot.DESCRIBED).all()]
+        return [(one, _SHORTENED if term.is_counted and len(free) == 1 else _FAINT) for one in free]
+
+    def _abbreviations(self, phrase: tuple[str, ...]) -> Iterator[tuple[str, float]]:
+        """The catalog's words that stand for a run of words."""
+        for word in self._starting(phrase[0][0]):
+            usual = [*map(concept, vocabulary().short.get(word, ()))]
+            if usual == [*map(concept, phrase)] or word == concept("".join(phrase)) != concept(phrase[0]):
+                yield word, _USUAL
+            elif word not in vocabulary().common and (len(usual) != 1 or len(word) == 2) and abbreviates(word, phrase):
+                yield word, _FAINT if len(word) == 2 else _INITIALS * (not abbreviates(word, phrase[:-1]))
 
     def is_heading(self, concept: str) -> bool:
         return bool((self.index.families_with(concept)[1] >= Weight.SHARED).any())
@@ -57,8 +86,11 @@ class Scorer:
             families, weights = self.index.families_with(word)
             own = likeness * _SCORE_OF_WEIGHT[weights]
             # `Y` in the name and "vertical" in the text bear each other out.
-            is_borne_out = (weights == Weight.NAME) & (scores[families] > 0.5) & (own >= _RELATED)
+            is_borne_out = (weights == Weight.NAME) & (scores[families] > 0.5) & (own >= _GUESSED)
             scores[families] = np.maximum(scores[families], np.where(is_borne_out, np.maximum(own, _SHORTENED), own))
+        if not scores.any() and 1 < len(term.concept) <= 4:  # "BFP" for "boiler feed pump"
+            initials = re.compile(r"\b" + r"[a-z]*[ -]".join(map(re.escape, term.concept)), re.IGNORECASE)
+            scores[[at for at, title in enumerate(self.index.titles) if initials.search(title)]] = _GUESSED
         return scores
 
     def weight_of(self, term: Term) -> Numbers:
@@ -77,10 +109,13 @@ class Scorer:
         chosen = slots >= best[index.slot_family]
         if numbers.path and (found := self._along(numbers.path, slots)).any():
             return found
+        if numbers.ranges and numbers.ranges[0][0] >= _TAG_NUMBER:  # "cell 203" may be `FC203`, described as cell 3
+            slots = np.where(chosen, slots, _GUESSED * (index.slot_flags & Slot.OWN > 0))
+            chosen = slots > 0
         rows = np.flatnonzero(chosen[index.number_slot])
         rows = rows[_are_meant(numbers, index.number_slot[rows], index.number_value[rows])]
         scores = np.zeros(len(index.names), np.float32)
-        scores[index.number_channel[rows]] = slots[index.number_slot[rows]]
+        np.maximum.at(scores, index.number_channel[rows], slots[index.number_slot[rows]])
         return scores
 
     def _slots(self, numbers: request.Numbers) -> Numbers:
@@ -89,9 +124,8 @@ class Scorer:
         is_own, is_outer = (index.slot_flags & flag > 0 for flag in (Slot.OWN, Slot.OUTER))
         is_its_kind = self.of_term(label)[index.slot_family] >= FITS if label else False
         if label and is_listed(label.word, "places"):
-            has_initial = index.slot_initial == ord(label.word[0])
             is_taken = len(index.slots_beside(label.concept)) > 0  # the catalog says itself which slots these are
-            scores = np.where(is_outer, 0.4 if is_taken else 0.85 + 0.05 * has_initial, 0.3 + 0.3 * has_initial)
+            scores = np.where(is_outer, 0.4 if is_taken else 0.85, 0.3)
             scores = np.where(is_own & is_its_kind, np.maximum(scores, 0.8), scores)
         elif label and not (is_listed(label.word, "instances") or label.is_soft):
             scores = np.where(is_own, np.where(is_its_kind, 0.9, 0.6), np.where(is_outer & ~is_its_kind, 0.65, 0.3))
@@ -111,9 +145,7 @@ class Scorer:
         scores = np.ones(len(index.names), np.float32)
         for step, value in enumerate(path):
             rows = np.isin(index.number_slot, starts + step) & (index.number_value == value)
-            has_it = np.zeros(len(index.names), np.float32)
-            has_it[index.number_channel[rows]] = 1
-            scores *= has_it
+            scores *= np.bincount(index.number_channel[rows], minlength=len(scores)) > 0
         return scores
 
 
@@ -125,7 +157,7 @@ def _likeness(typed: str, concept: str, word: str, *, is_known: bool) -> float:
         return _SHORTENED if len(concept) - len(word) > 2 or not is_known else 0.5
     if word.startswith(concept):  # The request may shorten a word too, such as "quadrant" to "quad".
         return 0.5 if is_known or len(concept) < 4 else _SHORTENED
-    if not re.search("[aeiou]", word[1:]) and re.match(".*".join(word), typed):  # `DMPR` for "damper"
+    if abbreviates(word, [typed]):  # `DMPR` for "damper"
         return _RELATED if is_known else _SHORTENED
     # Words that start alike are often related where their stems differ, as "injected" and "injection" are.
     return (0.5 if is_known else _RELATED) * (word[:6] == concept[:6])
