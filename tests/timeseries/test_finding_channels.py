@@ -125,6 +125,12 @@ def test_it_is_not_sure_where_words_had_no_effect(works, text):
     assert not works.find(text).sure
 
 
+def test_a_channel_that_is_described_more_tersely_stays_in_its_set():
+    about = {"BFP1_FLT": "Boiler feed pump 1 fault", "BFP2_FLT": "No.2 fault", "CEP1_FLT": "Condensate pump 1 fault"}
+    found = ChannelCatalog(CatalogEntry(*one) for one in about.items()).find("boiler feed pump faults")
+    assert (found.names, found.sure) == (("BFP1_FLT", "BFP2_FLT"), True)
+
+
 def test_a_catalog_is_read_from_its_file(tmp_path):
     (tmp_path / "tags.csv").write_text(
         "name,description\nTI1,Tank 1 temperature\nTI2,Tank 2 temperature\nLI1,Tank 1 level"

@@ -92,10 +92,10 @@ def learn(shape: str, pieces: Sequence[tuple[str, Weight]], unit: str, columns: 
 
 @lru_cache(maxsize=10_000)
 def _words(text: str) -> list[str]:
-    """The capital `A` of "pump A" is a word, and the "th" of "4th" is none."""
-    letters = ["a"] * bool(re.search(r"(?<=[\w#] )A\b|[#-]A\b", text))
+    """The capital `A` of "pump A" is a word, as is the "in" of "flow in". The "th" of "4th" is none."""
+    small = map(str.lower, re.findall(r"(?<=[\w#] )(?:A\b|(?i:in|on)$)|(?<=[#-])A\b", text))
     text = re.sub(rf"#(?:{'|'.join(ORDINAL_ENDINGS)})\b", "#", _ACCESS.sub("", text))
-    return [*(word for word in concepts(text) if word not in _SMALL_WORDS), *letters]
+    return [*(word for word in concepts(text) if word not in _SMALL_WORDS), *small]
 
 
 @lru_cache(maxsize=10_000)

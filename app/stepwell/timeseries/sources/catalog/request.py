@@ -30,7 +30,7 @@ _REWORDED = {
     r"\b(?:as well as|along with|together with|but only|but just)\b": "and",
     r"(?<=\d) ?(?:\.\.|–) ?|(?<=\d) - ?(?=\d)": " to ",
     r"(?<=\d),(?=\d)": ", ",
-    r"\bin (?:°|deg\w* ?)[CF]\b": "",
+    r"\bin (?:°|deg\w* ?)[CF]\b|\bright now\b": "",
     r"(?<=\d)_(?=\d)": ".",
 }
 _LETTER_RANGE = re.compile(r"(?<=s )([A-C])(?:-|–| to | through | thru )([C-L])\b")

@@ -37,10 +37,11 @@ class Scorer:
         own, is_known = term.concept, self.is_heading(term.concept)
         related = (*vocabulary().related.get(own, ()), concept(quantity_of(term.word)) * (len(own) > 1))
         # If the catalog has the word itself, then it may well mean something else by a near one.
-        found = [(word, _GUESSED if is_known else _RELATED) for word in related] + [(own, 1.0)]
+        near = _GUESSED if is_known else _RELATED
+        found = [(word, near) for word in related] + [(own, 1.0)]
         for short, words in vocabulary().short.items():  # "temperature" is a part of `SAT`
             if len(words) > 1 and own in (parts := [*map(concept, words)]) and not term.is_soft:
-                found.append((short, _LAST_WORD if len(parts) > 2 and own == parts[-1] else _RELATED))
+                found.append((short, _LAST_WORD if len(parts) > 2 and own == parts[-1] else near))
         found += [pair for phrase in term.phrases for pair in self._abbreviations(phrase)] + self._prefixes(term)
         for word in self._starting(own[0]) if not term.is_soft else ():
             found.append((word, _likeness(term.word.lower(), own, word, is_known=is_known)))
@@ -65,7 +66,9 @@ class Scorer:
             if usual == [*map(concept, phrase)] or word == concept("".join(phrase)) != concept(phrase[0]):
                 yield word, _USUAL
             elif word not in vocabulary().common and (len(usual) != 1 or len(word) == 2) and abbreviates(word, phrase):
-                yield word, _FAINT if len(word) == 2 else _INITIALS * (not abbreviates(word, phrase[:-1]))
+                is_a_device = len(word) == len(phrase) and len(self.index.slots_beside(word))  # as in `BFP2`
+                likeness = 1 if is_a_device else _INITIALS * (not abbreviates(word, phrase[:-1]))
+                yield word, _FAINT if len(word) + len(phrase) < 6 else likeness
 
     def is_heading(self, concept: str) -> bool:
         return bool((self.index.families_with(concept)[1] >= Weight.SHARED).any())
