@@ -5,10 +5,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from stepwell import AccessError, ConfigurationError, User
-from stepwell.timeseries import ChannelInfo, Source, run_query
-from stepwell.timeseries.alerts import polling
+from stepwell.timeseries import ChannelInfo, Source
+from stepwell.timeseries.alerts import polling, watcher
 from stepwell.timeseries.live.readings import Reading
 from support.inboxes import mail_server
+from support.random_feed import alerts_and_queries
 
 ANN, BOB = User("ann", "operator", "http"), User("bob", "operator", "http")
 
@@ -201,7 +202,8 @@ async def test_a_live_channel_is_read_at_each_check(open_site, tmp_path, hook, m
         return [reading]
 
     monkeypatch.setattr(polling, "read_channels", read_channels)  # tests/timeseries/live reads real servers
-    monkeypatch.setattr(polling, "FEWEST_KEPT", 3)
+    for module in (polling, watcher):
+        monkeypatch.setattr(module, "FEWEST_KEPT", 3)
     (data := tmp_path / "live").mkdir()
     (data / "channels.toml").write_text('[channels.level]\npv = "TANK:LEVEL"\n')
     site = await open_site(data=data)
@@ -254,31 +256,6 @@ async def test_by_asking_it_is_shown_first_and_saved_only_on_a_yes(site, hook):
     assert "dp_above_230" in listed and "morning_report" not in listed
 
 
-CONDITIONS = [
-    ("dp > 230", 0),
-    ("dp < 190 or dp > 235", 3),
-    ("latched(dp > 235, dp < 205)", 0),
-    ("rolling_mean(dp, 5min) > 215", 2),
-    ("lasting(dp > 215, 4min)", 0),
-    ("diff(dp) > 10 and not hours(13:00, 14:30)", 0),
-]
-
-
-async def test_fed_in_random_pieces_alerts_have_the_episodes_that_analyze_has(site, plant):
-    chance, level = random.Random(25), 210
-    plant.add(200, 200, 200, 200, 200)
-    for number, (where, minutes) in enumerate(CONDITIONS):
-        await site.alerts.add(f"a{number}", where, pending=f"{minutes}min")
-    since = f"since {plant.time}"
-    for _ in range(8):
-        for _ in range(chance.choice([1, 2, 30, 90])):
-            level += chance.randint(-14, 14) + (210 - level) // 8
-            plant.add(chance.choices([level, None, ""], [30, 1, 1])[0])
-        await site.tick()
-    plant.add(*[200] * 6)
-    await site.tick()
-    for number, (where, minutes) in enumerate(CONDITIONS):
-        query = {"where": f"lasting({where}, {minutes}min)" if minutes else where, "during": since}
-        expected = [(one.start, one.end, one.peak) for one in run_query(query, plant.file, tz="UTC").episodes]
-        found = [one for one in await site.alerts.history(f"a{number}") if one.kind == "episode"]
-        assert expected and [(one.start, one.end, abs(one.size)) for one in found[::-1]] == expected, where
+async def test_fed_in_random_pieces_alerts_have_the_episodes_that_analyze_has(tmp_path):
+    for where, (found, expected) in (await alerts_and_queries(tmp_path, seed=25, pieces=6)).items():
+        assert expected and found == expected, where

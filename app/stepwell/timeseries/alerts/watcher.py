@@ -1,13 +1,14 @@
 """Alerts on files, archives and live channels: the `Watcher` of the bundled application."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from stepwell.capability.calling import call_anywhere
 from stepwell.context.origin import now
+from stepwell.errors import CapabilityError
 from stepwell.language.times.instants import DAY, SECOND, from_micros, show_time, to_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.results.formatting import plural, show_duration
@@ -15,6 +16,7 @@ from stepwell.settings import Settings
 from stepwell.timeseries.alerts.conditions import FURTHEST_BACK, AlertCondition, written_in_full
 from stepwell.timeseries.alerts.looking import ends_of, excursions, sighting, with_present_gap
 from stepwell.timeseries.alerts.polling import FEWEST_KEPT, LIVE, Polls, poll, still_needed, with_polls
+from stepwell.timeseries.alerts.tails import Proofs, proofs_of, with_tails
 from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.charts import as_charts, detail_in
 from stepwell.timeseries.output.panels import panels_of
@@ -29,7 +31,7 @@ from stepwell.unattended.watching import AlertTrial, Sighting, Watched
 
 _MOST_PLOTTED = 3
 _MOST_REMEMBERED = 20_000
-_of_files: WeakKeyDictionary[Recordings, dict[object, Sighting]] = WeakKeyDictionary()
+_of_files: WeakKeyDictionary[Recordings, dict[object, tuple[Sighting, "_Remembered"]]] = WeakKeyDictionary()
 """What was seen in files stands until one of them changes."""
 
 
@@ -53,39 +55,13 @@ class RecordingsWatcher:
         return watched
 
     async def look(self, settings: Settings, where: str, since: datetime, origin: datetime, memory: Any) -> Sighting:
-        opened, polls = (memory or {}).get("opened"), (memory or {}).get("polls", [])
-        units: dict[str, str] = {}
-
-        def work(has_polled: bool) -> Sighting | AlertCondition:
-            scope = _scope(settings, polls, units)
-            condition = AlertCondition(where, scope)
-            if not has_polled and any(one.source == LIVE for one in condition.channels):
-                return condition
-            known = _of_files.setdefault(open_recordings(settings.data, settings.project), {})
-            is_in_files = all(one.parts for one in condition.channels)
-            key = where, str(scope.zone), since, origin, opened, scope.now.date()
-            if not (seen := known.get(key)):
-                # Of a live channel, only the readings that are still kept can be judged.
-                first = polls[0][0] + _reach(condition) * (polls[0][0] != opened) if len(polls) > FEWEST_KEPT else 0
-                first = first and min(first, polls[-2][0])
-                low = max(to_micros(since), first)
-                seen = sighting(condition, scope, low, max(to_micros(origin), first), opened)
-                known |= {key: seen} if is_in_files and len(known) < _MOST_REMEMBERED else {}
-            seen = with_present_gap(seen, scope) if condition.is_about_gaps else seen
-            start = next((to_micros(one.start) for one in seen.excursions if one.is_open), None)
-            return replace(
-                seen, memory={"opened": start, "polls": polls and still_needed(polls, _reach(condition), start)}
-            )
-
-        try:
-            found = await call_anywhere(work, False)
-        except RecordingError:  # a logger may have been in the middle of replacing its file
-            found = await call_anywhere(work, False)
-        if isinstance(found, AlertCondition):
-            polls, units = await _polled(found, settings, polls)
-            found = await call_anywhere(work, True)
-        assert isinstance(found, Sighting)
-        return found
+        check = _AlertCheck(settings, where, to_micros(since), to_micros(origin), _Remembered(**memory or {}))
+        found: Sighting | AlertCondition = await call_anywhere(check.of_recordings)
+        if isinstance(found, Sighting):
+            return found
+        polls, units = await _polled(found, settings, check.memory.polls)
+        seen: Sighting = await call_anywhere(check.of_polls, polls, units)
+        return seen
 
     async def trial(self, settings: Settings, watched: Watched, pending: timedelta) -> AlertTrial:
         found: AlertTrial = await call_anywhere(_trial, settings, watched, pending)
@@ -94,6 +70,75 @@ class RecordingsWatcher:
     def picture(self, settings: Settings, where: str, during: str) -> Invocation | None:
         query = _drawn(AlertCondition(where, _scope(settings)), during)
         return Invocation(name="plot", parameters=query.given()) if query.of else None
+
+
+@dataclass(frozen=True)
+class _Remembered:
+    """What one check leaves for the next. Times are in microseconds."""
+
+    opened: int | None = None
+    """The start of an episode that was going on."""
+    polls: Polls = field(default_factory=list)
+    proofs: Proofs = field(default_factory=dict)
+    proved: int = 0
+
+
+@dataclass(frozen=True)
+class _AlertCheck:
+    settings: Settings
+    where: str
+    since: int
+    origin: int
+    memory: _Remembered
+
+    def of_recordings(self) -> Sighting | AlertCondition:
+        """Gives the condition if it has channels that must be read live first."""
+        known = _of_files.setdefault(open_recordings(self.settings.data, self.settings.project), {})
+        scope = _scope(self.settings)
+        condition = AlertCondition(self.where, scope)
+        if any(one.source == LIVE for one in condition.channels):
+            return condition
+        key = self.where, str(scope.zone), self.since, self.origin, self.memory.opened, scope.now.date()
+        seen, memory = known.get(key) or self._of_tails(condition, scope) or self._of_all()
+        if all(one.parts for one in condition.channels) and len(known) < _MOST_REMEMBERED:
+            known[key] = seen, memory
+        seen = with_present_gap(seen, scope) if condition.is_about_gaps else seen
+        return replace(seen, memory=asdict(replace(memory, opened=_opened(seen))))
+
+    def _of_tails(self, condition: AlertCondition, scope: Scope) -> tuple[Sighting, _Remembered] | None:
+        """A latch that was set before the alert was made, and what is usual, take all of the past."""
+        memory, needs_history = self.memory, condition.needs.history
+        if condition.unusual is not None or (needs_history and memory.opened == self.origin):
+            return None
+        low = min(self.since, (needs_history and memory.opened) or self.since) - _reach(condition)
+        with suppress(CapabilityError):  # all of the file may settle it, or else says it better
+            if to_micros(scope.now) < memory.proved + DAY and (
+                own := with_tails(condition.channels, scope, memory.proofs, low)
+            ):
+                return sighting(AlertCondition(self.where, own), own, self.since, self.origin, memory.opened), memory
+        return None
+
+    def _of_all(self, *, may_retry: bool = True) -> tuple[Sighting, _Remembered]:
+        try:
+            condition = AlertCondition(self.where, scope := _scope(self.settings))
+            seen = sighting(condition, scope, self.since, self.origin, self.memory.opened)
+            return seen, _Remembered(proofs=proofs_of(condition.channels, scope), proved=to_micros(scope.now))
+        except RecordingError:  # a logger may have been in the middle of replacing its file
+            if not may_retry:
+                raise
+        return self._of_all(may_retry=False)
+
+    def of_polls(self, polls: Polls, units: dict[str, str]) -> Sighting:
+        """Only the time of the readings that are still kept can be judged."""
+        condition = AlertCondition(self.where, scope := _scope(self.settings, polls, units))
+        reach, opened = _reach(condition), self.memory.opened
+        first = min(polls[0][0] + reach * (polls[0][0] != opened), polls[-2][0]) if len(polls) > FEWEST_KEPT else 0
+        seen = sighting(condition, scope, max(self.since, first), max(self.origin, first), opened)
+        return replace(seen, memory=asdict(_Remembered(_opened(seen), still_needed(polls, reach, _opened(seen)))))
+
+
+def _opened(seen: Sighting) -> int | None:
+    return next((to_micros(one.start) for one in seen.excursions if one.is_open), None)
 
 
 def _scope(settings: Settings, polls: Polls | None = None, units: dict[str, str] | None = None) -> Scope:

@@ -56,7 +56,8 @@ def segments_of(table: FileTable) -> Segments:
     if known and known.folder.exists():
         return known
     table.memo.clear()
-    entry = cache_entry(table.path, table.sheet, table.layout.columns, table.layout.time.columns, len(table.pieces) > 1)
+    shape = table.layout.columns, table.layout.time.columns, len(table.pieces) > 1
+    entry = cache_entry(table.path, table.sheet, *shape, *["tail"] * table.is_tail)
     groups, cut_short = [dict[FileSlice, int]()], ""
     if not table.types:  # Parquet is one segment, whose files DuckDB reads by itself
         pieces, cut_short = _whole_rows(table)
@@ -85,7 +86,7 @@ def _divided(pieces: list[FileSlice], record: Path) -> list[dict[FileSlice, int]
     size = sum(piece.end - piece.start for piece in pieces)
 
     def ends_line(edge: int) -> object:
-        return re.search(rb"[\r\n]", b"\n".join(one.read(one.start, 2) for one in _between(pieces, edge - 1, edge + 1)))
+        return re.search(rb"[\r\n]", b"\n".join(one.read(one.start, 2) for one in between(pieces, edge - 1, edge + 1)))
 
     edges = [0, *filter(ends_line, (edge for edge in edges if 0 < edge <= size))]
     while len(edges) > 1 and edges[-1] - edges[-2] < max(2 * (size - edges[-1]), _QUICK_TO_PARSE):
@@ -97,12 +98,12 @@ def _divided(pieces: list[FileSlice], record: Path) -> list[dict[FileSlice, int]
         kept[key] = known.get(key) or reduce(lambda crc, chunk: zlib.crc32(chunk, crc), piece.chunks(2**18), 0)
         return kept[key]
 
-    groups = [{one: checksum(one) for one in _between(pieces, low, high)} for low, high in pairwise(edges)]
+    groups = [{one: checksum(one) for one in between(pieces, low, high)} for low, high in pairwise(edges)]
     write_whole(record, json.dumps([edges, kept]).encode())
     return groups
 
 
-def _between(pieces: Sequence[FileSlice], low: int, high: int) -> list[FileSlice]:
+def between(pieces: Sequence[FileSlice], low: int, high: int) -> list[FileSlice]:
     """A stretch of the bytes that the pieces make one after another."""
     places = pairwise(accumulate((piece.end - piece.start for piece in pieces), initial=0))
     return [

@@ -37,6 +37,8 @@ class FileTable:
     """Of a Parquet file's columns."""
     unread: list[str] = field(default_factory=list, repr=False)
     """A sentence for each part of the same recording that could not be read."""
+    is_tail: bool = False
+    """It is only the end of its files, and is cached apart from the whole."""
     memo: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     """What this process has already looked up in the cache."""
 
