@@ -76,6 +76,16 @@ async def test_no_data_and_a_failing_source_wait_for_the_pending_time_and_are_ne
     ]
 
 
+async def test_each_channel_may_take_its_own_time(site, plant, hook):
+    hourly = "".join(f"2026-03-06 {n:02}:00,{n}\n" for n in range(13))
+    plant.file.with_name("weather.csv").write_text(f"time,wind\n{hourly}")
+    await site.alerts.add("high", "dp > 230 and wind > 5", notify="ops")
+    plant.add(*[200] * 170)
+    assert await state(site) == "ok"
+    plant.add(*[200] * 15)
+    assert await state(site) == "no_data" and "wind has had no sample" in hook.take()[0]
+
+
 async def test_a_sample_that_comes_after_later_ones_still_counts(site, plant, hook):
     await site.alerts.add("high", "dp > 230", notify="ops")
     plant.add(200, None, *[200] * 300)
@@ -89,7 +99,11 @@ async def test_a_sample_that_comes_after_later_ones_still_counts(site, plant, ho
 
 
 async def test_the_data_stops_and_a_text_that_has_not_occurred_yet(site, plant, hook):
+    plant.file.with_name("weather.csv").write_text(
+        "time,wind\n" + "".join(f"2026-03-06 {n:02}:00,{n}\n" for n in range(13))
+    )
     await site.alerts.add("quiet", "the data stops", notify="ops")
+    assert await state(site, "quiet") == "ok"
     assert 'The nearest is "RUN"' in (await site.alerts.trial("fault", 'state == "FAULT"')).notes[0]
     await site.alerts.add("fault", 'state == "FAULT"', no_data_after="1h", notify="ops")
     plant.add(200, *[None] * 10)

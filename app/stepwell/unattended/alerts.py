@@ -1,17 +1,20 @@
 """`assistant.alerts`: add, try, acknowledge and silence alerts. Every user sees them all."""
 
+import asyncio
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stepwell.capability.calling import Caller, called_by
+from stepwell.context.codec import explain
 from stepwell.context.origin import now
+from stepwell.context.plain import checked_text
 from stepwell.errors import CapabilityError, ConfigurationError
 from stepwell.results.formatting import show_duration
-from stepwell.storage.database import Transaction
+from stepwell.storage.database import Result, Transaction
 from stepwell.unattended import tables
 from stepwell.unattended.clock import read_end, read_length
 from stepwell.unattended.records import Alert, Occurrence, Signoff
@@ -42,18 +45,24 @@ class Alerts(Roster[Alert]):
 
     async def trial(self, name: str, where: str, **rule: Any) -> AlertTrial:
         """What `add` would save, in plain words, and how often it would have fired. Nothing is saved."""
-        alert = await self._drafted(name, AlertRule(where=where, **rule))
+        alert = await self._drafted(name, where, rule)
         await self._database.run(lambda tx: self._refuse_without_room(tx, alert, self._settings.max_alerts))
-        with called_by(Caller(self._user.name, self._settings.query_memory)):
-            watched = Watched(alert.where, alert.meaning, alert.origin)
-            trial = await watcher_of(self._registry).trial(self._settings, watched, alert.pending)
+        watched = Watched(alert.where, alert.meaning, alert.origin)
+        try:
+            trial = await self._bounded(watcher_of(self._registry).trial(self._settings, watched, alert.pending))
+        except ConfigurationError as error:  # an archive may be too large for it, and can still be watched
+            trial = AlertTrial(verdict=f"It could not be tried on the past. {error}")
         return trial.model_copy(update={"meaning": in_plain_words(alert)})
 
     async def add(self, name: str, where: str, **rule: Any) -> Alert:
         """Watch a condition from its newest sample on. The other keywords are the fields of `AlertRule`."""
-        return await self._add(await self._drafted(name, AlertRule(where=where, **rule)), self._settings.max_alerts)
+        return await self._add(await self._drafted(name, where, rule), self._settings.max_alerts)
 
-    async def _drafted(self, name: str, rule: AlertRule) -> Alert:
+    async def _drafted(self, name: str, where: str, given: Mapping[str, Any]) -> Alert:
+        try:
+            rule = AlertRule(where=checked_text(where, "the condition"), **given)
+        except ValidationError as error:
+            raise ConfigurationError(f"The alert is not valid: {explain(error)}.") from None
         fields = self._identity(name, rule.notify) | {
             "pending": read_length(rule.pending, "pending time"),
             "no_data_after": read_length(rule.no_data_after, "time with no data") or None,
@@ -61,12 +70,16 @@ class Alerts(Roster[Alert]):
         }
         if rule.parameters and not rule.run:
             raise ConfigurationError("There are parameters, but no routine to run with them.")
+        watched = await self._bounded(watcher_of(self._registry).prepare(self._settings, rule.where, rule.deadband))
+        return Alert(**fields, where=watched.where, meaning=watched.meaning, origin=watched.newest)
+
+    async def _bounded(self, work: Awaitable[Result]) -> Result:
+        """Under the limits of a step."""
         try:
             with called_by(Caller(self._user.name, self._settings.query_memory)):
-                watched = await watcher_of(self._registry).prepare(self._settings, rule.where, rule.deadband)
-        except CapabilityError as error:
-            raise ConfigurationError(str(error)) from error
-        return Alert(**fields, where=watched.where, meaning=watched.meaning, origin=watched.newest)
+                return await asyncio.wait_for(work, self._settings.step_timeout)
+        except (CapabilityError, TimeoutError) as error:
+            raise ConfigurationError(str(error) or f"It took over {self._settings.step_timeout:g} s.") from error
 
     async def history(self, name: str | None = None, limit: int = 100) -> list[Occurrence]:
         """Its episodes, its times with no data or a failing source, and who answered them. The newest is first."""

@@ -3,15 +3,17 @@
 import asyncio
 import logging
 import secrets
+from contextlib import suppress
 from datetime import datetime, timedelta
 
-from stepwell.capability.calling import Caller, called_by
+from stepwell.capability.calling import Caller, call_anywhere, called_by
 from stepwell.context.origin import now
 from stepwell.context.plain import for_display
-from stepwell.errors import AccessError, describe
+from stepwell.errors import AccessError, CapabilityError, describe
+from stepwell.language.times.instants import to_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.planning.compiler.parameters import parameter_names
-from stepwell.storage.database import Transaction
+from stepwell.storage.database import Mode, Transaction
 from stepwell.turn.graph.driver import Driver
 from stepwell.unattended import tables
 from stepwell.unattended.alerts import as_of_now
@@ -28,22 +30,22 @@ _HISTORY = timedelta(days=90)
 logger = logging.getLogger("stepwell")
 
 
-async def check(runner: Runner, driver: Driver, wanted: str, unless_since: datetime, *, is_thorough: bool) -> None:
-    """Unless another worker is checking it, or has done so since that time."""
+async def check(runner: Runner, driver: Driver, wanted: str, unless_since: datetime, *, is_thorough: bool) -> bool:
+    """False if another worker is checking it, or has done so since that time."""
     database, lock = driver.database, f"\talert {wanted}"
     async with database.lock_if_free(lock) as is_held:
         if not is_held:
-            return
+            return False
         alert, memory = await database.run(lambda tx: (tables.with_id(tx, Alert, wanted), tables.memory_of(tx, wanted)))
         if alert is None or (alert.checked and unless_since < alert.checked <= now()):
-            return
+            return False
         alert.checked = now()
         try:
             await runner.as_owner(alert)
         except AccessError as error:
             alert.state, alert.detail = "stopped", str(error)
             await database.run(lambda transaction: tables.put_state(transaction, alert, memory), "write", lock)
-            return
+            return True
         if is_thorough or not alert.looked_back or alert.checked - alert.looked_back > _LOOK_BACK_EVERY:
             alert.looked_back = alert.checked
         late = VERY_LATE if alert.looked_back == alert.checked else LATE
@@ -53,10 +55,14 @@ async def check(runner: Runner, driver: Driver, wanted: str, unless_since: datet
         test = "source = ? AND (ended IS NULL OR ended > ?)"
         known = await database.run(lambda tx: tables.entries(tx, Occurrence, test, wanted, tables.stamp(since)))
         judgement = Judgement(alert, known, now())
-        judgement.of_failure(seen) if isinstance(seen, str) else judgement.of_sighting(seen)
-        calls = _calls(driver, alert, next((one.episode for one in judgement.news[::-1] if one.episode), None))
-        mode = "durable" if judgement.news else "write"
-        await database.run(lambda transaction: _store(transaction, judgement, calls, memory), mode, lock)  # type: ignore[arg-type]
+        if isinstance(seen, str):
+            judgement.of_failure(seen)
+        else:
+            judgement.of_sighting(seen)
+        calls = await _calls(driver, alert, next((one.episode for one in judgement.news[::-1] if one.episode), None))
+        mode: Mode = "durable" if judgement.news else "write"
+        await database.run(lambda transaction: _store(transaction, judgement, calls, memory), mode, lock)
+        return True
 
 
 async def _look(driver: Driver, alert: Alert, since: datetime, memory: object) -> Sighting | str:
@@ -74,7 +80,7 @@ async def _look(driver: Driver, alert: Alert, since: datetime, memory: object) -
         return f"It took over {settings.step_timeout:g} s." if limit.expired() else for_display(describe(error))[:1000]
 
 
-def _calls(driver: Driver, alert: Alert, episode: Occurrence | None) -> list[Invocation]:
+async def _calls(driver: Driver, alert: Alert, episode: Occurrence | None) -> list[Invocation]:
     """A plot of the episode, and then the alert's routine."""
     if not (alert.run and episode):
         return []
@@ -82,14 +88,16 @@ def _calls(driver: Driver, alert: Alert, episode: Occurrence | None) -> list[Inv
     start, end = episode.start, max(episode.end or alert.newest or episode.start, episode.start + timedelta(seconds=1))
     margin = max(end - start, timedelta(hours=3))
 
-    def phrase(*ends: datetime) -> str:
-        return Interval(*(one.astimezone(settings.tz).replace(microsecond=0) for one in ends)).phrase  # type: ignore[arg-type]
+    def phrase(low: datetime, high: datetime) -> str:
+        return Interval.covering(to_micros(low), to_micros(high), settings.tz).phrase
 
     has = parameter_names(registry.capabilities[alert.run.name]) if alert.run.name in registry.capabilities else []
     filled = {
         name: value for name, value in [("during", phrase(start, end)), ("at", alert.shown(start))] if name in has
     }
-    picture = watcher_of(registry).picture(settings, alert.where, phrase(start - margin, end + margin / 3))
+    during, picture = phrase(start - margin, end + margin / 3), None
+    with suppress(CapabilityError):  # the data has changed since the look, and the message must not wait for that
+        picture = await call_anywhere(watcher_of(registry).picture, settings, alert.where, during)
     routine = Invocation(name=alert.run.name, parameters=filled | alert.run.parameters)
     return [picture, routine] if picture and picture.name in registry.capabilities else [routine]
 

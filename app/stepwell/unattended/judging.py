@@ -9,9 +9,6 @@ from stepwell.results.formatting import show_duration
 from stepwell.unattended.records import Alert, Occurrence, Trouble
 from stepwell.unattended.watching import Excursion, Sighting
 
-LEAST_WAIT = timedelta(minutes=1)
-"""Many loggers write in bursts, so no shorter silence is taken for no data."""
-
 
 @dataclass(frozen=True)
 class News:
@@ -35,27 +32,33 @@ class Judgement:
         self._pending: Excursion | None = None
 
     def of_failure(self, cause: str) -> None:
-        self._set_state(self._note_trouble("failing", f"It cannot be checked. {cause}", self._time))
+        self._set_state(self._note_trouble("failing", self._time, f"It cannot be checked. {cause}"))
 
     def of_sighting(self, seen: Sighting) -> None:
         alert = self.alert
-        if seen.newest > (alert.newest or alert.origin):
-            alert.arrived = self._time
-        arrived = alert.arrived or alert.created
-        self._follow(seen, self._time - arrived if seen.holds else timedelta())
-        alert.newest = seen.newest
-        # Silence is timed by when samples came, and not by their own times, so a logger whose clock is off is heard.
-        wait = alert.no_data_after or (seen.longest_wait and max(seen.longest_wait, LEAST_WAIT))
-        silent = f"There is no data: {seen.slowest} has had no sample since {alert.shown(seen.newest)}."
-        if seen.absent:
-            self._set_state(self._note_trouble("no_data", f"There is no data: {seen.absent}", self._time))
-        elif wait and self._time > arrived + wait:
-            self._set_state(self._note_trouble("no_data", silent, arrived + wait))
-        else:
-            self._end_trouble()
-            self._set_state("")
-            if wait and not alert.arrived and self._time > seen.newest + wait and alert.state == "ok":
-                alert.state, alert.detail = "no_data", silent  # it was so when the alert was made
+        self._follow(seen, self._time - self._heard("", seen.newest) if seen.holds else timedelta())
+        alert.newest, overdue, stale = seen.newest, list[tuple[datetime, str]](), ""
+        for one in seen.sampled:
+            # Silence is timed by when samples came, and not by their own times, so a logger that lags is heard.
+            heard, wait = self._heard(one.channel, one.newest), alert.no_data_after or one.longest_wait
+            text = f"There is no data: {one.channel} has had no sample since {alert.shown(one.newest)}."
+            overdue += [(heard + wait, text)] * (self._time > heard + wait)
+            stale = text if one.channel not in alert.heard and self._time > one.newest + wait else stale
+        overdue += [(self._time, f"There is no data: {seen.absent}")] * bool(seen.absent)
+        if overdue:
+            self._set_state(self._note_trouble("no_data", *min(overdue)))
+            return
+        self._end_trouble()
+        self._set_state("")
+        if stale and alert.state == "ok":  # it was so when the alert was made
+            alert.state, alert.detail = "no_data", stale
+
+    def _heard(self, channel: str, newest: datetime) -> datetime:
+        """When its newest sample was first found."""
+        known, time = self.alert.heard.get(channel, (self.alert.origin, self.alert.created))
+        if newest > known or (newest < known and channel in self.alert.heard):
+            self.alert.heard[channel] = newest, (time := self._time if newest > known else time)
+        return time
 
     def _follow(self, seen: Sighting, held: timedelta) -> None:
         """Each known episode goes on as the excursion that it overlaps. Those that are left are new."""
@@ -88,20 +91,22 @@ class Judgement:
         if known != before:
             self.changed.append(known)
         if known.end and not before.end:
-            self.news.append(News("ended", f"It has ended: {self.alert.meaning}, {self._span(known)}.", "success"))
+            span = self._span(known) if known.end > known.start else "is not so in the samples that have come since"
+            self.news.append(News("ended", f"It has ended: {known.member or self.alert.meaning}, {span}.", "success"))
         elif before.end and not known.end:
             self._fire(known)
 
     def _fire(self, episode: Occurrence) -> None:
-        meaning = self.alert.meaning
+        meaning = episode.member or self.alert.meaning
         text = f"{meaning}, {self._span(episode)}.{'' if episode.end else ' It is still going on.'}"
         self.news.append(News(meaning, text, "failure", episode))
 
     def _span(self, episode: Occurrence) -> str:
         start, end = self.alert.shown(episode.start), episode.end
+        start += " or before" * (episode.start == self.alert.origin)
         length = show_duration((end - episode.start).total_seconds()) if end else ""
         when = f"from {start} to {self.alert.shown(end)} ({length})" if end else f"since {start}"
-        return ", ".join(filter(None, [episode.member, when, episode.text]))
+        return ", ".join(filter(None, [when, episode.text]))
 
     def _entry(self, kind: Literal["episode"] | Trouble, start: datetime, text: str) -> Occurrence:
         self.changed.append(
@@ -109,7 +114,7 @@ class Judgement:
         )
         return self.changed[-1]
 
-    def _note_trouble(self, kind: Trouble, text: str, since: datetime) -> str:
+    def _note_trouble(self, kind: Trouble, since: datetime, text: str) -> str:
         alert = self.alert
         alert.troubled = alert.troubled or since
         if alert.told != kind and self._time - alert.troubled >= alert.pending:
@@ -130,12 +135,15 @@ class Judgement:
         self.alert.told = self.alert.troubled = None
 
     def _set_state(self, trouble: str) -> None:
-        alert, firing = self.alert, [one for one in self._episodes if not one.end]
+        alert, firing = self.alert, sorted((one for one in self._episodes if not one.end), key=lambda one: one.start)
         if alert.told:
             alert.state, alert.detail = alert.told, trouble
         elif firing:
             more = f", and {len(firing) - 1} more" * (len(firing) > 1)
-            alert.state, alert.detail = "firing", f"Firing {self._span(firing[0])}{more}. {trouble}".strip()
+            alert.state, alert.detail = (
+                "firing",
+                f"{firing[0].member or 'Firing'} {self._span(firing[0])}{more}. {trouble}".strip(),
+            )
         elif self._pending:
             alert.state, alert.detail = "pending", f"It has held since {alert.shown(self._pending.start)}."
         else:

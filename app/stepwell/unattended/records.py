@@ -70,8 +70,8 @@ class AlertState(_Kept):
     """When it last had bad news. An acknowledgement from before then no longer counts."""
     newest: datetime | None = None
     """The time up to which all its channels have samples."""
-    arrived: datetime | None = None
-    """When a check last found that `newest` had moved on."""
+    heard: dict[str, tuple[datetime, datetime]] = {}
+    """For each channel that has had a sample since it was made: the newest one's time, and when that was found."""
     troubled: datetime | None = None
     """Since when there has been no data, or no way to read it."""
     told: Trouble | None = None

@@ -30,7 +30,7 @@ KEPT_FOR, MOST_KEPT = timedelta(days=30), 100
 _MOST_ATTEMPTS = 10
 _MOST_COUNTED = 1000
 _LONGEST_ANSWER = 20_000
-_HEADLINES = {"answered": "", "needs_approval": " waits for approval", "cancelled": " was cancelled"}
+_HEADLINES = {"answered": "", "needs_approval": " asked for approval", "cancelled": " was cancelled"}
 logger = logging.getLogger("stepwell")
 
 

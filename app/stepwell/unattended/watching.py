@@ -3,6 +3,7 @@
 An application has alerts when one of its capabilities has a `Watcher` as its attribute `watcher`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Protocol
@@ -40,6 +41,16 @@ class Excursion:
 
 
 @dataclass(frozen=True)
+class Sampling:
+    channel: str
+    newest: datetime
+    until: datetime
+    """The end of that sample's hold."""
+    longest_wait: timedelta
+    """How long its next sample may take."""
+
+
+@dataclass(frozen=True)
 class Sighting:
     """What one check found."""
 
@@ -48,10 +59,8 @@ class Sighting:
     """All that end after `since`, the oldest first."""
     newest: datetime
     """The time up to which all channels have samples."""
-    slowest: str = ""
-    """The channel that has none after it."""
-    longest_wait: timedelta | None = None
-    """How long its next sample may take. None if it may take any time."""
+    sampled: Sequence[Sampling] = ()
+    """The channels whose next sample is due. One that is logged on change may be silent for any time."""
     absent: str = ""
     """A sentence, if the source itself says that it has no value."""
     holds: bool = False

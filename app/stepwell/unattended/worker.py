@@ -10,7 +10,7 @@ import random
 import secrets
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -31,10 +31,12 @@ from stepwell.unattended.standing import HEARTBEAT, TICK
 
 _RUNS_AT_ONCE = 4
 _PRUNE_SECONDS = 600
-_SLOW_SECONDS = 2
-"""A check that takes longer, as one on a source that is down does, goes on beside the next."""
-_CHECKS_AT_ONCE = 16
-_GIVE_WAY = 9
+_CHECK = "the check of the alert "
+_SLOW_SECONDS, _SLOW_AT_ONCE = 1, 8
+"""Checks are made in turn. Those that take longer, as on a source that is down, go on beside the others."""
+_FAREWELL_SECONDS = 5
+"""For runs and deliveries to end, when a server stops."""
+_GIVE_WAY = 5
 """While a turn runs, each check is followed by a pause so many times as long as it took."""
 logger = logging.getLogger("stepwell")
 
@@ -46,7 +48,8 @@ class UnattendedWorker:
         self._settings = driver.services.settings
         self._url = self._settings.url or url
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._running, self._checking = asyncio.Semaphore(_RUNS_AT_ONCE), asyncio.Semaphore(_CHECKS_AT_ONCE)
+        self._running, self._slow_checks = asyncio.Semaphore(_RUNS_AT_ONCE), asyncio.Semaphore(_SLOW_AT_ONCE)
+        self._slow: set[str] = set()
         self._told: set[tuple[str, datetime]] = set()
         self._failures: list[Exception] = []
 
@@ -83,6 +86,8 @@ class UnattendedWorker:
                 _every(_PRUNE_SECONDS, partial(prune, self._runner, self._driver)),
             )
         finally:
+            if begun := [task for what, task in self._tasks.items() if not what.startswith(_CHECK)]:
+                await asyncio.wait(begun, timeout=min(_FAREWELL_SECONDS, self._settings.shutdown_timeout))
             await self._stop_tasks()
             with suppress(StorageError):
                 await self._write(name, lambda transaction: transaction.query("DELETE FROM workers WHERE id = ?", name))
@@ -108,12 +113,18 @@ class UnattendedWorker:
         """In an order of its own, so that workers seldom meet."""
         alerts = await self._column("SELECT id FROM standing WHERE kind = 'alert'")
         for alert in random.sample(alerts, len(alerts)):
-            work = partial(check, self._runner, self._driver, alert, unless_since, is_thorough=is_thorough)
-            began = time.monotonic()
-            if task := self._start(f"the check of the alert {alert}", work, self._checking):
+            is_slow, began = alert in self._slow, time.monotonic()
+            work = partial(self._check, alert, unless_since, is_thorough)
+            task = self._start(_CHECK + alert, work, self._slow_checks if is_slow else None)
+            if task and not is_slow:
                 await asyncio.wait([task], timeout=_SLOW_SECONDS)
             if not self._driver.is_idle:
                 await asyncio.sleep(min(_GIVE_WAY * (time.monotonic() - began), 1))
+
+    async def _check(self, alert: str, unless_since: datetime, is_thorough: bool) -> None:
+        began = time.monotonic()
+        if await check(self._runner, self._driver, alert, unless_since, is_thorough=is_thorough):
+            (self._slow.add if time.monotonic() - began > _SLOW_SECONDS else self._slow.discard)(alert)
 
     async def _queue_runs(self) -> None:
         for schedule in await self._database.run(lambda transaction: tables.standing(transaction, Schedule)):
@@ -127,7 +138,7 @@ class UnattendedWorker:
     async def _start_deliveries(self, *, at_once: bool = False) -> None:
         for name in await self._column("SELECT DISTINCT destination FROM deliveries WHERE status = 'waiting'"):
             courier = Courier(self._runner, self._driver, name, self._url)
-            self._start(f"the delivery to {name}", partial(courier.deliver, at_once=at_once), asyncio.Semaphore())
+            self._start(f"the delivery to {name}", partial(courier.deliver, at_once=at_once))
 
     async def _tell_approvers(self) -> None:
         """Without the action's values, which only those who may decide it are to see."""
@@ -140,13 +151,13 @@ class UnattendedWorker:
         self._told = {(info.id, info.updated) for info in waiting}
 
     def _start(
-        self, what: str, work: Callable[[], Awaitable[None]], room: asyncio.Semaphore
+        self, what: str, work: Callable[[], Awaitable[None]], room: asyncio.Semaphore | None = None
     ) -> asyncio.Task[None] | None:
         """None if it is under way already. Its failure keeps nothing else from being done."""
 
         async def alone() -> None:
             try:
-                async with room:
+                async with room or nullcontext():
                     await work()
             except Exception as error:
                 logger.warning("Unattended work failed, in %s: %s", what, describe(error))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 
 from stepwell.errors import Unclear
-from stepwell.language.times.instants import from_micros, show_time
+from stepwell.language.times.instants import SECOND, from_micros, show_time
 from stepwell.language.times.phrases import Phrase
 from stepwell.language.times.points import MONTHS, MONTHS_IN, WEEKDAYS, Point
 
@@ -25,6 +25,11 @@ class Interval:
     def between(cls, start: int, end: int, zone: tzinfo) -> "Interval":
         """From two instants, in microseconds."""
         return cls(from_micros(start, zone), from_micros(end, zone))
+
+    @classmethod
+    def covering(cls, start: int, end: int, zone: tzinfo) -> "Interval":
+        """The same, widened to whole seconds."""
+        return cls.between(start - start % SECOND, end + -end % SECOND, zone)
 
     def overlaps(self, other: "Interval") -> bool:
         too_early = self.end and other.start and self.end <= other.start

@@ -59,7 +59,7 @@ class AlertCondition:
 
 def written_in_full(where: str, deadband: float | None, scope: Scope) -> str:
     """As a formula, with "the data stops" and a deadband written out."""
-    if not (where := " ".join(where.split())):
+    if not (where := where.strip()):
         raise QueryError("Give a condition, such as `flow < 160`, `the data stops` or `anything unusual`.")
     if _STOPS.fullmatch(where):
         where = written(joined("or", [call("missing", Name(one.name)) for one in _one_of_each_recording(scope)]))

@@ -1,7 +1,7 @@
 """One look at a condition, by the same query that `analyze` runs, over the end of the data."""
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import UTC, timedelta
 
 from stepwell.language.times.instants import DAY, HOUR, SECOND, from_micros, show_time, to_micros
 from stepwell.language.times.intervals import Interval
@@ -13,9 +13,10 @@ from stepwell.timeseries.query.result import Episode
 from stepwell.timeseries.query.run import episodes_in
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.channel import Channel
-from stepwell.unattended.judging import LEAST_WAIT
-from stepwell.unattended.watching import Excursion, Sighting
+from stepwell.unattended.watching import Excursion, Sampling, Sighting
 
+_LEAST_WAIT = 60 * SECOND
+"""Many loggers write in bursts, so no shorter silence is taken for no data."""
 _LATE_SAMPLES = 10
 """However slow a channel is, so many of its samples may be late."""
 
@@ -55,11 +56,13 @@ def _end_of(channel: Channel, scope: Scope, span: Interval, horizon: int | None)
     if newest is None:
         raise series.nothing_found("no values")
     spacing = series.timing.at(newest)
-    return DataEnd(channel.name, newest, newest + max(spacing.step, 1), spacing.step, 2 * spacing.gap_limit)
+    return DataEnd(
+        channel.name, newest, newest + max(spacing.step, 1), spacing.step, max(2 * spacing.gap_limit, _LEAST_WAIT)
+    )
 
 
 def _episodes(where: str, scope: Scope, low: int, high: int) -> list[Episode]:
-    during = Interval.between(low - low % SECOND, high + -high % SECOND, scope.zone).phrase
+    during = Interval.covering(low, high, scope.zone).phrase
     return sorted(episodes_in(Query(where=where, during=[during]), scope).episodes, key=lambda one: one.start)
 
 
@@ -67,8 +70,10 @@ def sighting(condition: AlertCondition, scope: Scope, since: int, origin: int, o
     """`opened` is the start of an episode that was going on at the last look."""
     ends = ends_of(condition, scope, since)
     due = [one for one in ends if one.step]
-    slowest = min(due, key=lambda one: one.newest + one.wait) if due else max(ends, key=lambda one: one.newest)
-    newest, high = min(one.newest for one in due or [slowest]), max(one.until for one in ends)
+    newest = min(one.newest for one in due) if due else max(one.newest for one in ends)
+    high = max(one.until for one in ends)
+    if condition.is_about_gaps and due:  # a channel is not missing just because another's last sample holds longer
+        high = min(one.until for one in due)
     since = max(origin, min(since, newest - min(_LATE_SAMPLES * max(one.step for one in ends), FURTHEST_BACK)))
     low = min(since, opened or since) if condition.needs.history else since
 
@@ -82,8 +87,10 @@ def sighting(condition: AlertCondition, scope: Scope, since: int, origin: int, o
         since=from_micros(since),
         excursions=kept,
         newest=from_micros(newest),
-        slowest=slowest.name,
-        longest_wait=timedelta(microseconds=slowest.wait) if due else None,
+        sampled=[
+            Sampling(one.name, from_micros(one.newest), from_micros(one.until), timedelta(microseconds=one.wait))
+            for one in due
+        ],
         absent="" if condition.is_about_gaps else absent,
         holds=not due and all(one.parts for one in condition.channels),
     )
@@ -91,11 +98,13 @@ def sighting(condition: AlertCondition, scope: Scope, since: int, origin: int, o
 
 def with_present_gap(seen: Sighting, scope: Scope) -> Sighting:
     """For a condition on gaps. A query ends with the data, so it does not see the gap that has not ended."""
-    if not seen.longest_wait or scope.now <= seen.newest + max(seen.longest_wait, LEAST_WAIT):
-        return replace(seen, longest_wait=None)
-    start, last = seen.newest + seen.longest_wait / 3, show_time(seen.newest.astimezone(scope.zone))
-    present = Excursion(start, scope.now.astimezone(start.tzinfo), True, f"after {seen.slowest}'s sample of {last}")
-    return replace(seen, longest_wait=None, excursions=[*(one for one in seen.excursions if one.end <= start), present])
+    now, excursions = scope.now.astimezone(UTC), seen.excursions
+    if overdue := [one for one in seen.sampled if now > one.newest + one.longest_wait]:
+        first = min(overdue, key=lambda one: one.newest)
+        last = show_time(first.newest.astimezone(scope.zone))
+        present = Excursion(first.until, now, True, f"after the sample of {first.channel} at {last}")
+        excursions = [*(one for one in excursions if one.end <= first.newest), present]
+    return replace(seen, sampled=(), excursions=excursions)
 
 
 def excursions(condition: AlertCondition, scope: Scope, low: int, high: int) -> list[Excursion]:
@@ -103,7 +112,7 @@ def excursions(condition: AlertCondition, scope: Scope, low: int, high: int) -> 
     if condition.unusual is not None:
         from stepwell.timeseries.analysis.anomalies import anomalies  # it needs NumPy
 
-        during = Interval.between(low - low % SECOND, high + -high % SECOND, scope.zone).phrase
+        during = Interval.covering(low, high, scope.zone).phrase
         odd = sorted(anomalies(scope, condition.unusual, [during]).episodes or [], key=lambda one: one.start)
         found = [(one, f"{one.channels[0]} at {one.furthest}, and usually {one.usual}", one.score, "") for one in odd]
     else:

@@ -201,7 +201,7 @@ def _trial(settings: Settings, watched: Watched, pending: timedelta) -> AlertTri
         trial.notes.append(
             f"The newest sample is of {last}. Unless more come, the alert will report that there is no data."
         )
-    during = Interval.between(low - low % SECOND, high + -high % SECOND, scope.zone).phrase
+    during = Interval.covering(low, high, scope.zone).phrase
     with suppress(RecordingError):  # there is nothing to plot
         shaded = [(to_micros(one.start), to_micros(one.end)) for one in fired[-500:]]
         panels = [
