@@ -1,13 +1,16 @@
 import asyncio
 import random
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
 from stepwell import AccessError, ConfigurationError, User
+from stepwell.assistant.assistant import driver_of
 from stepwell.timeseries import ChannelInfo, Source
 from stepwell.timeseries.alerts import polling, watcher
 from stepwell.timeseries.live.readings import Reading
+from stepwell.unattended.worker import UnattendedWorker
 from support.inboxes import mail_server
 from support.random_feed import alerts_and_queries
 
@@ -139,6 +142,44 @@ async def test_a_storm_becomes_one_summary(site, plant, hook):
     await site.tick()
     [summary] = hook.take()
     assert summary.startswith("11 messages from 11 alerts") and summary.count("lowest 50 Pa") == 11
+
+
+async def test_a_server_holds_a_chattering_alert_and_is_not_held_up_by_a_slow_one(
+    open_site, plant, hook, clock, monkeypatch
+):
+    site, look = await open_site(data=plant.file.parent, check_interval=0.1), watcher.RecordingsWatcher.look
+
+    async def hanging(self, settings, where, *others):
+        await asyncio.sleep(60 * (where == "dp < 0"))
+        return await look(self, settings, where, *others)
+
+    async def until(is_so):
+        async with asyncio.timeout(30):
+            while not await is_so():
+                await asyncio.sleep(0.02)
+
+    async def has_made(count):
+        return len(await site.messages.list()) == count
+
+    async def has_sent(count):
+        return len(hook.received) == count
+
+    monkeypatch.setattr(watcher.RecordingsWatcher, "look", hanging)
+    await site.alerts.add("stuck", "dp < 0")
+    await site.alerts.add("high", "dp > 230", no_data_after="1d", notify="ops")
+    serving = asyncio.create_task(UnattendedWorker(site, driver_of(site)).keep_working())
+    for new, count in ((10, 10), (10, 20), (2, 22)):
+        plant.add(*[240, 200] * new)
+        clock.move(minutes=-2 * new)  # so they all come at once
+        await until(partial(has_made, count))
+    await until(partial(has_sent, 10))
+    assert (await site.alerts.upkeep()).servers == 1
+    clock.move(minutes=10)
+    await until(partial(has_sent, 11))
+    assert hook.take()[-1].startswith("12 messages from the alert high")
+    serving.cancel()
+    await asyncio.wait([serving])
+    assert "Nothing is running the checks" in (await site.alerts.upkeep()).warning
 
 
 async def test_acknowledging_and_silencing_say_who_did_and_end(site, plant, hook):

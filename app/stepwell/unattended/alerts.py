@@ -28,7 +28,7 @@ FILLED_IN = ("during", "at")
 class AlertRule(BaseModel):
     """All that makes an alert, but for its name."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     where: str = Field(max_length=1000, description="A condition, `the data stops` or `anything unusual`.")
     pending: str | timedelta | None = Field(None, description="How long it must hold first, such as 10min.")

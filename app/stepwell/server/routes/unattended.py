@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from stepwell.server.dependencies import OperatorsAssistant, TheAssistant
 from stepwell.unattended.alerts import AlertRule
@@ -14,6 +15,7 @@ from stepwell.unattended.standing import Upkeep
 from stepwell.unattended.watching import AlertTrial
 
 router = APIRouter(tags=["Unattended work"])
+Name = Annotated[str, AfterValidator(unquote)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
@@ -60,23 +62,23 @@ async def add_alert(body: NewAlert, assistant: OperatorsAssistant) -> Alert:
 
 
 @router.get("/alerts/{name}/history")
-async def get_alert_history(name: str, assistant: TheAssistant, limit: Limit = 100) -> list[Occurrence]:
+async def get_alert_history(name: Name, assistant: TheAssistant, limit: Limit = 100) -> list[Occurrence]:
     """The newest first."""
     return await assistant.alerts.history(name, limit)
 
 
 @router.post("/alerts/{name}/ack")
-async def acknowledge_alert(name: str, assistant: OperatorsAssistant) -> Alert:
+async def acknowledge_alert(name: Name, assistant: OperatorsAssistant) -> Alert:
     return await assistant.alerts.acknowledge(name)
 
 
 @router.post("/alerts/{name}/silence")
-async def silence_alert(name: str, body: NewSilence, assistant: OperatorsAssistant) -> Alert:
+async def silence_alert(name: Name, body: NewSilence, assistant: OperatorsAssistant) -> Alert:
     return await assistant.alerts.silence(name, body.until)
 
 
 @router.delete("/alerts/{name}", status_code=204)
-async def remove_alert(name: str, assistant: OperatorsAssistant) -> None:
+async def remove_alert(name: Name, assistant: OperatorsAssistant) -> None:
     await assistant.alerts.remove(name)
 
 
@@ -94,13 +96,13 @@ async def add_schedule(body: NewSchedule, assistant: OperatorsAssistant, dry_run
 
 
 @router.get("/schedules/{name}/history")
-async def get_schedule_history(name: str, assistant: TheAssistant, limit: Limit = 100) -> list[RoutineRun]:
+async def get_schedule_history(name: Name, assistant: TheAssistant, limit: Limit = 100) -> list[RoutineRun]:
     """The newest first."""
     return await assistant.schedules.history(name, limit)
 
 
 @router.delete("/schedules/{name}", status_code=204)
-async def remove_schedule(name: str, assistant: OperatorsAssistant) -> None:
+async def remove_schedule(name: Name, assistant: OperatorsAssistant) -> None:
     await assistant.schedules.remove(name)
 
 
