@@ -1,6 +1,6 @@
 from typing import Any, ClassVar
 
-from stepwell import CapabilityContext
+from stepwell import CapabilityContext, Result
 from stepwell.timeseries.live import Reading
 
 
@@ -13,8 +13,14 @@ class LiveReadings(CapabilityContext):
     readings: list[Reading]
     written: str = ""  # the value whose write these readings confirm
 
-    def get_summary(self) -> dict[str, Any]:
+    def as_result(self) -> Result:
         answer = "; ".join(f"{reading.channel}: {reading.headline}" for reading in self.readings)
-        if self.written:
-            answer = f"Wrote {self.written} and read back {answer}"
-        return {"answer": answer, "readings": "\n".join(f"{r.channel}: {r.detail}" for r in self.readings)}
+        return Result(
+            headline=self.written and f"Wrote {self.written}",
+            answer=f"Wrote {self.written} and read back {answer}" if self.written else answer,
+            figures=[reading.figure for reading in self.readings],
+            method={"readings": "\n".join(f"{r.channel}: {r.detail}" for r in self.readings)},
+        )
+
+    def get_summary(self) -> dict[str, Any]:
+        return self.as_result().get_summary()

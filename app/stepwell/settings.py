@@ -29,6 +29,12 @@ _UPLOAD = re.compile(r"(?:^|/)(uploads/[0-9a-f]{32}/[0-9a-f]{16}/[^/]+)$")
 _POSTGRES = ("postgresql://", "postgres://")
 
 
+def _local_zone() -> ZoneInfo:
+    """A server's `Etc/UTC` is `UTC` to people."""
+    zone = tzlocal.get_localzone()
+    return ZoneInfo("UTC") if str(zone) == "Etc/UTC" else zone
+
+
 class Settings(BaseSettings):
     """Each field is also the variable `STEPWELL_<NAME>`, except those that models' own clients already use."""
 
@@ -44,7 +50,7 @@ class Settings(BaseSettings):
     db: str = Field(default_factory=lambda known: _default_db(known["project"]), repr=False)
     data: Path = Field(default_factory=lambda known: known["project"] / "data")
     documents: Path = Field(default_factory=lambda known: known["project"] / "documents")
-    tz: ZoneInfo = Field(default_factory=tzlocal.get_localzone)
+    tz: ZoneInfo = Field(default_factory=_local_zone)
     model: str | None = None
     embeddings: str | None = None
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")

@@ -6,6 +6,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from stepwell.results.views import view_of
+from stepwell.timeseries.output import plots
 from support.answers import first
 
 
@@ -31,7 +33,28 @@ async def test_a_morning_report_uses_the_sites_shift_and_limits(ask, site):
     assert first(turn).startswith("Morning report for 2023-06-03 20:00 to 2023-06-04 04:00: 1 excursion (in flow)")
     assert (row_of(turn, "flow")["lowest"], row_of(turn, "flow")["highest"]) == ("100 l/min", "123 l/min")
     page = saved(turn).read_text("utf-8")
-    assert "2023-06-03 22:00" in page and "data:image/png;base64" in page
+    assert "3 Jun 2023, 22:00 to 4 Jun 2023, 00:00 (2 h)" in page and "data:image/png;base64" in page
+
+
+@pytest.mark.parametrize(
+    ("request_", "level", "words"),
+    [
+        ("report for 3 May", "fine", "Every channel stayed within its limits"),
+        ("report for 3 June", "alarm", "1 excursion beyond limits"),
+        ("report for June", "alarm", "30 excursions beyond limits"),
+        ("report for 10 May", "warning", "1 gap in the data"),
+        ("report for 30 April to 1 May", "warning", "data for as little as 50% of the time"),
+        ("morning report", "alarm", "There is no data for last night"),
+    ],
+)
+async def test_a_report_is_fine_only_if_its_data_is_whole_and_within_limits(
+    ask, site, request_, level, words, monkeypatch
+):
+    monkeypatch.setattr(plots, "find_spec", lambda name: None)
+    await ask(request_)
+    (report,) = (await ask.assistant.context("t")).get_all_of_type("SAVED_FILE").values()
+    view = view_of(report.result)
+    assert (view.level, words in view.headline, len(view.events) <= 8) == (level, True, True), view.headline
 
 
 async def test_an_energy_report_has_real_dates_and_its_text_stays_text(ask, site):

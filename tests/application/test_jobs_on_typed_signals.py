@@ -74,7 +74,7 @@ async def test_anomalies_are_listed_and_drawn(run):
 
 async def test_what_changed_gives_the_times_and_values_of_samples(run):
     turn = await run("what_changed", {"at": "2025-05-09 09:03"})
-    assert first(turn) == "flow fell to 95.5 l/min (usually 202 l/min) from 2025-05-09 08:30"
+    assert first(turn) == "flow fell to 95.5 l/min (usually 202 l/min) from 2025-05-09 08:30 to 2025-05-09 10:00"
     turn = await run("what_changed", {"at": "2025-05-05 10:00"})
     assert first(turn).startswith("there is no data of any channel between 2025-05-05 08:00 and 2025-05-05 14:00")
     assert "as usual" not in turn.answer and not re.search(r"\bnan\b", turn.answer)

@@ -77,7 +77,7 @@ async def test_a_report_holds_the_plots_and_traces_each_number_to_its_file(ask):
     page = saved(await ask("Write a report of this thread")).read_text()
     _, plot, mean = page.split("<section>")
     assert 'src="data:image/png;base64,' in plot
-    assert all(text in mean for text in ("mean flow: 11.5 l/min", "plant.csv", "May 2023", "742 of flow"))
+    assert all(text in mean for text in ("mean flow", ">11.5<", "plant.csv", "May 2023", "742 of flow"))
     assert not re.search(r"https?://|<script", page)
 
 

@@ -54,6 +54,8 @@ ROUTES = {
     "GET /threads/{thread}/transcript": READERS,
     "GET /threads/{thread}/turns/{number}/step": READERS,
     "GET /threads/{thread}/turns/{number}/charts": READERS,
+    "GET /threads/{thread}/turns/{number}/table": READERS,
+    "POST /table": (ANYONE, {"name": "", "columns": [], "rows": []}),
     "POST /threads/{thread}/turns/{number}/rerun": (
         OWNERS,
         {"key": "write_page", "parameters": {"name": "a", "kind": "b"}},
@@ -124,7 +126,7 @@ def test_each_role_gets_what_it_may(team, route):
             known["upload"] = owner.post("/uploads?name=a.csv", content=b"x", headers=BYTES).json()["id"]
         if "{routine}" in path:
             known["routine"] = owner.post("/routines", json={"thread": thread, "name": f"r{thread}"}).json()["name"]
-        options = {"params": {"thread": thread, "key": key, "name": "read_gauge", "start": 1}}
+        options = {"params": {"thread": thread, "key": key, "name": "read_gauge", "start": 1, "context": f"PAGE.{key}"}}
         options["headers"] = {"X-Stepwell-Thread": thread} | (BYTES if isinstance(body, bytes) else {})
         if isinstance(body, bytes):
             options["content"] = body

@@ -2,10 +2,12 @@ import csv
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
+from stepwell import Assistant, Registry
 from stepwell.people import system_user
 
 BYTES = {"Content-Type": "application/octet-stream"}
@@ -70,9 +72,43 @@ def test_a_transcript_pages_and_each_turn_keeps_its_own_result(bundled, thread):
     earlier = bundled.get(f"/threads/{thread}/transcript?limit=2&before=3")
     assert (last["has_earlier"], earlier["has_earlier"]) == (True, False)
     for turn in earlier["turns"] + last["turns"]:
-        assert turn["blocks"][-1]["kind"] == "command" and f'"{turn["request"]} June"' in turn["blocks"][-1]["text"]
+        (block,) = turn["blocks"]
+        assert f'"{turn["request"]} June"' in block["result"]["repeat"]
         details = bundled.get(f"/threads/{thread}/turns/{turn['number']}/step?key=same")
-        assert details["outputs"]["QUERY_RESULT.same"][0]["text"] == turn["answer"].splitlines()[0]
+        assert details["outputs"]["QUERY_RESULT.same"] == [block]
+
+
+def test_a_table_sorts_filters_and_downloads_over_rows_that_the_state_has_no_room_for(bundled, thread):
+    bundled.post(f"/threads/{thread}/runs", name="analyze", parameters={"of": "flow", "per": "hour"})
+    (turn,) = bundled.get(f"/threads/{thread}/transcript")["turns"]
+    (block,) = turn["blocks"]
+    table = f"/{block['tables'][0]}"
+    assert (block["result"]["tables"][0]["count"], turn["files"]) == (1457, [])
+    lowest = bundled.get(f"{table}&sort=1&limit=1")["rows"][0]
+    assert (lowest["cells"], lowest["levels"]) == (["17 Jun 2025, 09:00", "96.2 l/min"], {"1": "alarm"})
+    assert bundled.get(f"{table}&filter=2025-06-30")["count"] == 24
+    saved = bundled.http.get(f"{table}&format=csv&sort=1&name=mean flow/hour")
+    assert 'filename="mean-flow-hour.csv"' in saved.headers["content-disposition"]
+    assert len(lines := saved.text.splitlines()) == 1458 and lines[1] == "2025-06-17 09:00:00+02:00,96.2"
+    assert bundled.http.get(f"{table}9").status_code == 404
+
+
+async def test_what_earlier_releases_stored_is_still_shown(bundled):
+    fixtures, texts = Path(__file__).parents[1] / "storage" / "fixtures", {}
+    async with Assistant.open(Registry(), db=bundled.db, embeddings="none") as assistant:
+        for version in (1, 3):
+            for name, export in json.loads(
+                (fixtures / f"format-{version}" / "bundled_threads.json").read_text()
+            ).items():
+                await assistant.threads.import_(export)
+                texts[name] = bundled.get(f"/threads/{export['thread']}/transcript")["turns"]
+    assert all(turn["blocks"] and "no longer fits" not in str(turn) for turns in texts.values() for turn in turns)
+    for turn in texts["jobs"][2:]:  # the plot and the jobs: each is one result, with all that its text had
+        (block,) = turn["blocks"]
+        assert turn["answer"].endswith(block["result"]["repeat"]) and block["result"]["headline"]
+        assert len(block["tables"]) == turn["answer"].count("\n\n| ")
+        assert all(bundled.get(f"/{table}&sort=0")["rows"] for table in block["tables"])
+    assert bundled.get("/threads/old/turns/4/charts?key=report") == []  # it did not store its range
 
 
 def test_running_a_step_again_takes_what_follows_from_it_and_asks_again(server, thread):

@@ -128,7 +128,7 @@ def test_a_drift_that_goes_on_is_no_anomaly_and_a_small_lasting_shift_is(record,
     scope = record(second, warming=N / 100 + noise() / 10, flow=np.round(32 + noise() / 2 - 1.5 * during(600, 1000)))
     baseline = "2024-01-01 00:00 to 2024-01-01 00:07"
     assert episodes(scope, baseline, second) == near(600, 1000, "flow", rows=8)
-    assert "warming" in anomalies(scope, [], [], baseline).lines["drifting, so only quick moves count"]
+    assert "warming" in anomalies(scope, [], [], baseline).method["drifting, so only quick moves count"]
 
 
 @either_way
@@ -151,8 +151,11 @@ def test_a_short_baseline_is_refused_or_said_to_be_short(record, noise):
         anomalies(scope, [], [], "2024-01-01 00:00 to 2024-01-01 05:00")
     with pytest.raises(RecordingError, match="no samples in March 2023"):
         anomalies(scope, [], [], "March 2023")
-    lines = anomalies(scope, [], ["February 2024"], "2024-01-01 to 2024-01-02").lines
-    assert "judged alone" in lines["little to learn from"] and lines["not judged, for too little data"] == "late"
+    lines = anomalies(scope, [], ["February 2024"], "2024-01-01 to 2024-01-02").get_summary()
+    assert (
+        "judged alone" in lines["little to learn from"]
+        and lines["warning"].removesuffix(" had too little data to be judged") == "late"
+    )
 
 
 def test_with_little_memory_slices_are_longer_and_a_spike_is_still_found(record, noise):
@@ -160,7 +163,7 @@ def test_with_little_memory_slices_are_longer_and_a_spike_is_still_found(record,
     scope = record(minute, x=noise(n.size) + 12 * (n == 20_001))
     with called_by(Caller(query_memory=100 * 10**6)):
         found = anomalies(scope, [], [])
-    assert "2 min" in found.lines["resolution"]
+    assert "2 min" in found.method["resolution"]
     assert [(one.start, one.end) for one in found.episodes] == [(START + 20_000 * minute, START + 20_002 * minute)]
 
 

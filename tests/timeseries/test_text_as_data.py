@@ -19,9 +19,10 @@ from stepwell.timeseries.capabilities.guidance import guidance_for
 from stepwell.timeseries.english.draft import Earlier
 from stepwell.timeseries.english.reader import read
 from stepwell.timeseries.output import plots
-from stepwell.timeseries.output.answers import first_line, table_of
+from stepwell.timeseries.output.answers import first_line
 from stepwell.timeseries.output.exports import export
 from stepwell.timeseries.output.panels import panels_of
+from stepwell.timeseries.output.query_results import result_for
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.formulas import parse, written
 from stepwell.timeseries.query.scope import Scope
@@ -428,7 +429,7 @@ def test_an_export_has_each_sample_s_group_and_the_notes(plant, tmp_path):
         Query(of=["speed"], measure=["samples"], per="reason"),
         ["the groups leave out 15 rows with no reason"],
     )
-    assert table_of(run_query(query, plant.folder, tz="UTC"))[0]["reason"] == "Jam"
+    assert result_for(run_query(query, plant.folder, tz="UTC")).tables[0].records()[0]["reason"] == "Jam"
     export(query, plant.scope, tmp_path / "out.csv", as_workbook=False)
     assert (tmp_path / "out.csv").read_text().splitlines()[1].endswith(",Jam,3.0")
     assert export(Query(per="reason"), plant.scope, tmp_path / "out.xlsx", as_workbook=True)[2] == notes

@@ -23,6 +23,7 @@ from stepwell.context.store import FIELD, Store
 from stepwell.errors import CapabilityError, describe
 from stepwell.planning.catalog import Catalog
 from stepwell.planning.embedded.choices import named
+from stepwell.results.result import Result
 from stepwell.turn.graph.driver import Driver
 
 LONGEST_TYPED = 1000
@@ -95,11 +96,12 @@ class PageHooks:
             ]
         return found[:_MOST_SUGGESTED]
 
-    async def data(self, search: str) -> list[Mapping[str, Any]]:
-        sections: list[Mapping[str, Any]] = []
+    async def data(self, search: str) -> list[Result | Mapping[str, Any]]:
+        sections: list[Result | Mapping[str, Any]] = []
         for name in self._having("page_data"):
             try:
-                sections += for_display(await self.call(name, "page_data", None, search) or [])
+                given = await self.call(name, "page_data", None, search) or []
+                sections += [one if isinstance(one, Result) else for_display(one) for one in given]
             except CapabilityError as error:
                 sections.append({"answer": str(error)})
         return sections

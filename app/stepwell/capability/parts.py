@@ -85,8 +85,8 @@ class ShowsOnPage:
         """Requests that work on the project's data, for an empty thread."""
         return ()
 
-    def page_data(self, search: str) -> Sequence[Mapping[str, Any]] | Awaitable[Sequence[Mapping[str, Any]]]:
-        """Sections of the Data screen, each in the form of a context's summary."""
+    def page_data(self, search: str) -> Sequence[object] | Awaitable[Sequence[object]]:
+        """Sections of the Data screen, each a `Result`, or in the form of a context's summary."""
         return ()
 
     def page_questions(self) -> Sequence[FileQuestion] | Awaitable[Sequence[FileQuestion]]:

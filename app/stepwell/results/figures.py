@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from numbers import Integral
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -47,6 +48,10 @@ class Figure:
                 self.value, self.kind, self.unit = value.isoformat()[:10], "time", DAYS
             case timedelta():
                 self.value, self.kind = value.total_seconds(), "duration"
+            case int() | str() | None:
+                pass
+            case _:  # a Decimal, or one of NumPy's numbers
+                self.value = int(value) if isinstance(value, Integral) else float(value)
 
     @property
     def moment(self) -> datetime:

@@ -40,7 +40,7 @@ def show_duration(seconds: float, *, in_days: bool = False) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def decimals_for(values: Sequence[float]) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from stepwell.results.figures import Level
+from stepwell.results.formatting import with_plain_dates
 from stepwell.results.result import Result
 from stepwell.results.text import CLOSING, LEAD, as_lines, as_table
 from stepwell.results.views import EventView, FigureView, ResultView, TableView, view_of
@@ -24,6 +25,7 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; color: var(--text) }
 body > section { margin-top: 1.5rem } body > section > h2 { font-size: 1.15rem; margin-bottom: .5rem }
 small { color: var(--muted) } pre { font-size: .75rem; line-height: 1.1; overflow-x: auto }
+.result + .result { margin-top: 1rem } .verdict { white-space: pre-line }
 .scroll { overflow-x: auto } th { padding: .35rem .7rem }
 """
 
@@ -40,6 +42,7 @@ def render(result: Result, form: Literal["text", "html"], pictures: Sequence[Pic
 
 def page(title: str, subtitle: str, sections: Iterable[tuple[str, str]]) -> bytes:
     """Each section is a heading, which may be empty, and HTML. It has the web page's own style for results."""
+    title, subtitle = with_plain_dates(title), with_plain_dates(subtitle)
     style = _STYLE + (Path(__file__).parents[1] / "server" / "web" / "results.css").read_text("utf-8")
     body = "".join(_tag("section", "", _text("h2", heading), html) for heading, html in sections)
     return (
@@ -69,7 +72,7 @@ def _named(text: str, view: ResultView) -> str:
 
 
 def _parts(view: ResultView, pictures: Sequence[Picture]) -> Iterator[str]:
-    yield _tag("p", "heading", _text("strong", view.title), _text("span", view.range))
+    yield _tag("p", "heading", _text("strong", view.title), _text("span", view.subject), _text("span", view.range))
     if view.headline:
         yield _tag("p", "verdict", _sign(view.level), _text("span", view.headline), level=view.level)
     yield _tag("div", "figures", *map(_figure, view.figures))

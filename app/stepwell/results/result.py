@@ -31,6 +31,7 @@ class Finding:
     """It follows the subject, as in "fell below its limit"."""
     start: Figure | None = None
     end: Figure | None = None
+    """Either may be given as a `datetime` or a `date`."""
     level: Level = ""
     figure: Figure | None = None
     """Its key value, such as the peak, with a label."""
@@ -41,8 +42,10 @@ class Finding:
         )
 
     def __str__(self) -> str:
-        key = f", {self.figure.label} {self.figure}".replace("  ", " ") if self.figure else ""
-        return f"{self.subject} {self.text}{key}".strip()
+        when = f"from {self.start} to {self.end}" if self.end else f"from {self.start}" if self.start else ""
+        key = f"{self.figure.label} {self.figure}".strip() if self.figure else ""
+        what = ", ".join(filter(None, [f"{self.subject} {self.text}".strip(), key, when]))
+        return f"{self.level}: {what}" if self.level else what
 
 
 @dataclass
@@ -99,9 +102,7 @@ class Result(CapabilityContext):
         for figure in () if self.answer else self.figures:
             remarks = ", ".join(filter(None, [figure.level, figure.note]))
             add(figure.label or LEAD, (str(figure) or "none") + f" ({remarks})" * bool(remarks))
-        if self.events:
-            events = ({"level": e.level, "event": str(e), "start": e.start, "end": e.end} for e in self.events)
-            summary["events"] = Table.of("", events).records()
+        add("events", "\n".join(map(str, self.events)))
         summary |= {table.name: table.records() for table in self.tables}
         add(PLOT, self.drawing)
         add("range", self.range + f" ({self.zone})" * bool(self.range and self.zone))

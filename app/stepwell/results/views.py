@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -63,6 +63,8 @@ class TableView:
 @dataclass
 class ResultView:
     title: str
+    subject: str
+    """The description of the one thing that it is about."""
     headline: str
     level: Level
     range: str
@@ -77,18 +79,27 @@ class ResultView:
 
 
 def view_of(result: Result, most_rows: int = MOST_SHOWN) -> ResultView:
-    title = with_plain_dates(result.title)
-    range_ = with_plain_dates(result.range)
+    def sentence(text: str) -> str:
+        """A name keeps its letter case."""
+        first = text.partition(" ")[0].rstrip(":,")
+        is_word = first.isalpha() and first.islower() and len(first) > 2 and first not in result.about
+        return with_plain_dates(text[0].upper() + text[1:] if is_word else text)
+
+    notes = defaultdict[tuple[str, Level], list[str]](list)
+    for note in result.notes:
+        notes[note.label, note.level].append(note.text)
+    is_of_one = len(result.about) == 1 and not result.events
     return ResultView(
-        title=title,
-        headline=with_plain_dates(result.headline or ("" if result.figures or title else result.answer)),
+        title=sentence(result.title),
+        subject=next(iter(result.about.values())) if is_of_one else "",
+        headline=sentence(result.headline or ("" if result.figures or result.title else result.answer)),
         level=worst([result.level, *(event.level for event in result.events)]),
-        range="" if range_ in title else range_,
+        range="" if result.range in result.title else with_plain_dates(result.range),
         figures=[_figure_view(one, _decimals(result.figures, one)) for one in result.figures],
         events=list(map(_event_view, result.events)),
         drawing=result.drawing,
         tables=[table_view(table, most_rows) for table in result.tables],
-        notes=[Remark(with_plain_dates(one.text), one.label, one.level) for one in result.notes],
+        notes=[Remark(with_plain_dates("\n".join(texts)), *kind) for kind, texts in notes.items()],
         method={name: text for name, text in (result.method | {"time zone": result.zone}).items() if text},
         about=result.about,
         repeat=result.repeat,
@@ -107,21 +118,21 @@ def _decimals(figures: Sequence[Figure], own: Figure) -> int | None:
 
 def _figure_view(figure: Figure, decimals: int | None = None) -> FigureView:
     unit = figure.unit if _is_number(figure) and not figure.text else ""
-    text, label, note = _brief(figure, decimals).removesuffix(unit), *map(with_plain_dates, (figure.label, figure.note))
+    text, label, note = brief(figure, decimals).removesuffix(unit), *map(with_plain_dates, (figure.label, figure.note))
     return FigureView(label, text.strip() or "none", unit, str(figure), figure.level, note)
 
 
-def _brief(figure: Figure, decimals: int | None = None) -> str:
+def brief(figure: Figure, decimals: int | None = None) -> str:
     if figure.kind == "number" and isinstance(figure.value, int | float) and not figure.text:
         return brief_number(figure.value, figure.unit, decimals)
-    return with_plain_dates(str(figure)) if figure.kind == "time" else str(figure)
+    return with_plain_dates(str(figure)) if figure.kind == "time" or figure.text else str(figure)
 
 
 def _event_view(event: Finding) -> EventView:
     when, stretch = " to ".join(str(one) for one in (event.start, event.end) if one), _stretch(event.start, event.end)
     if stretch and event.start:
         when += f" ({show_duration((stretch[1] - stretch[0]) / 1000, in_days=event.start.unit == DAYS)})"
-    figure = _figure_view(event.figure) if event.figure else None
+    figure = _figure_view(replace(event.figure, level="")) if event.figure else None  # the event has the level
     return EventView(event.subject, with_plain_dates(event.text), with_plain_dates(when), event.level, figure, stretch)
 
 
@@ -148,7 +159,7 @@ def _writer(table: Table) -> Callable[[Sequence[Figure]], list[str]]:
         for at, own in numbers.items()
         if len({one.unit for one in own}) == 1
     }
-    return lambda row: [_brief(figure, decimals.get(at)) for at, figure in enumerate(row)]
+    return lambda row: [brief(figure, decimals.get(at)) for at, figure in enumerate(row)]
 
 
 def table_view(table: Table, most_rows: int = MOST_SHOWN, like: Table | None = None) -> TableView:

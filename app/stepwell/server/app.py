@@ -28,6 +28,7 @@ from stepwell.server.routes import (
     people,
     routines,
     steps,
+    tables,
     threads,
     transcript,
     turns,
@@ -79,7 +80,7 @@ def build_app(assistant: Assistant, jobs: Jobs, identities: Identities) -> ASGIA
     )  # only for the description: the guard checks it
     for routes in (chat, ag_ui, threads, turns, transcript, steps, artifacts, inbox, routines, offers, uploads, people):
         app.include_router(routes.router, dependencies=described)
-    for routes in (unattended, metrics):
+    for routes in (unattended, tables, metrics):
         app.include_router(routes.router, dependencies=described)
     for kind in (StepwellError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, refuse)

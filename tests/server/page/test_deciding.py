@@ -119,7 +119,7 @@ async def test_a_routine_about_an_upload_asks_for_one(visit, bundled, thread):
     await card.get_by_label("Data, such as bench.csv").select_option(file["id"])
     await tab.check("routine-with-data")
     await card.get_by_role("button", name="Run").click()
-    await expect(tab.turns).to_contain_text("flow: 11")
+    await expect(tab.turns).to_contain_text("mean flow11")
 
 
 async def test_a_draft_is_only_for_the_one_who_typed_it(visit, serving):

@@ -3,6 +3,16 @@ import re
 
 from playwright.async_api import expect
 
+PHONE = {"width": 375, "height": 760}
+OUT_OF_VIEW_OR_BROKEN = """cells => cells.filter(cell => {
+    const words = [], walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/[a-z]+/gi)) {
+        words.push(new Range());
+        words.at(-1).setStart(walker.currentNode, word.index);
+        words.at(-1).setEnd(walker.currentNode, word.index + word[0].length);
+    }
+    return cell.getBoundingClientRect().right > innerWidth || words.some(word => word.getClientRects().length > 1);
+}).map(cell => cell.textContent)"""
 DROP = """([name, text]) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([text], name));
@@ -10,19 +20,35 @@ DROP = """([name, text]) => {
 }"""
 
 
-async def test_a_table_sorts_by_size_and_downloads(visit, bundled):
+async def test_a_table_sorts_filters_and_downloads_and_a_phone_has_every_figure_in_view(visit, bundled):
     tab = await visit(bundled)
     turn = await tab.ask("Episodes with supply temperature above 7.3")
-    lengths = turn.locator("td:nth-child(3)")
+    lengths = turn.locator(".table td:nth-child(3)")
     await tab.button("length").click()
-    await expect(lengths.first).to_have_text("30 min")
+    await expect(turn.locator("th[aria-sort=ascending]")).to_have_text("length")
     await tab.button("length").click()
     await expect(lengths.first).to_have_text("6 h")
+    await turn.get_by_role("button", name="17 Jun 2025, 09:00").click()
+    await expect(turn.locator("button.range")).to_contain_text(re.compile("17 Jun 2025, 03:00.*21:00"))
+    await turn.get_by_label("Filter the rows").fill("jun")
+    await tab.sees("33 of 37 rows match")
     await tab.check("table")
     async with tab.page.expect_download() as saving:
         await tab.button("Download CSV").click()
     with (await (await saving.value).path()).open(encoding="utf-8-sig") as file:
-        assert [row["length"] for row in csv.DictReader(file)] == await lengths.all_inner_texts()
+        rows = list(csv.DictReader(file))
+    assert (len(rows), rows[0]["length (h)"], rows[0]["peak (°C)"]) == (33, "6.0", "11.46")
+    assert "supply" in (await saving.value).suggested_filename
+
+    turn = await tab.ask("Morning report for 17 June 2025")
+    await expect(turn.locator(".verdict")).to_have_attribute("data-level", "alarm")
+    await expect(turn.locator(".events li").first).to_contain_text(re.compile("chilled water.*09:00 to 15:00.*11.46"))
+    assert not re.search(r"←\s*\[|Etc/|/files/|stepwell run", await turn.inner_text())
+    await tab.page.set_viewport_size(PHONE)
+    assert await turn.locator(".table td:not(:empty), .value").evaluate_all(OUT_OF_VIEW_OR_BROKEN) == []
+    await tab.button("Open report").click()
+    await expect(tab.page.frame_locator("iframe").get_by_role("img", name="flow (l/min)")).to_be_visible()
+    await tab.check("report")
 
 
 async def test_other_charts_draw_and_a_report_opens(visit, bundled):
@@ -31,20 +57,20 @@ async def test_other_charts_draw_and_a_report_opens(visit, bundled):
     await expect(turn.locator(".point").nth(1000)).to_be_attached()
     await tab.check("scatter")
     turn = await tab.ask("mean flow per day of the week")
-    await tab.button("Plot").click()
     await turn.locator(".charts").scroll_into_view_if_needed()
     await expect(turn.locator(".bars .point")).to_have_count(7)
     await tab.check("bars")
-    await tab.ask("Morning report for 17 June 2025")
-    await tab.button("Open report").click()
-    await expect(tab.page.frame_locator("iframe").get_by_role("img").first).to_be_visible()
-    await tab.check("report")
+    await tab.button("day of week").click()
+    await expect(turn.locator("th[aria-sort=ascending]")).to_be_visible()
+    await expect(turn.locator(".table td:first-child")).to_have_text(
+        [re.compile(day) for day in ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"]]
+    )
 
 
 async def test_channels_are_browsed_and_a_dropped_file_is_read_and_asked_about(visit, bundled):
     tab = await visit(bundled, path="#/data")
     rows = tab.page.locator("table").first.locator("tbody tr")
-    await expect(rows.filter(has_text="pump_power")).to_contain_text(re.compile("kW.*2025-05-01"))
+    await expect(rows.filter(has_text="pump_power")).to_contain_text(re.compile("kW.*1 May 2025"))
     await tab.check("data")
     await tab.page.get_by_label("Search the data").fill("temp")
     await expect(rows).to_have_count(2)
@@ -54,7 +80,7 @@ async def test_channels_are_browsed_and_a_dropped_file_is_read_and_asked_about(v
     await tab.check("upload")
     async with tab.page.expect_download() as saving:
         await tab.button("Download CSV").click()
-    assert '"\'=cmd"' in (await (await saving.value).path()).read_text()
+    assert ",'=cmd" in (await (await saving.value).path()).read_text()
     await expect(await tab.ask("mean `<b>level</b>`")).to_contain_text("2 m")
     await tab.ask("plot `<b>level</b>` and `=cmd`")
     await expect(tab.page.locator(".key tbody th")).to_have_text(["<b>level</b>m", "=cmd"])
@@ -81,15 +107,15 @@ async def test_the_form_takes_states_and_two_groupings_and_a_state_is_drawn_as_a
     await tab.dialog.get_by_label("Add to Grouping").click()
     await tab.dialog.get_by_label("Grouping 2").fill("mode")
     await tab.button("Run again").click()
-    await expect(tab.turns.last).to_contain_text("5 (2024-02-01, <b>RUN</b>), 8 (2024-02-01, %{x})")
+    await expect(tab.turns.last).to_contain_text(re.compile("5 1 Feb 2024, <b>RUN</b>.*8 1 Feb 2024, %{x}"))
     turn = await tab.ask("last force")
     await turn.locator(".figure").click()
     await tab.dialog.get_by_label("Add to Channel").click()
     await tab.dialog.get_by_label("Channel 2").fill("mode")
     await tab.button("Run again").click()
-    await expect(tab.turns.last).to_contain_text("last mode: %{x}")
+    await expect(tab.turns.last).to_contain_text("last mode%{x}")
     await tab.turns.last.get_by_role("button", name="Plot").click()
     await tab.turns.last.locator(".charts").scroll_into_view_if_needed()
-    await expect(tab.page.locator(".key")).to_contain_text(re.compile("force.*mode:%{x}<b>RUN</b>"))
-    await expect(tab.page.locator(".bars .point")).to_have_count(2)
+    await expect(tab.turns.last.locator(".key")).to_contain_text(re.compile("force.*mode:%{x}<b>RUN</b>"))
+    await expect(tab.turns.last.locator(".bars .point")).to_have_count(2)
     await tab.check("strip")

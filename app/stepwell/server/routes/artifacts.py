@@ -42,7 +42,7 @@ async def download_artifact(
     known = {artifact.digest: artifact for artifact in await list_artifacts(thread, assistant)}
     name, kind = (known[digest].name, known[digest].media_type) if digest in known else (digest, _BYTES)
     headers = {
-        "Content-Disposition": _attachment(name),
+        "Content-Disposition": attachment(name),
         "Content-Type": kind if _MEDIA_TYPE.fullmatch(kind) else _BYTES,
     }
     if inline and kind.partition(";")[0] in _SHOWN:
@@ -58,7 +58,7 @@ async def download_artifact(
     return StreamingResponse(body(), headers=headers)
 
 
-def _attachment(name: str) -> str:
+def attachment(name: str) -> str:
     """A plain name for clients such as curl, and the exact one for browsers. Neither names a folder."""
     exact = re.sub(r"[/\\\x00-\x1f]", "_", name[-200:])
     plain = re.sub(r"[^\w. -]", "_", exact, flags=re.ASCII)

@@ -11,7 +11,7 @@ from stepwell.capability.page import Chart, ListedChannel
 from stepwell.capability.parts import TypingHelp
 from stepwell.server.dependencies import OperatorsAssistant, TheAssistant, TheWindow
 from stepwell.server.refusals import Refusal
-from stepwell.server.routes.blocks import Block, blocks_of_summary
+from stepwell.server.routes.blocks import Block, block_of
 from stepwell.server.routes.uploads import file_of
 
 router = APIRouter(tags=["Project"])
@@ -73,7 +73,7 @@ async def help_with_typing(
 @router.get("/data")
 async def browse_data(hooks: TheHooks, search: Words = "") -> list[list[Block]]:
     """The sections that capabilities give, such as the channels and how their files were read."""
-    return [blocks_of_summary(section) for section in await hooks.data(search.strip())]
+    return [[block_of(section)] for section in await hooks.data(search.strip())]
 
 
 @router.get("/channels")

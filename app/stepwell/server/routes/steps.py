@@ -18,23 +18,21 @@ from stepwell.context.plain import for_display, from_plain, to_plain
 from stepwell.context.privacy import seen_by, withheld_from, withheld_record
 from stepwell.context.provenance import trace
 from stepwell.context.records import TurnRecord, turn_record
-from stepwell.context.rows import is_stored, members
+from stepwell.context.rows import is_stored
 from stepwell.context.state import PlannedStep
 from stepwell.context.store import FIELD, Store
 from stepwell.errors import ConfigurationError, PlanError
 from stepwell.planning.compiler.parameters import check_parameters, command_line
 from stepwell.server.dependencies import KnownThread, OwnThread, TheAssistant, TheJobs, TheWindow
 from stepwell.server.refusals import Refusal
-from stepwell.server.routes.blocks import Block, blocks_of_summary, table_block
+from stepwell.server.routes.blocks import Block, StoredResults
 from stepwell.server.routes.bodies import Rerun
 from stepwell.server.routes.rerunning import plan_again, step_with_the_values
 from stepwell.server.routes.turns import GIVES_A_TURN, run_job
 from stepwell.storage.database import Transaction
-from stepwell.turn.answers.results import whole_summary
 from stepwell.turn.graph.recording import record_so_far
 
 router = APIRouter(prefix="/threads/{thread}", tags=["Steps"])
-_MOST_SUMMARISED = 200
 Number = Annotated[int, Path(ge=1, lt=2**31)]
 
 
@@ -60,21 +58,11 @@ class StepDetails(BaseModel):
 async def get_step(thread: KnownThread, number: Number, key: str, assistant: TheAssistant) -> StepDetails:
     """A step's parameters, inputs and results as they were in its turn, and what they came from."""
     record, store, step = await _step(assistant, thread, number, key)
-    manager = ContextManager({FIELD: store}, assistant.registry.context_classes)
+    stored = StoredResults(thread, record, ContextManager({FIELD: store}, assistant.registry.context_classes))
     made = [ref for ref in refs_in(record.made) if ref.key == key]
 
     def shown(refs: list[Ref]) -> dict[str, list[Block]]:
-        stored = [(ref, members(store, [ref])) for ref in refs if is_stored(store, ref)]
-        return {
-            str(ref): blocks_of_summary(whole_summary(manager, ref))
-            if rows == [ref]
-            else [
-                table_block([whole_summary(manager, row) for row in rows[:_MOST_SUMMARISED]]).model_copy(
-                    update={"count": len(rows)}
-                )
-            ]
-            for ref, rows in stored
-        }
+        return {str(ref): [stored.block(ref)] for ref in refs if is_stored(store, ref)}
 
     own = step_with_the_values(record.steps, _planned(record, key), assistant.registry)
     fixed = _fixed_values(record, own)
@@ -101,7 +89,9 @@ async def get_charts(
     """A step's charts, from the data as it is now. With `start` and `end`, that stretch, in or out of its range."""
     record, store, step = await _step(assistant, thread, number, key)
     hooks = PageHooks(driver_of(assistant), store)
-    return await hooks.call(step["capability"], "page_charts", step, record.time, window) or []
+    charts: list[Chart] | None = await hooks.call(step["capability"], "page_charts", step, record.time, window)
+    stored = StoredResults(thread, record, ContextManager({FIELD: store}, assistant.registry.context_classes))
+    return stored.charts(key) if charts is None else charts
 
 
 @router.post("/turns/{number}/rerun", **GIVES_A_TURN)
@@ -137,7 +127,8 @@ def _planned(record: TurnRecord, key: str) -> dict[str, Any]:
     return next(step for step in record.steps if step["context_key"] == key)
 
 
-async def _step(assistant: Assistant, thread: str, number: int, key: str) -> tuple[TurnRecord, Store, PlannedStep]:
+async def turn_as_it_was(assistant: Assistant, thread: str, number: int) -> tuple[TurnRecord | None, Store]:
+    """Its record, and the store at its end, as far as the user may see them."""
     driver = driver_of(assistant)
 
     def read(transaction: Transaction) -> Store | None:
@@ -151,7 +142,11 @@ async def _step(assistant: Assistant, thread: str, number: int, key: str) -> tup
         record = record_so_far(runtime) if runtime.progress.number == number else None
         store = runtime.turn.store
     record = record and withheld_record(record, withheld_from(assistant.user, store))
-    store = seen_by(assistant.user, store)
+    return record, seen_by(assistant.user, store)
+
+
+async def _step(assistant: Assistant, thread: str, number: int, key: str) -> tuple[TurnRecord, Store, PlannedStep]:
+    record, store = await turn_as_it_was(assistant, thread, number)
     if record and any(step["context_key"] == key for step in record.steps):
         step, bound = _planned(record, key), next((one.bound for one in record.results if one.context_key == key), {})
         return record, store, cast(PlannedStep, step | {"parameters": step.get("parameters", {}) | bound})

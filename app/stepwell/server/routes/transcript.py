@@ -20,14 +20,15 @@ from stepwell.context.plain import for_display
 from stepwell.context.privacy import withheld_from, withheld_record
 from stepwell.context.records import Decision, StepResult, TurnRecord, thread_head, turn_record
 from stepwell.context.rows import is_stored
-from stepwell.context.store import FIELD, PASSAGES, Store
+from stepwell.context.store import FIELD, Store
+from stepwell.results.result import MORE_ROWS
 from stepwell.server.dependencies import KnownThread, TheAssistant
-from stepwell.server.routes.blocks import Block, blocks_of_answer
+from stepwell.server.routes.blocks import Block, StoredResults
 from stepwell.server.routes.inbox import Waiting, waiting_in
 from stepwell.storage.context_log import changes_by_turn
 from stepwell.storage.database import Transaction
 from stepwell.storage.thread_list import UNFINISHED, WAITING, ThreadInfo
-from stepwell.turn.answers.results import result_of, whole_summary
+from stepwell.turn.answers.results import whole_summary
 from stepwell.turn.graph.recording import record_so_far
 
 router = APIRouter(prefix="/threads/{thread}", tags=["Transcript"])
@@ -79,7 +80,7 @@ async def get_transcript(
     if info.status in (UNFINISHED, WAITING) and before == _LAST_TURN:
         runtime = await driver.looked_at(thread)
         if so_far := record_so_far(runtime):
-            view = _view(assistant, so_far, runtime.turn.store)
+            view = _view(assistant, thread, so_far, runtime.turn.store)
             known = {"status": info.status, "time": runtime.progress.began, "approvals": waiting_in(runtime)}
             unfinished = view.model_copy(update=known)
 
@@ -93,7 +94,7 @@ async def get_transcript(
         return found
 
     records = await driver.database.run(read, "read", thread)
-    turns = await asyncio.to_thread(lambda: [_view(assistant, *pair) for pair in records[-limit:]])
+    turns = await asyncio.to_thread(lambda: [_view(assistant, thread, *pair) for pair in records[-limit:]])
     if turns and unfinished and turns[-1].number == unfinished.number:  # it has ended meanwhile
         unfinished = None
     upload = PurePath(thread_head(records[-1][1]).attached).parent.name if records else ""
@@ -101,33 +102,35 @@ async def get_transcript(
     return Transcript(thread=info, turns=turns, has_earlier=has_earlier, unfinished=unfinished, upload=upload)
 
 
-def _view(assistant: Assistant, record: TurnRecord, store: Store) -> TurnView:
+def _view(assistant: Assistant, thread: str, record: TurnRecord, store: Store) -> TurnView:
     record = withheld_record(record, withheld_from(assistant.user, store))
     manager = ContextManager({FIELD: store}, assistant.registry.context_classes)
     results = {result.context_key: result for result in record.results}
     made = [ref for ref in refs_in(record.made) if ref.key in store.get(ref.type, ())]
     summaries = [(ref.key, whole_summary(manager, ref)) for ref in made]
-    found = [ref for ref in refs_in(record.made) if ref.type == PASSAGES]
-    summaries += [(ref.key, result_of(manager, ref).entries) for ref in found]
+    stored = StoredResults(thread, record, manager)
     steps, stated = [], _NUMBER.findall(_YEAR.sub("", record.response.partition("\n")[0]))
     for step in record.steps:
         result, capability = results.get(step["context_key"]), assistant.registry.capabilities.get(step["capability"])
         is_drawn = result is not None and result.status == "done" and result.elements is None
-        seconds, has_charts = record.seconds.get(step["context_key"]), is_drawn and has_hook(capability, "page_charts")
+        has_charts = is_drawn and (has_hook(capability, "page_charts") or bool(stored.charts(step["context_key"])))
+        seconds = record.seconds.get(step["context_key"])
         own = [summary for key, summary in summaries if key == step["context_key"]]
         figures = _among(stated, own)
         steps.append(
             StepView(plan=for_display(step), result=result, seconds=seconds, has_charts=has_charts, figures=figures)
         )
     fields, answer = [store[ref.type][ref.key] for ref in made], record.response
-    files = list(dict.fromkeys(artifacts_in(fields)))
+    blocks = stored.blocks_of(answer.replace(record.question.listing, "") if record.question else answer)
+    files = [one for one in dict.fromkeys(artifacts_in(fields)) if one.media_type != MORE_ROWS]
     for file, value in product(files, (value for own in fields for value in own.values() if isinstance(value, str))):
         if PurePath(value).name == file.name:  # the page offers the file, and its path on the server is of no use there
             answer = answer.replace(value, file.name)
+            blocks = [block.model_copy(update={"text": block.text.replace(value, file.name)}) for block in blocks]
     return TurnView(
         **{name: record[name] for name in ("number", "request", "asked_by", "time", "status", "decisions")},
         answer=answer,
-        blocks=blocks_of_answer(answer.replace(record.question.listing, "") if record.question else answer, summaries),
+        blocks=blocks,
         files=files,
         choices=record.question.choices if record.question else [],
         steps=steps,

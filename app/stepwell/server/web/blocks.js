@@ -1,19 +1,12 @@
 // The parts of an answer.
 
-import { button, h, toast } from "./dom.js";
-import { tableElement } from "./table.js";
+import { h } from "./dom.js";
+import { prose } from "./marks.js";
+import { resultElement } from "./result.js";
+
+export { prose };
 
 const LONGEST_LEAD = 100;
-
-/** Text, with what stands in backticks as code. @param {string} text */
-export const prose = (text) => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
-
-/** @param {string} text */
-export async function copy(text) {
-  if (!navigator.clipboard) throw new Error("The browser allows copying only over HTTPS. Select the text instead.");
-  await navigator.clipboard.writeText(text);
-  toast("Copied.");
-}
 
 /** A line such as `range: May 2025` gets its name set off. @param {string} line */
 function lineElement(line) {
@@ -26,24 +19,15 @@ function lineElement(line) {
 
 /**
  * @param {Block[]} blocks
- * @param {{lead?: (line: string) => Child[], drawing?: (block: Block) => HTMLElement | undefined}} [own] How to show the first line, and a drawing.
+ * @param {{lead?: (line: string) => Child[], result?: (block: Block, view: ResultView) => Parameters<typeof resultElement>[1]}} [own]
+ *   How to show the first line, and what to add to a result.
  */
 export function blockElements(blocks, own = {}) {
   return blocks.flatMap((block, at) => {
-    if (block.kind === "table") return [tableElement(block, block.step || "table")];
-    if (block.kind === "drawing") return [own.drawing?.(block) ?? h("pre", { tabindex: "0" }, block.text)];
+    if (block.result)
+      return [resultElement(block.result, { tables: block.tables, ...own.result?.(block, block.result) })];
     if (block.kind === "passage") {
       return [h("figure", { class: "passage" }, h("figcaption", {}, block.source), h("blockquote", {}, block.text))];
-    }
-    if (block.kind === "command") {
-      return [
-        h(
-          "div",
-          { class: "command" },
-          h("code", {}, block.text),
-          button("Copy", () => copy(block.text), "quiet"),
-        ),
-      ];
     }
     return block.text.split("\n").map((line, number) => {
       if (at || number || !own.lead || line.endsWith(":")) return lineElement(line);

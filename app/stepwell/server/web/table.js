@@ -1,54 +1,30 @@
-// A table that sorts and downloads.
+// A table. The server sorts, filters and writes it, so that each covers all its rows and not only those in view.
 
-import { button, fill, h, plural } from "./dom.js";
+import { address, call, request } from "./api.js";
+import { attempt, button, debounced, fill, h, plural } from "./dom.js";
+import { named, sign, zoomer } from "./marks.js";
 
 const FIRST_SHOWN = 100;
-/** @type {Record<string, number>} */
-const SECONDS = { day: 86400, days: 86400, h: 3600, min: 60, s: 1 };
-const NUMBER = /^[-+]?\d+(\.\d+)?(e[-+]?\d+)?/;
-const collator = new Intl.Collator("en", { numeric: true });
+const MOST_SHOWN = 10_000;
+const FEW = 12;
 
-/** The size of a quantity such as `-3.5 bar` or `2 h 30 min`; NaN for other text. @param {string} cell */
-function sizeOf(cell) {
-  if (/^(-?[\d.]+ (days?|h|min|s)( |$))+$/.test(cell)) {
-    const parts = [...cell.matchAll(/([\d.]+) (\w+)/g)].map(
-      ([, number, unit]) => Number(number) * (SECONDS[unit] ?? 1),
-    );
-    return parts.reduce((sum, part) => sum + part) * (cell.startsWith("-") ? -1 : 1);
-  }
-  return /^(%| \D.*)?$/.test(cell.replace(NUMBER, "")) ? Number.parseFloat(cell) : Number.NaN;
-}
-
-/** Quantities come before other text, and empty cells last, in either direction. @param {string} a @param {string} b @param {number} direction */
-function compare(a, b, direction) {
-  const [x, y] = [sizeOf(a), sizeOf(b)];
-  const rank = Number(!a) - Number(!b) || Number(Number.isNaN(x)) - Number(Number.isNaN(y));
-  return rank || direction * (Number.isNaN(x) ? collator.compare(a, b) : x - y);
-}
-
-/** No spreadsheet runs it as a formula. @param {string} cell */
-function asCsv(cell) {
-  const text = /^\s*[=+\-@]/.test(cell) && cell.replace(NUMBER, "") ? `'${cell}` : cell;
-  return `"${text.replaceAll('"', '""')}"`;
-}
-
-/** @param {string[][]} lines @param {string} name */
-function download(lines, name) {
-  const text = lines.map((line) => `${line.map(asCsv).join(",")}\r\n`).join("");
-  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  h("a", { href, download: `${name}.csv` }).click();
+/** @param {Response} response */
+async function save(response) {
+  const name = response.headers.get("Content-Disposition")?.match(/filename\*=UTF-8''(.*)/)?.[1] ?? "table";
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: decodeURIComponent(name) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** @param {Pick<Block, "columns" | "rows" | "count">} table @param {string} name */
-export function tableElement({ columns, rows, count }, name) {
-  let [ordered, shown, column, direction] = [rows, FIRST_SHOWN, -1, 1];
-  const isNumeric = columns.map((_, at) => rows.every((row) => !row[at] || !Number.isNaN(sizeOf(row[at]))));
-  /** @param {number} at */
-  const look = (at) => (isNumeric[at] ? "number" : rows.some((row) => row[at]?.length > 44) ? "long" : undefined);
-  const looks = columns.map((_, at) => look(at));
-  const body = h("tbody");
-  const more = button("Show all", () => draw(rows.length), "quiet");
+/**
+ * @param {TableView} whole @param {TableSource} source @param {string} name For a download.
+ * @param {Record<string, string>} about @param {(stretch: Stretch) => unknown} [zoom] For a click on a row that has a start and an end.
+ */
+export function tableElement(whole, source, name, about, zoom) {
+  const { columns, numeric } = whole;
+  let [sort, descending, limit, asked] = [-1, false, FIRST_SHOWN, 0];
+  const isLong = columns.map((_, at) => whole.rows.some(({ cells }) => (about[cells[at]] ?? cells[at])?.length > 24));
+  const looks = columns.map((_, at) => (isLong[at] ? "long" : numeric[at] ? "number" : undefined));
   const heads = columns.map((title, at) =>
     h(
       "th",
@@ -56,36 +32,73 @@ export function tableElement({ columns, rows, count }, name) {
       button(title || "–", () => sortBy(at)),
     ),
   );
+  const [body, size] = [h("tbody"), h("span", { "aria-live": "polite" })];
+  const scroller = h(
+    "div",
+    { class: "scroll", tabindex: "0" },
+    h("table", {}, h("thead", {}, h("tr", {}, ...heads)), body),
+  );
+  const oninput = debounced(() => attempt(() => load(FIRST_SHOWN)));
+  const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the rows", oninput });
+  const more = button("Show more", () => load(Math.min(limit * 10, MOST_SHOWN)), "quiet");
 
-  function draw(many = shown) {
-    shown = many;
-    more.hidden = shown >= rows.length;
-    fill(
-      body,
-      ...ordered
-        .slice(0, shown)
-        .map((row) => h("tr", {}, ...row.map((cell, at) => h("td", { class: looks[at] }, cell)))),
-    );
+  /** @param {string} format @returns {[string, string, unknown?]} */
+  function route(format) {
+    const order = sort < 0 ? {} : { sort, descending: String(descending) };
+    const query = address("", { ...order, filter: filter.value, limit, format, name: name.slice(0, 200) });
+    return typeof source === "string" ? ["GET", `${source}&${query.slice(1)}`] : ["POST", `table${query}`, source];
+  }
+  /** @param {number} many */
+  async function load(many) {
+    const [own, isMore] = [++asked, many > limit];
+    limit = many;
+    const view = await call(...route("json"));
+    if (own !== asked) return;
+    for (const head of heads) head.removeAttribute("aria-sort");
+    heads[sort]?.setAttribute("aria-sort", descending ? "descending" : "ascending");
+    draw(view);
+    if (!isMore) scroller.scrollTop = 0;
   }
   /** @param {number} at */
   function sortBy(at) {
-    heads[column]?.removeAttribute("aria-sort");
-    [direction, column] = [at === column ? -direction : 1, at];
-    heads[at].setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
-    ordered = rows.toSorted((a, b) => compare(a[at] ?? "", b[at] ?? "", direction));
-    draw();
+    [descending, sort] = [at === sort && !descending, at];
+    return load(limit);
   }
-  draw();
-  const size =
-    count > rows.length
-      ? `The first ${rows.length.toLocaleString("en")} of ${plural(count, "row")}`
-      : plural(count, "row");
-  const table = h("table", {}, h("thead", {}, h("tr", {}, ...heads)), body);
-  const save = button("Download CSV", () => download([columns, ...ordered], name), "quiet");
+  /** @param {TableView} view */
+  function draw({ rows, count }) {
+    const lines = rows.map(({ cells, levels, stretch }) =>
+      h(
+        "tr",
+        stretch && zoom ? { class: "zooms", onclick: () => zoom(stretch) } : {},
+        ...cells.map((cell, at) =>
+          h(
+            "td",
+            { class: looks[at], "data-label": columns[at], "data-level": levels[at] },
+            sign(levels[at]),
+            ...(stretch && zoom && columns[at] === "start" ? [zoomer(cell)] : cell ? named(cell, about) : []),
+          ),
+        ),
+      ),
+    );
+    fill(body, ...lines);
+    more.hidden = rows.length >= Math.min(count, MOST_SHOWN);
+    const all = plural(whole.count, "row");
+    const some = count < whole.count ? `${count.toLocaleString("en")} of ${all} match` : all;
+    const rest = whole.left_out
+      ? `; ${whole.left_out.toLocaleString("en")} more were not kept, and an export has all`
+      : "";
+    size.textContent = `${some}${rows.length < count ? `, ${rows.length.toLocaleString("en")} shown` : ""}${rest}`;
+  }
+  draw(whole);
+  const downloads = [
+    ["csv", "CSV"],
+    ["xlsx", "Excel"],
+  ].map(([format, label]) => button(`Download ${label}`, async () => save(await request(...route(format))), "quiet"));
   return h(
     "div",
-    { class: "table" },
-    h("div", { class: "scroll", tabindex: "0" }, table),
-    h("div", { class: "tools" }, h("span", {}, size), more, save),
+    { class: `table${columns.length > 3 ? " many" : ""}${whole.count > FEW ? " tall" : ""}` },
+    !["", "table"].includes(whole.name) && h("h3", { class: "caption" }, whole.name),
+    scroller,
+    h("div", { class: "tools" }, size, more, whole.count > FEW && filter, ...downloads),
   );
 }

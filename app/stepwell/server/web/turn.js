@@ -1,11 +1,12 @@
 // A finished turn.
 
-import { threadPath } from "./api.js";
-import { blockElements, copy, prose } from "./blocks.js";
+import { get, threadPath } from "./api.js";
+import { blockElements, prose } from "./blocks.js";
 import { chartsElement } from "./charts.js";
 import { chipsElement } from "./chips.js";
 import { badge, button, dialog, h } from "./dom.js";
 import { planElement } from "./plan.js";
+import { copy, smallPlot } from "./result.js";
 import { me } from "./session.js";
 import { openStep } from "./step.js";
 import { showTime, timeElement } from "./times.js";
@@ -62,21 +63,38 @@ export function turnElement(thread, turn) {
   /** @param {StepView} step */
   const open = (step) => openStep(thread, turn.number, step);
   const undrawn = new Set(turn.steps.filter((step) => step.has_charts).map((step) => step.plan.context_key));
+  /** A lone figure has a small plot, and whatever has more to show has the full one. @param {Block} block @param {ResultView} view */
+  function beside({ step: key }, view) {
+    const step = turn.steps.find(({ plan }) => plan.context_key === key);
+    const explain = step && (() => open(step));
+    const hasMore = !!view.drawing || view.events.length > 0 || view.tables.length > 0;
+    if (hasMore && undrawn.delete(key)) return { explain, chart: chartsElement(thread, turn.number, key) };
+    const load = async () => (await get(`${threadPath(thread.id)}/turns/${turn.number}/charts`, { key }))[0]?.lines[0];
+    return { explain, small: undrawn.has(key) && view.figures.length === 1 ? smallPlot(load) : undefined };
+  }
   const answer = h(
     "div",
     { class: "answer", "data-status": turn.status },
     ...blockElements(turn.blocks, {
       lead: (line) => (turn.status === "answered" ? withSources(line, turn, open) : prose(line)),
-      drawing: (block) => (undrawn.delete(block.step) ? chartsElement(thread, turn.number, block.step) : undefined),
+      result: beside,
     }),
-    ...turn.files.map((file) => fileElement(thread, file)),
   );
+  // The steps fold away with the method, unless they say what went wrong.
+  const [steps, method] = [planElement(turn.steps, open), [...answer.querySelectorAll(".method")].at(-1)];
+  const files = turn.files.map((file) => fileElement(thread, file));
+  if (method) method.before(...files);
+  else answer.append(...files);
+  const isFolded = !!steps && !!method && turn.status === "answered";
+  if (isFolded) method.append(steps);
   const plot = button(
     "Plot",
     () => {
-      answer.append(...[...undrawn].map((key) => chartsElement(thread, turn.number, key)));
+      const charts = [...undrawn].map((key) => chartsElement(thread, turn.number, key));
+      if (method) method.before(...charts);
+      else answer.append(...charts);
       plot.remove();
-      answer.lastElementChild?.scrollIntoView({ block: "nearest" });
+      charts.at(-1)?.scrollIntoView({ block: "nearest" });
     },
     "quiet",
   );
@@ -99,7 +117,7 @@ export function turnElement(thread, turn) {
       answer,
       choices.length > 0 && h("div", { class: "choices" }, ...choices),
       ...turn.decisions.slice(-20).map(decisionElement),
-      planElement(turn.steps, open),
+      !isFolded && steps,
     ),
     h(
       "div",

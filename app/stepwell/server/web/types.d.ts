@@ -30,14 +30,55 @@ interface Status {
   running: boolean;
   all_running: string[];
 }
+type Level = "" | "fine" | "warning" | "alarm";
+interface FigureView {
+  label: string;
+  text: string;
+  unit: string;
+  exact: string;
+  level: Level;
+  note: string;
+}
+interface EventView {
+  subject: string;
+  text: string;
+  when: string;
+  level: Level;
+  figure: FigureView | null;
+  stretch: Stretch | null;
+}
+interface TableView {
+  name: string;
+  columns: string[];
+  numeric: boolean[];
+  rows: { cells: string[]; levels: Record<number, Level>; stretch: Stretch | null }[];
+  count: number;
+  left_out: number;
+}
+interface ResultView {
+  title: string;
+  subject: string;
+  headline: string;
+  level: Level;
+  range: string;
+  figures: FigureView[];
+  events: EventView[];
+  drawing: string;
+  tables: TableView[];
+  notes: { text: string; label: string; level: Level }[];
+  method: Record<string, string>;
+  about: Record<string, string>;
+  repeat: string;
+}
+/** A stored table's address, or else the table itself. */
+type TableSource = string | object;
 interface Block {
-  kind: "text" | "table" | "drawing" | "command" | "passage";
+  kind: "text" | "passage" | "result";
   text: string;
   source: string;
   step: string;
-  columns: string[];
-  rows: string[][];
-  count: number;
+  result: ResultView | null;
+  tables: TableSource[];
 }
 interface Artifact {
   digest: string;

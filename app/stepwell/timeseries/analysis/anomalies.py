@@ -1,13 +1,17 @@
 """The episodes in which channels did not behave as they normally do, and the channels that are responsible."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from statistics import median_low
 
 import numpy as np
 
 from stepwell.language.times.instants import DAY, SECOND, from_micros
 from stepwell.language.times.intervals import Interval
-from stepwell.timeseries.analysis.findings import AnomalousEpisode, Findings
+from stepwell.results.figures import Figure, Table
+from stepwell.results.result import Finding
+from stepwell.results.views import brief
+from stepwell.timeseries.analysis.findings import AnomalousEpisode, Findings, described, judged, listed
 from stepwell.timeseries.analysis.grid import (
     Grid,
     Mask,
@@ -19,14 +23,14 @@ from stepwell.timeseries.analysis.grid import (
 )
 from stepwell.timeseries.analysis.limits import chosen_channels
 from stepwell.timeseries.analysis.normal import FEWEST, FEWEST_TOGETHER, Departure, Normal, departures, learn
-from stepwell.timeseries.formatting import plural, show_duration, show_number
+from stepwell.timeseries.formatting import plural, show_duration
 from stepwell.timeseries.problems import QueryError, RecordingError, in_field
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.series import Series
 
 _SURROUNDINGS = 28  # times the range: with no baseline, at least this much of the recording is learned from
-_POINTED_TO, _MOST_KEPT = 10, 1000
+_LISTED, _POINTED_TO, _MOST_KEPT = 5, 10, 1000
 _PATTERNS = {"daily": "daily cycle", "weekly": "weekly cycle", "drift": "drifting, so only quick moves count"}
 
 
@@ -35,19 +39,19 @@ def anomalies(scope: Scope, names: Sequence[str], during: Sequence[str], baselin
     channels = [one for one in chosen_channels(scope, names) if names or one.is_recorded]
     names = list(dict.fromkeys(one.name for one in channels))
     ranges, series = _recorded(scope, channels, during, "during")
-    judged, most = [_hull(map(_sampled, own)) for own in series], most_slices(len(names))
+    looked_at, most = [_hull(map(_sampled, own)) for own in series], most_slices(len(names))
     sampled = [one for one in series[0] if not one.holds] or series[0]
-    step = median_low(one.timing.at(sum(judged[0]) // 2).step for one in sampled) or SECOND
+    step = median_low(one.timing.at(sum(looked_at[0]) // 2).step for one in sampled) or SECOND
     if baseline:
         (known,), (own,) = _recorded(scope, channels, [baseline], "baseline")
         usual, source = _hull(map(_sampled, own)), known.label
     else:
-        usual = _around(judged, _hull(one.baseline.bounds for own in series for one in own), most * step)
+        usual = _around(looked_at, _hull(one.baseline.bounds for own in series for one in own), most * step)
         source = "the data itself, less what stands out. Give a `baseline` that was normal to find more"
-    stretches = [usual, *(one for one in judged if not usual[0] <= one[0] <= one[1] <= usual[1])]
+    stretches = [usual, *(one for one in looked_at if not usual[0] <= one[0] <= one[1] <= usual[1])]
     size = slice_size(step, sum(high - low for low, high in stretches), most)
     grid = read_grid(scope, names, stretches, step, size)
-    learned, asked = grid.within([usual]), grid.within([(low - size + step, high) for low, high in judged])
+    learned, asked = grid.within([usual]), grid.within([(low - size + step, high) for low, high in looked_at])
     if (count := int(np.isfinite(grid.means[learned]).sum(0).max())) < FEWEST:
         what = "samples" if size == step else f"slices of {show_duration(size / 1e6)}"
         advice = ". Give a longer `baseline`" + ", or a shorter range" * (size > step) if baseline else ""
@@ -60,27 +64,46 @@ def anomalies(scope: Scope, names: Sequence[str], during: Sequence[str], baselin
     if not is_judged.any():
         raise RecordingError(f"No channel has data both in {ranges[0].label} and in the time to learn from.")
     strongest = departures(grid, normal, asked)
-    episodes = [_episode(scope, names, grid, normal, one, step) for one in strongest[:_MOST_KEPT]]
-    found = Findings(f"anomalous episodes in {_named(names, is_judged, 3)}: {len(strongest):,}", episodes=episodes)
-    found.found = [Interval(one.start, one.end).phrase for one in episodes[:_POINTED_TO]]
-    if len(strongest) > _MOST_KEPT:
-        found.lines["left out"] = f"all but the {_MOST_KEPT:,} strongest episodes"
-    found.lines |= {"range": f"{'; '.join(one.label for one in ranges)} ({scope.zone})", "learned from": source}
+    found = _listed(scope, [_episode(scope, names, grid, normal, one, step) for one in strongest[:_MOST_KEPT]])
+    found.answer = f"anomalous episodes in {_named(names, is_judged, 3)}: {len(strongest):,}"
+    found.title = f"anomalies in {_named(names, is_judged, 3)}"
+    found.headline = plural(len(strongest), "unusual episode") if strongest else "Nothing unusual"
+    found.note(f"all but the {_MOST_KEPT:,} strongest episodes" * (len(strongest) > _MOST_KEPT), "left out")
+    found.range, found.zone = "; ".join(one.label for one in ranges), str(scope.zone)
+    found.method["learned from"] = source
     for pattern, words in _PATTERNS.items():
         if (has_it := np.array([pattern in own for own in normal.patterns])).any():
-            found.lines[words] = _named(names, has_it)
+            found.method[words] = _named(names, has_it)
     if not is_judged.all():
-        found.lines["not judged, for too little data"] = _named(names, ~is_judged)
+        found.note(f"{_named(names, ~is_judged)} had too little data to be judged", "warning", "warning")
     if count < FEWEST_TOGETHER:
-        found.lines["little to learn from"] = f"under {FEWEST_TOGETHER} samples, so each channel is judged alone"
-    elif usual[1] - usual[0] < 1.9 * DAY and any(high - low > DAY for low, high in judged) and baseline:
-        found.lines["little to learn from"] = "under two days, so a daily cycle would not be known"
+        found.note(f"under {FEWEST_TOGETHER} samples, so each channel is judged alone", "little to learn from")
+    elif usual[1] - usual[0] < 1.9 * DAY and any(high - low > DAY for low, high in looked_at) and baseline:
+        found.note("under two days, so a daily cycle would not be known", "little to learn from")
     if size > step:
-        found.lines["resolution"] = f"the mean, lowest and highest of each {show_duration(size / 1e6)}"
-    found.lines["method"] = (
+        found.method["resolution"] = f"the mean, lowest and highest of each {show_duration(size / 1e6)}"
+    found.method["method"] = (
         "each channel is compared with its usual value, and with a prediction from all channels; "
         "a score above 1 is beyond what is normal. Unusual need not mean faulty"
     )
+    return found
+
+
+def _listed(scope: Scope, episodes: list[tuple[AnomalousEpisode, Figure, Figure]]) -> Findings:
+    """Each comes with its first channel's furthest and usual value. The strongest are events."""
+    found = Findings(episodes=[one for one, _, _ in episodes], level="warning" if episodes else "fine")
+    found.found = [Interval(one.start, one.end).phrase for one, _, _ in episodes[:_POINTED_TO]]
+    for one, furthest, usual in episodes[:_LISTED]:
+        text = f"usually {brief(usual)}" + f"; also {listed(one.channels[1:], 4)}" * (len(one.channels) > 1)
+        start, end, peak = Figure(one.start), Figure(one.end), replace(furthest, note="")
+        found.events.append(Finding(one.channels[0], text, start, end, furthest.level or "warning", peak))
+    rows = (
+        {"start": one.start, "end": one.end, "channels": ", ".join(one.channels)}
+        | {"furthest": furthest, "usual": usual, "score": one.score}
+        for one, furthest, usual in episodes
+    )
+    found.tables = [Table.of("episodes", rows)] * bool(episodes)
+    found.about = described(scope, (event.subject for event in found.events))
     return found
 
 
@@ -119,9 +142,9 @@ def _hull(stretches: Iterable[Stretch]) -> Stretch:
     return min(starts), max(ends)
 
 
-def _around(judged: Sequence[Stretch], whole: Stretch, room: int) -> Stretch:
+def _around(looked_at: Sequence[Stretch], whole: Stretch, room: int) -> Stretch:
     """The part of the whole that is nearest to the ranges, so that a range which is unusual throughout is found."""
-    low, high = _hull(judged)
+    low, high = _hull(looked_at)
     length = max(room, _SURROUNDINGS * (high - low))
     start = max(whole[0], min((low + high - length) // 2, whole[1] - length))
     return start, min(whole[1], start + length)
@@ -134,7 +157,7 @@ def _named(names: Sequence[str], chosen: Mask, most: int = 12) -> str:
 
 def _episode(
     scope: Scope, names: Sequence[str], grid: Grid, normal: Normal, departure: Departure, step: int
-) -> AnomalousEpisode:
+) -> tuple[AnomalousEpisode, Figure, Figure]:
     """It ends when its last slice's samples do, and no later than the next sample."""
     rows, column, last = departure.rows, departure.channels[0], departure.rows.stop - 1
     following = int(grid.times[last] + grid.size - (grid.times[last] - grid.starts[last]) // step * step)
@@ -144,5 +167,6 @@ def _episode(
     side, row = np.unravel_index(np.nanargmax(np.abs(samples - expected)), samples.shape)
     curve = grid.curves[column]
     assert curve
-    furthest, usual = (show_number(curve.shown(float(one)), curve.unit) for one in (samples[side, row], expected[row]))
-    return AnomalousEpisode(start, end, [names[at] for at in departure.channels], furthest, usual, departure.score)
+    furthest = judged(scope, names[column], curve.shown(float(samples[side, row])), curve.unit, "furthest")
+    usual, channels = Figure(curve.shown(float(expected[row])), curve.unit), [names[at] for at in departure.channels]
+    return AnomalousEpisode(start, end, channels, str(furthest), str(usual), departure.score), furthest, usual

@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 import numpy as np
 
 from stepwell.language.times.instants import HOUR, SECOND, from_micros, to_micros
 from stepwell.language.times.intervals import Interval
+from stepwell.results.figures import Figure, Table
+from stepwell.results.result import Finding
+from stepwell.results.views import brief
 from stepwell.timeseries import database
-from stepwell.timeseries.analysis.findings import Findings, Table, noted_table
+from stepwell.timeseries.analysis.findings import Findings, dated, described, judged, listed, noted_table
 from stepwell.timeseries.analysis.grid import Grid, Values, curve_of, if_recorded, read_grid, sliced
 from stepwell.timeseries.analysis.limits import chosen_channels
 from stepwell.timeseries.analysis.normal import Normal, departures, learn
-from stepwell.timeseries.formatting import show_duration, show_number, show_time
+from stepwell.timeseries.formatting import plural, show_duration
 from stepwell.timeseries.problems import QueryError, RecordingError, in_field
 from stepwell.timeseries.query.curves import Curve, curves_in
 from stepwell.timeseries.query.formulas import Name, call, written
@@ -31,6 +35,7 @@ _LARGEST = 1000.0  # a move of a channel that had never moved counts as so many
 _REACH = 12  # usual intervals on each side of an instant, and at least three hours
 _PAST = 28  # times the window
 _SLICES = 96
+_MOST_EVENTS = 6
 _MOST_LAGS = 48
 _LONGEST_LAG = 6 * HOUR  # for samples within a day: further off, the daily cycle meets itself
 _MOST_POINTS = 50_000
@@ -43,6 +48,8 @@ class _Move:
     size: float
     """In robust standard deviations."""
     onset: int | None
+    end: int | None
+    """None if it lasts to the end of the window."""
     usual: float
     extreme: float
     has_risen: bool
@@ -75,10 +82,10 @@ def what_changed(scope: Scope, at: str, names: Sequence[str] = ()) -> Findings:
     is_past = grid.times < low
     normal = learn(grid, is_past, is_trusted=False)
     blamed = {at for one in departures(grid, normal, ~is_past) for at in one.channels}
-    moves, skipped, outages = list[_Move](), list[str](), defaultdict[str, list[str]](list)
+    moves, skipped, outages = list[_Move](), list[str](), defaultdict[tuple[datetime, datetime], list[str]](list)
     for column, channel in enumerate(channels):
         move = _move(channel.name, grid, normal, column, int(is_past.sum()), is_blamed=column in blamed)
-        outage = ""
+        outage = None
         with if_recorded():
             outage = _outage(scope, channel, asked, Interval.between(start, 2 * high - start, scope.zone))
         if outage:
@@ -88,26 +95,30 @@ def what_changed(scope: Scope, at: str, names: Sequence[str] = ()) -> Findings:
         elif not outage:
             skipped.append(channel.name)
     window = Interval.between(low, high, scope.zone)
-    found = _ranked(scope, moves, window, skipped, in_days=all(series.is_daily for series in there))
+    in_days = all(series.is_daily for series in there)
+    found = _ranked(scope, moves, window, len(channels), in_days=in_days)
     if sum(map(len, outages.values())) == len(channels) and not any(move.onset for move in moves):
-        found.answer = "what happened then cannot be told"
-    for outage, own in outages.items():
-        named = "any channel" if 1 < len(own) == len(channels) else ", ".join(own[:4]) + ", …" * (len(own) > 4)
-        found.answer = f"there is no data of {named} {outage}; {found.answer}"
-    if noted := noted_table(scope.noted(window, names)):
-        found.tables["noted at the time"] = noted
+        found.answer = found.headline = "what happened then cannot be told"
+    for edges, own in outages.items():
+        (since, until), named = (dated(edge, in_days) for edge in edges), listed(own, 4)
+        text = f"there is no data of {'any channel' if 1 < len(own) == len(channels) else named}"
+        found.answer, found.level = f"{text} between {since} and {until}; {found.answer}", "warning"
+        found.events.insert(0, Finding("", text, since, until, "warning"))
+    found.note(listed(skipped, 12), "too little data")
+    found.note(NO_PROOF)
+    if (noted := noted_table(scope.noted(window, names))).rows:
+        found.tables.append(noted)
     return found
 
 
-def _outage(scope: Scope, channel: Channel, asked: Interval, around: Interval) -> str:
-    """The gap that takes up most of the time that was asked about, in words; empty if there is none."""
+def _outage(scope: Scope, channel: Channel, asked: Interval, around: Interval) -> tuple[datetime, datetime] | None:
+    """The gap that takes up most of the time that was asked about."""
     assert asked.start and asked.end
     query = Query(measure=["episodes"], where=written(call("gap", Name(channel.name))), during=[around.phrase])
-    gaps = answer(query, scope)
-    for gap in gaps.episodes:
+    for gap in answer(query, scope).episodes:
         if min(gap.end, asked.end) - max(gap.start, asked.start) > (asked.end - asked.start) / 2:
-            return f"between {' and '.join(show_time(edge, in_days=gaps.in_days) for edge in (gap.start, gap.end))}"
-    return ""
+            return gap.start, gap.end
+    return None
 
 
 def _move(name: str, grid: Grid, normal: Normal, column: int, before: int, *, is_blamed: bool) -> _Move | None:
@@ -120,7 +131,7 @@ def _move(name: str, grid: Grid, normal: Normal, column: int, before: int, *, is
         (1, grid.highs, rises) if np.nanmax(rises[before:]) >= np.nanmax(falls[before:]) else (-1, grid.lows, falls)
     )
     peak = onset = before + int(np.nanargmax(scores[before:]))
-    under_way, since = min(_UNDER_WAY, scores[peak] / 2), None
+    under_way, since, until = min(_UNDER_WAY, scores[peak] / 2), None, None
     if is_blamed or normal.level[before:, column].max() > 1:
         while onset > 0 and scores[onset - 1] >= under_way:
             onset -= 1
@@ -129,11 +140,13 @@ def _move(name: str, grid: Grid, normal: Normal, column: int, before: int, *, is
         first = f"SELECT min(t) FROM ({curve.on_a_line}) WHERE t >= {start} AND t < {start + grid.size}"
         since = database.query(f"{first} AND {way} * v >= {level!r}")[0][0] or int(grid.times[onset])
         peak = before + int(np.argmax(np.where(scores >= under_way, way * extremes[:, column], -np.inf)[before:]))
+        until = next(map(int, grid.times[peak:][scores[peak:] < under_way]), None)
     usual, extreme = (curve.shown(float(one)) for one in (expected[peak], extremes[peak, column]))
-    return _Move(name, curve.unit, min(float(np.nanmax(scores[before:])), _LARGEST), since, usual, extreme, way > 0)
+    size = min(float(np.nanmax(scores[before:])), _LARGEST)
+    return _Move(name, curve.unit, size, since, until, usual, extreme, way > 0)
 
 
-def _ranked(scope: Scope, moves: list[_Move], window: Interval, skipped: list[str], *, in_days: bool) -> Findings:
+def _ranked(scope: Scope, moves: list[_Move], window: Interval, channels: int, *, in_days: bool) -> Findings:
     assert window.start and window.end
     length = to_micros(window.end) - to_micros(window.start)
     earliest = to_micros(window.start) - length
@@ -147,26 +160,39 @@ def _ranked(scope: Scope, moves: list[_Move], window: Interval, skipped: list[st
         late = max((move.onset or first) - first, 0) / length
         return move.onset is None, (move.onset or earliest) < earliest, -np.log1p(move.size) / (1 + 4 * late)
 
-    rows: Table = []
+    found, rows, said = Findings(title="what changed", range=window.label, found=[window.phrase]), [], []
+    found.zone = str(scope.zone)
     for move in sorted(moves, key=rank):
-        onset = "" if move.onset is None else show_time(from_micros(move.onset, scope.zone), in_days=in_days)
-        way = ("rose" if move.has_risen else "fell") if onset else "no data then" if move.is_out else "as usual"
-        row = {"channel": move.name, "moved": way, "from": onset, "usual": show_number(move.usual, move.unit)}
-        rows.append({**row, "furthest": show_number(move.extreme, move.unit), "deviations": round(move.size, 1)})
-    moved = [
-        f"{row['channel']} {row['moved']} to {row['furthest']} (usually {row['usual']}) from {row['from']}"
-        for row in rows
-        if row["from"]
-    ]
-    nothing = "no channel moved far from its own past" if rows else "no channel has enough past to compare with"
-    past = show_duration(_PAST * length / 1e6, in_days=True)
-    lines = {
-        "range": f"{window.label} ({scope.zone}), against the {past} before",
-        "method": "a channel has moved if `list_anomalies` would say so; deviations are robust standard deviations",
-        **({"too little data": ", ".join(skipped[:12])} if skipped else {}),
-        "note": NO_PROOF,
+        start, end = (
+            dated(from_micros(edge, scope.zone), in_days) if edge else None for edge in (move.onset, move.end)
+        )
+        way = ("rose" if move.has_risen else "fell") if start else "no data then" if move.is_out else "as usual"
+        usual, furthest = Figure(move.usual, move.unit), judged(scope, move.name, move.extreme, move.unit)
+        row = {"channel": move.name, "moved": way, "start": start, "end": end, "usual": usual, "furthest": furthest}
+        rows.append(row | {"size": Figure(round(move.size, 1), "σ")})
+        if start:
+            said.append(f"{move.name} {way} to {furthest} (usually {usual}) from {start}" + f" to {end}" * bool(end))
+            text = ", ".join(
+                filter(None, [f"{way} from its usual {brief(usual)}", furthest.note, "and stayed so" * (not end)])
+            )
+            peak = replace(furthest, label="highest" if move.has_risen else "lowest", note="")
+            found.events.append(Finding(move.name, text, start, end, furthest.level or "warning", peak))
+    moved = [event.subject for event in found.events]
+    if moved:
+        found.headline = f"{len(moved)} of {plural(channels, 'channel')} moved"
+        found.answer = said[0] + f"; also moved: {listed(moved[1:], 6)}" * (len(moved) > 1)
+    else:
+        found.headline = (
+            "no channel moved far from its own past" if rows else "no channel has enough past to compare with"
+        )
+        found.answer, found.level = found.headline, "fine" if rows else "warning"
+    found.events, found.tables = found.events[:_MOST_EVENTS], [Table.of("channels", rows)] * bool(rows)
+    found.about = described(scope, (move.name for move in moves))
+    found.method = {
+        "compared with": f"the {show_duration(_PAST * length / 1e6, in_days=True)} before",
+        "method": "a channel has moved if `list_anomalies` would say so; σ is its robust standard deviation",
     }
-    return Findings("; ".join(moved[:3]) or nothing, {"channels": rows} if rows else {}, lines, [window.phrase])
+    return found
 
 
 def find_related(scope: Scope, query: Query) -> Findings:
@@ -193,26 +219,28 @@ def find_related(scope: Scope, query: Query) -> Findings:
             best = max(map(abs, by_lag.values()))
             lag = min((lag for lag, r in by_lag.items() if abs(r) >= best - 0.01), key=abs)
             found.append((by_lag[lag], by_lag.get(0), lag * size, channel.name))
-    rows: Table = [
+    found.sort(key=lambda one: -abs(one[0]))
+    rows = [
         {
             "channel": other,
             "correlation": round(r, 3),
-            "lag": _lag_in_words(lag, own),
+            "lag": _lag(lag, own),
             "with no lag": at_once and round(at_once, 3),
         }
-        for r, at_once, lag, other in sorted(found, key=lambda one: -abs(one[0]))
+        for r, at_once, lag, other in found
     ]
-    first = ", ".join(f"{row['channel']} ({row['correlation']}, {row['lag']})" for row in rows[:3])
-    lines = {
-        "range": f"{span.label} ({scope.zone})",
-        "method": "Pearson's r, at the lag at which it is strongest",
-        "note": NO_PROOF,
-    }
-    return Findings(
-        f"what goes with {own.name}: {first or 'no other channel varies at the same times'}",
-        {"channels": rows} if rows else {},
-        lines,
+    result = Findings(title=f"what goes with {own.name}", range=span.label, zone=str(scope.zone))
+    result.figures = [Figure(round(r, 3), label=other, note=str(_lag(lag, own))) for r, _, lag, other in found[:3]]
+    result.headline = "" if found else "no other channel varies at the same times"
+    first = ", ".join(f"{one.label} ({one.value}, {one.note})" for one in result.figures)
+    result.answer, result.tables = (
+        f"{result.title}: {first or result.headline}",
+        [Table.of("channels", rows)] * bool(rows),
     )
+    result.about = described(scope, (other for *_, other in found))
+    result.method["method"] = "Pearson's r, at the lag at which it is strongest"
+    result.note(NO_PROOF)
+    return result
 
 
 def _lagged(x: Values, y: Values, most: int) -> dict[int, float]:
@@ -226,6 +254,7 @@ def _lagged(x: Values, y: Values, most: int) -> dict[int, float]:
     return found
 
 
-def _lag_in_words(lag: int, own: Curve) -> str:
+def _lag(lag: int, own: Curve) -> Figure:
     length = show_duration(abs(lag) / 1e6, in_days=own.series.is_daily)
-    return f"{length} {'earlier' if lag > 0 else 'later'}" if lag else "no lag"
+    text = f"{length} {'earlier' if lag > 0 else 'later'}" if lag else "no lag"
+    return Figure(timedelta(microseconds=-lag), text=text)

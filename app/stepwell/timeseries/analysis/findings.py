@@ -1,16 +1,17 @@
-"""What a job gives."""
+"""What a job gives, and the figures that jobs share."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
 
-from stepwell.timeseries.formatting import show_time
+from stepwell.results.figures import DAYS, Figure, Table
+from stepwell.results.formatting import brief_number
+from stepwell.results.result import Result
+from stepwell.timeseries.query.scope import Scope
 
-Table = list[dict[str, str | float | int | None]]
-
-
-def noted_table(notes: Iterable[tuple[datetime, str]]) -> Table:
-    return [{"time": show_time(time), "note": text} for time, text in notes]
+ENOUGH_DATA = 0.9
+"""With data for less of the time than this, a result has a warning."""
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,44 @@ class AnomalousEpisode:
     score: float
 
 
-@dataclass
-class Findings:
-    answer: str
-    """The first line."""
-    tables: dict[str, Table] = field(default_factory=dict)
-    lines: dict[str, str] = field(default_factory=dict)
-    """What else the user should know, by its heading."""
-    found: list[str] = field(default_factory=list)
+class Findings(Result):
+    found: list[str] = []
     """The stretches of time that it points to, as `during` takes them."""
     episodes: list[AnomalousEpisode] | None = None
     """Strongest first. None if the job looks for none."""
-    drawing: str = ""
+
+
+def dated(when: datetime | timedelta | None, in_days: bool = False) -> Figure:
+    """A time or a duration, in days for data that has at most one sample a day."""
+    return Figure(when, DAYS * in_days)
+
+
+def share(part: float | None, decimals: int = 1, *, signed: bool = False) -> Figure:
+    """A fraction, as a percentage."""
+    return Figure(None) if part is None else Figure(100 * part, "%", text=f"{part:{'+' * signed}.{decimals}%}")
+
+
+def judged(scope: Scope, name: str, value: float | None, unit: str, label: str = "") -> Figure:
+    """A value of a channel. It is an alarm if it is in the channel's unit, and beyond its limits."""
+    figure, limits, entry = Figure(value, unit, label), scope.limits_of(name), _entry(scope, name)
+    if value is not None and not limits.low <= value <= limits.high and entry and entry.unit in ("", unit):
+        side, limit = ("below", limits.low) if value < limits.low else ("above", limits.high)
+        figure.level, figure.note = "alarm", f"{side} its limit of {brief_number(limit, unit)}"
+    return figure
+
+
+def described(scope: Scope, names: Iterable[str]) -> dict[str, str]:
+    own = ((name, _entry(scope, name)) for name in names)
+    return {name: one.description for name, one in own if one and 0 < len(one.description) <= 100}
+
+
+def _entry(scope: Scope, name: str) -> Any:
+    return scope.recordings.by_name.get(name) or scope.recordings.site.calculated.get(name)
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + ", …" * (len(names) > most)
+
+
+def noted_table(notes: Iterable[tuple[datetime, str]]) -> Table:
+    return Table.of("noted at the time", ({"time": time, "note": text} for time, text in notes))

@@ -2,6 +2,8 @@
 
 from fnmatch import fnmatchcase
 
+from stepwell.results.figures import Table
+from stepwell.results.result import Remark
 from stepwell.timeseries.analysis.findings import Findings
 from stepwell.timeseries.formatting import plural
 from stepwell.timeseries.problems import QueryError, RecordingError
@@ -26,23 +28,21 @@ def inspection(scope: Scope, file: str = "") -> Findings:
     if file and not chosen and not refused:
         raise QueryError(f"In `file`: {recordings.name} has no file `{file}`.")
     files = len({piece.file for table in chosen for piece in table.pieces})
-    outcome = Findings(f"{plural(files, 'file')} read" + f", and {len(refused)} not" * bool(refused))
+    outcome = Findings(headline=f"{plural(files, 'file')} read" + f", and {len(refused)} not" * bool(refused))
     for table in chosen[:_MOST_FILES]:
         title = f"{table.name} {table.sheet}".strip()
-        title += " (next block)" * (title in outcome.lines)
+        title += " (next block)" * any(title == note.label for note in outcome.notes)
         with unasked():
-            outcome.lines[title] = "\n".join(f"- {line}" for line in _account(table, tables[table], scope))
-        columns = [one for one in table.layout.columns[:_MOST_COLUMNS] if one.name]
-        outcome.tables[f"first rows of {title}"] = [
-            {one.name: "".join(row[one.index : one.index + 1]) for one in columns}
-            for row in table.layout.first_rows[:3]
-        ]
-    more = {
-        "more": f"{len(chosen) - _MOST_FILES:,} are not shown. Name one with file=NAME." * (len(chosen) > _MOST_FILES),
-        "sources": ", ".join(f"{name} ({one.source.kind})" for name, one in recordings.archives.items() if not file),
-        "not read": "\n".join(refused[:20]),
-    }
-    outcome.lines |= {name: text for name, text in more.items() if text}
+            outcome.notes.append(
+                Remark("\n".join(f"- {line}" for line in _account(table, tables[table], scope)), title)
+            )
+        columns, rows = [one for one in table.layout.columns[:_MOST_COLUMNS] if one.name], table.layout.first_rows[:3]
+        cells = ({one.name: "".join(row[one.index : one.index + 1]) for one in columns} for row in rows)
+        outcome.tables.append(Table.of(f"first rows of {title}", cells))
+    more = f"{len(chosen) - _MOST_FILES:,} are not shown. Name one with file=NAME."
+    outcome.note(more * (len(chosen) > _MOST_FILES), "more")
+    outcome.note(", ".join(f"{n} ({one.source.kind})" for n, one in recordings.archives.items() if not file), "sources")
+    outcome.note("\n".join(refused[:20]), "not read", "warning")
     return outcome
 
 

@@ -4,16 +4,16 @@ import math
 from collections.abc import Sequence
 
 from stepwell.capability.page import ListedChannel
-from stepwell.timeseries.analysis.findings import Findings, Table
-from stepwell.timeseries.analysis.matches import matches
-from stepwell.timeseries.formatting import plural, show_duration
+from stepwell.results.figures import Figure
+from stepwell.timeseries.analysis.findings import Findings
+from stepwell.timeseries.analysis.matches import channel_list, matches
+from stepwell.timeseries.formatting import show_duration
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.files.doubts import unasked
 
 _MOST_LISTED = 100
-_MOST_IN_A_LINE = 12
 
 
 def browsed(scope: Scope, search: str) -> Findings:
@@ -23,7 +23,7 @@ def browsed(scope: Scope, search: str) -> Findings:
     if not (found := _with_words(scope, search)):
         return matches(scope, search)
     listed = inventory(scope, found)
-    return Findings(listed.answer, listed.tables, {name: text for name, text in listed.lines.items() if name == "more"})
+    return listed.model_copy(update={"notes": [note for note in listed.notes if note.label == "more"]})
 
 
 def _with_words(scope: Scope, search: str) -> list[Channel]:
@@ -52,7 +52,7 @@ def inventory(scope: Scope, only: Sequence[Channel] = ()) -> Findings:
     recordings, site = scope.recordings, scope.recordings.site
     recordings.require_channels()
     channels, refused = only or (*recordings.channels, *recordings.texts), list(recordings.refused)
-    rows: Table = []
+    rows: list[dict[str, object]] = []
     spans: dict[object, tuple[str, str]] = {}
     for channel in channels[:_MOST_LISTED]:
         own = tuple((part.table, part.key) for part in channel.parts)  # a table's columns share their times
@@ -71,21 +71,14 @@ def inventory(scope: Scope, only: Sequence[Channel] = ()) -> Findings:
             {
                 "channel": channel.name,
                 "unit": "text" if channel.is_text else channel.unit,
-                "span": spans[own][0],
+                "span": Figure(spans[own][0], text=spans[own][0]),
                 "every": spans[own][1],
                 "about": about,
             }
         )
-    lines = {
-        "more": f"{len(channels) - len(rows):,} channels are not listed" * (len(channels) > len(rows)),
-        "calculated": "; ".join(f"{name} = {entry.formula}" for name, entry in site.calculated.items()),
-        "conditions": "; ".join(f"{name}: {entry.where}" for name, entry in site.conditions.items()),
-        "shifts": "; ".join(f"{name} {start:%H:%M} to {end:%H:%M}" for name, (start, end) in scope.shifts.items()),
-        "not read": "\n".join(refused[:10]),
-    }
-    names = ", ".join(channel.name for channel in channels[:_MOST_IN_A_LINE]) + ", ..." * (
-        len(channels) > _MOST_IN_A_LINE
-    )
-    return Findings(
-        f"{plural(len(channels), 'channel')}: {names}", {"channels": rows}, {k: v for k, v in lines.items() if v}
-    )
+    found = channel_list([channel.name for channel in channels], rows)
+    found.note("; ".join(f"{name} = {entry.formula}" for name, entry in site.calculated.items()), "calculated")
+    found.note("; ".join(f"{name}: {entry.where}" for name, entry in site.conditions.items()), "conditions")
+    found.note("; ".join(f"{n} {start:%H:%M} to {end:%H:%M}" for n, (start, end) in scope.shifts.items()), "shifts")
+    found.note("\n".join(refused[:10]), "not read", "warning")
+    return found

@@ -17,10 +17,9 @@ from stepwell.timeseries.capabilities.jobs import (
 )
 from stepwell.timeseries.capabilities.notes import ListNotes, RememberNote
 from stepwell.timeseries.capabilities.queries import Analyze, SuggestRequests
-from stepwell.timeseries.capabilities.results import Analysis, JobResult, Note, SavedFile
+from stepwell.timeseries.capabilities.results import Analysis, JobResult, Note, SavedFile, StudyResult
 from stepwell.timeseries.capabilities.savings import CompareToBaseline
 from stepwell.timeseries.capabilities.status import ShowStatus
-from stepwell.timeseries.capabilities.studies import StudyResult
 
 __all__ = [
     "AddAlert",

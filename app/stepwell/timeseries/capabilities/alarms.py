@@ -1,17 +1,20 @@
 """The review of an alarm log."""
 
 from collections import Counter, defaultdict
+from typing import Any
 
 from pydantic import Field
 
 from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import DAY, from_micros, to_micros
 from stepwell.language.times.intervals import Interval
+from stepwell.results.figures import Figure, Table
+from stepwell.results.result import Remark
 from stepwell.timeseries import database
 from stepwell.timeseries.analysis import alarms
-from stepwell.timeseries.analysis.findings import Table
+from stepwell.timeseries.analysis.findings import share
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters
-from stepwell.timeseries.formatting import plural, show_number, show_time
+from stepwell.timeseries.formatting import plural, show_number
 from stepwell.timeseries.output.panels import Panel, pareto
 from stepwell.timeseries.problems import QueryError, in_field
 from stepwell.timeseries.query.curves import Curve, curves_in
@@ -21,6 +24,7 @@ from stepwell.timeseries.query.selection import Prepared
 from stepwell.timeseries.sources.events import events_in
 
 _TOP, _MOST_LISTED = 10, 50
+_MOST_FLOODED = 0.01
 _DEFINITIONS = (
     "a flood starts with more than 10 alarms in a 10-minute period of the clock, and ends with fewer than 5. An alarm "
     "chatters if it is one of 3 within a minute, is fleeting if it clears within 10 s, and stale if it stands for more "
@@ -49,7 +53,7 @@ class ReviewAlarms(Study):
         if not (given.raised or has_ends):
             raise QueryError('In `raised`: say which rows are alarms, as in event == "ALARM" or not missing(tag).')
         if not raised:
-            return StudyFindings(f"no alarms in {series.label}", 0)
+            return StudyFindings(headline=f"no alarms in {series.label}", level="fine", value=0)
         low = max(to_micros(series.start), series.extent[0]) if series.start else series.extent[0]
         high = min(to_micros(series.end), series.extent[1]) if series.end else series.extent[1]
         ends: dict[float, list[int | None]] = defaultdict(list)
@@ -61,11 +65,11 @@ class ReviewAlarms(Study):
             for tag, end in database.query(rows):
                 ends[tag].append(end)
         total = sum(map(len, raised.values()))
-        table: Table = [
+        table: list[dict[str, Any]] = [
             {
                 given.per: curve.texts.get(tag, f"{tag:.15g}"),
                 "alarms": len(times),
-                "share": f"{len(times) / total:.1%}",
+                "share": share(len(times) / total),
                 "chattering": alarms.chattering(times),
                 **(alarms.by_length(times, ends[tag], series.extent[1]) if ends else {}),
             }
@@ -74,29 +78,34 @@ class ReviewAlarms(Study):
         counts = Counter(time - time % alarms.PERIOD for times in raised.values() for time in times)
         floods, periods = alarms.floods(counts), high // alarms.PERIOD - low // alarms.PERIOD + 1
         names, sizes = [str(row[given.per]) for row in table], sorted(map(len, raised.values()), reverse=True)
-        found = StudyFindings(
+        found = StudyFindings(value=total, range=series.label, zone=str(scope.zone), level="warning" if floods else "")
+        found.headline = (
             f"{names[0]} is the most frequent alarm, with {sizes[0]} of {total} ({sizes[0] / total:.1%}); "
-            f"{plural(len(floods), 'flood')}",
-            total,
+            f"{plural(len(floods), 'flood')}"
         )
-        found.details["most frequent"] = table[:_TOP]
-        found.details["their share"] = f"{sum(sizes[:_TOP]) / total:.1%} of all alarms"
+        found.answer, found.tables = found.headline, [Table.of("most frequent", table[:_TOP])]
+        found.note(f"{sum(sizes[:_TOP]) / total:.1%} of all alarms", "their share")
         for kind in ("chattering", "fleeting", "stale"):
             worst = sorted((row for row in table if row.get(kind)), key=lambda row: -int(row[kind] or 0))
             listed = ", ".join(f"{row[given.per]} ({row[kind]})" for row in worst[:_TOP]) + ", …" * (len(worst) > _TOP)
-            found.details[kind] = listed or ("none" if kind in table[0] else "not known without `cleared`")
+            found.notes.append(Remark(listed or ("none" if kind in table[0] else "not known without `cleared`"), kind))
             found.answer += f"; most {kind}: {worst[0][given.per]}" if worst else ""
         flooded = sum(one.end - one.start for one in floods) / alarms.PERIOD / periods
-        found.details["rate"] = (
+        found.figures = [
+            Figure(total, label="alarms"),
+            Figure(total / periods, label="in 10 minutes", note=f"at most {max(counts.values())}"),
+            Figure(100 * flooded, "%", "of the time in flood", "warning" if flooded > _MOST_FLOODED else ""),
+        ]
+        found.method["rate"] = (
             f"{show_number(total / periods)} in 10 minutes ({total / periods * DAY / alarms.PERIOD:.1f} a day), "
             f"and at most {max(counts.values())}; in flood for {flooded:.2%} of the time"
         )
-        found.details["largest floods"] = [
-            {side: show_time(from_micros(getattr(one, side), scope.zone)) for side in ("start", "end")}
-            | {"alarms": one.alarms}
+        largest = (
+            {"start": from_micros(one.start, scope.zone), "end": from_micros(one.end, scope.zone), "alarms": one.alarms}
             for one in sorted(floods, key=lambda one: -one.alarms)[:_MOST_LISTED]
-        ]
-        found.details |= {"definitions": _DEFINITIONS, "range": f"{series.label} ({scope.zone})"}
+        )
+        found.tables += [Table.of("largest floods", largest)] * bool(floods)
+        found.method["definitions"] = _DEFINITIONS
         heights = [*sizes[:_TOP], *filter(None, [sum(sizes[_TOP:])])]
         bars = Panel(f"alarms per {given.per}", {"alarms": list(enumerate(heights))}, scope.zone, "names", "bars")
         bars.names = [*names[:_TOP], "the others"]

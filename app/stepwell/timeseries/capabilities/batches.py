@@ -1,6 +1,7 @@
 """Batches side by side."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,10 +9,8 @@ from pydantic import BeforeValidator, Field
 
 from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import SECOND, from_micros
-from stepwell.timeseries.analysis.findings import Table
-from stepwell.timeseries.capabilities.results import MOST_KEPT
+from stepwell.results.figures import Figure, Table
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters, as_list
-from stepwell.timeseries.formatting import show_number, show_time
 from stepwell.timeseries.output.panels import overlay
 from stepwell.timeseries.problems import QueryError
 from stepwell.timeseries.query.model import Formula, Query
@@ -82,20 +81,20 @@ class CompareBatches(Study):
         odd = [at for at in np.argsort(-sizes) if sizes[at]]
         worst = [names[at] for at in odd if sizes[at] > sizes.max() / 3][:_MOST_NAMED]
         cells = {
-            heading: ["" if math.isnan(one) else show_number(one, unit) for one in (*own, np.nanmedian(own))]
+            heading: [Figure(one, unit) for one in (*own, np.nanmedian(own))]
             for (heading, unit), own in zip(columns, values, strict=True)
         }
-        why: Table = [
-            {given.per: names[at], "figure": heading, "value": own[at], "median": own[-1]}
+        why = [
+            {given.per: names[at], "figure": heading, "value": replace(own[at], level="warning"), "median": own[-1]}
             for at in odd
             for (heading, own), flag in zip(cells.items(), is_odd[:, at], strict=True)
             if flag
         ]
         notes = ["stands out" if size else "incomplete" * bool(cut) for size, cut in zip(sizes, is_cut, strict=True)]
-        table: Table = [
+        table = [
             {
                 given.per: name,
-                "start": show_time(from_micros(spans[name][0], scope.zone)),
+                "start": from_micros(spans[name][0], scope.zone),
                 **{heading: own[at] for heading, own in cells.items()},
                 "note": notes[at],
             }
@@ -106,9 +105,13 @@ class CompareBatches(Study):
         said = said if (~is_cut).sum() >= FEWEST else f"it takes {FEWEST} whole batches to say which stand out"
         method = "a figure stands out by its distance from the median, in robust standard deviations"
         good = [name for name, note in zip(names, notes, strict=True) if not note]
-        details: dict[str, Table | str] = {"why": why[:MOST_KEPT], "batches": table, "method": method}
         return StudyFindings(
-            said, len(odd), details, [overlay(curve, along, dict(zip(names, paths, strict=True)), worst, good)]
+            headline=said,
+            level="warning" if odd else "fine" if (~is_cut).sum() >= FEWEST else "",
+            value=len(odd),
+            tables=[Table.of(name, rows) for name, rows in (("why", why), ("batches", table)) if rows],
+            method={"method": method},
+            panels=[overlay(curve, along, dict(zip(names, paths, strict=True)), worst, good)],
         )
 
 

@@ -1,15 +1,18 @@
 """Process control: a control chart, and the search for oscillation in a loop."""
 
 import math
+from datetime import timedelta
 from statistics import median
+from typing import Any
 
 from pydantic import Field
 
 from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import SECOND, from_micros
-from stepwell.timeseries.analysis.findings import Table
+from stepwell.results.figures import Figure, Table
+from stepwell.timeseries.analysis.findings import described
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters
-from stepwell.timeseries.formatting import plural, show_duration, show_number, show_time
+from stepwell.timeseries.formatting import plural, show_duration, show_number
 from stepwell.timeseries.output.panels import panel_of
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.model import Formula, Query
@@ -17,11 +20,10 @@ from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
 
 _FEWEST, _ADVISED = 5, 20
-_MOST_LISTED = 100
 
 
-def _second(instant: float, scope: Scope) -> str:
-    return show_time(from_micros(int(instant) // SECOND * SECOND, scope.zone))
+def _second(instant: float, scope: Scope) -> Figure:
+    return Figure(from_micros(int(instant) // SECOND * SECOND, scope.zone))
 
 
 @capability_node
@@ -50,31 +52,42 @@ class ControlChart(Study):
             )
         centre, sigma = centre_and_sigma(usual)
         levels, broken = [centre - 3 * sigma, centre, centre + 3 * sigma], {}
-        table: Table = []
+        table: list[dict[str, Any]] = []
         for rule in RULES:
             places = broken[rule] = rule.broken_at((values - centre) / sigma)
             ends = {side: _second(times[places[at]], scope) for side, at in (("first", 0), ("last", -1)) if len(places)}
-            chance = f"{rule.chance * len(values):.1f}"
+            chance = round(rule.chance * len(values), 1)
             table.append({"rule": rule.name, "samples": len(places), "expected by chance": chance, **ends})
         beyond, *runs = broken.values()
         in_runs = {int(at) for places in runs for at in places}
         low, middle = map(show_number, levels[:2])
         found = StudyFindings(
-            f"{curve.name}: {len(beyond)} of {plural(len(values), 'sample')} beyond the control limits of {low} and "
-            f"{show_number(levels[2], curve.unit)}, and {len(in_runs)} that break a run rule",
-            len(beyond),
+            value=len(beyond), title=f"control chart of {curve.name}", about=described(scope, [given.of])
         )
+        found.answer = (
+            f"{curve.name}: {len(beyond)} of {plural(len(values), 'sample')} beyond the control limits of {low} and "
+            f"{show_number(levels[2], curve.unit)}, and {len(in_runs)} that break a run rule"
+        )
+        among = f"of {plural(len(values), 'sample')}"
+        found.figures = [
+            Figure(len(beyond), "", "beyond the control limits", "alarm" if len(beyond) else "fine", among),
+            Figure(len(in_runs), "", "break a run rule", "warning" if in_runs else "fine", among),
+        ]
         if scope.limits_of(curve.name).levels:
             indices = answer(Query(of=[given.of], measure=["cpk", "ppk"], during=[given.during]), scope).rows
             found.answer += "; " + ", ".join(f"{row.measure.title()} {row.value or math.nan:.2f}" for row in indices)
-        found.details = {
-            "rules": table,
+            found.figures += [Figure(row.value and round(row.value, 2), label=row.measure.title()) for row in indices]
+        found.tables = [Table.of("rules", table)]
+        found.method = {
             "limits": f"{middle} ± 3 × {show_number(sigma, curve.unit)}, from {plural(len(usual), 'sample')} in "
             f"{base.series.label}. Sigma is the mean moving range divided by 1.128",
-            "few samples": f"limits from fewer than {_ADVISED} are rough" * (len(usual) < _ADVISED),
-            "caution": "in the baseline each sample follows the one before, so the limits are too narrow for it"
-            * (independent_share(usual) < 1 / 3),
         }
+        found.note(
+            f"limits from fewer than {_ADVISED} samples are rough" * (len(usual) < _ADVISED), "caution", "warning"
+        )
+        if independent_share(usual) < 1 / 3:
+            narrow = "in the baseline each sample follows the one before, so the limits are too narrow for it"
+            found.note(narrow, "caution", "warning")
         panel = panel_of(curve, 300)
         marked = sorted(in_runs | set(beyond.tolist()))
         panel.levels, panel.marks = levels, [(times[at], values[at]) for at in marked[:: len(marked) // 5000 + 1]]
@@ -104,14 +117,16 @@ class FindOscillation(Study):
             raise RecordingError(f"That needs {WINDOW} samples, and {curve.series.label} has {len(times)}.")
         spells, panel = oscillations(times, values), panel_of(curve, 300)
         method = f"a stretch oscillates if one sine explains {SHARE:.0%} of its variance over {CYCLES} cycles or more"
+        found = StudyFindings(method={"method": method}, panels=[panel])
         if not spells:
-            return StudyFindings(f"{curve.name} has no steady oscillation", None, {"method": method}, [panel])
-        table: Table = [
+            found.headline, found.level = f"{curve.name} has no steady oscillation", "fine"
+            return found
+        table: list[dict[str, Any]] = [
             {
                 "start": _second(one.start, scope),
                 "end": _second(one.end, scope),
                 "period": _period(one.period),
-                "amplitude": show_number(float(f"{one.amplitude:.2g}"), curve.unit),
+                "amplitude": Figure(float(f"{one.amplitude:.2g}"), curve.unit),
             }
             for one in spells
         ]
@@ -134,13 +149,14 @@ class FindOscillation(Study):
         close = spells[alike[0]]
         detail = panel_of(curve, 300, (int(close.start - 3 * period), int(close.start + 12 * period)))
         detail.title = f"{curve.name}, as it begins"
-        more = f"{len(table) - _MOST_LISTED} more spells" * (len(table) > _MOST_LISTED)
-        details: dict[str, Table | str] = {"spells": table[:_MOST_LISTED], "left out": more, "method": method}
-        return StudyFindings(said, period / SECOND, details, [panel, detail])
+        found.headline, found.level, found.value = said, "warning", period / SECOND
+        found.tables, found.panels = [Table.of("spells", table)], [panel, detail]
+        return found
 
 
-def _period(micros: float) -> str:
+def _period(micros: float) -> Figure:
     seconds = micros / SECOND
-    return (
+    text = (
         show_number(round(seconds / 60, 1), "min") if 120 <= seconds < 7200 else show_duration(float(f"{seconds:.3g}"))
     )
+    return Figure(timedelta(seconds=seconds), text=text)

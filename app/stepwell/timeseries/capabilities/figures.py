@@ -11,13 +11,14 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints
 
 from stepwell.capability.node import capability_node
 from stepwell.errors import CapabilityError
+from stepwell.results.figures import Figure, Table
 from stepwell.timeseries.analysis.figures import Inputs, figure_named, figures_in, formulas_of, known_inputs
-from stepwell.timeseries.analysis.findings import Table
-from stepwell.timeseries.capabilities.results import MOST_KEPT
-from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters, StudyResult, as_list
-from stepwell.timeseries.formatting import show_number
-from stepwell.timeseries.output.answers import MOST_IN_A_LINE, assuming, sources_of
+from stepwell.timeseries.capabilities.results import StudyResult
+from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters, as_list
+from stepwell.timeseries.output.answers import MOST_IN_A_LINE, assuming
+from stepwell.timeseries.output.charts import as_charts
 from stepwell.timeseries.output.panels import Panel
+from stepwell.timeseries.output.query_results import with_sources
 from stepwell.timeseries.problems import QueryError
 from stepwell.timeseries.query.model import Formula, Query
 from stepwell.timeseries.query.result import Row, split
@@ -81,8 +82,8 @@ class NamedFigure(Study):
         inputs = [f"{name}={text}" for name, text in (self._inputs or {}).items()]
         return self.given(self.Parameters).model_copy(update={"inputs": inputs})
 
-    def page_charts(self, *_: Any) -> list[Any]:
-        return []  # its inputs may have been replies, so the page shows its picture
+    def page_charts(self, *_: Any) -> Any:
+        return None  # its inputs may have been replies, so its result holds its chart
 
     def run(self, scope: Scope) -> StudyFindings:
         given, inputs = self.given(self.Parameters), self._inputs or {}
@@ -100,32 +101,32 @@ class NamedFigure(Study):
             names = (*filter(None, [row.member]), *(row.groups or filter(None, [row.group])))
             lines.setdefault(names, {})[heading_of[row.of]] = row
 
-        def shown(row: Row) -> str:
-            return "none" if row.value is None else show_number(row.value, entry.unit or row.unit)
+        def shown(row: Row) -> Figure:
+            text = "none" * (row.value is None)
+            return Figure(row.value, entry.unit or row.unit, heading_of[row.of], note=row.member, text=text)
 
         parts = [
             f"{heading_of[own[0].of]}: "
-            + ", ".join(shown(row) + f" ({row.member})" * bool(row.member) for row in own[:MOST_IN_A_LINE])
+            + ", ".join(f"{shown(row)}" + f" ({row.member})" * bool(row.member) for row in own[:MOST_IN_A_LINE])
             + ", …" * (len(own) > MOST_IN_A_LINE)
             for own in split(whole.rows, lambda row: heading_of[row.of])
         ]
-        found = StudyFindings("; ".join(parts) + assuming(whole.assumed))
+        found = StudyFindings(answer="; ".join(parts) + assuming(whole.assumed))
+        found.figures = list(map(shown, whole.rows)) if len(whole.rows) <= MOST_IN_A_LINE else []
         found.value = whole.rows[0].value if len(labels) == len(headings) else None
         columns = ["equipment"] * bool(whole.rows[0].member) + given.per
-        table: Table = [
+        table = [
             {**dict(zip(columns, names, strict=False)), **{heading: shown(row) for heading, row in own.items()}}
-            for names, own in list(lines.items())[:MOST_KEPT]
+            for names, own in lines.items()
         ]
-        found.details = {
-            "table": table if columns else "",
-            "left out": f"{len(lines) - MOST_KEPT:,} more rows" * (len(lines) > MOST_KEPT),
-            "definition": entry.definition,
-            "inputs": "; ".join(f"{name} is {text}" for name, text in inputs.items() if name != text),
-            **sources_of(whole),
-        }
+        found.tables = [Table.of("table", table)] * bool(columns)
+        found.method["definition"] = entry.definition
+        found.method["inputs"] = "; ".join(f"{name} is {text}" for name, text in inputs.items() if name != text)
+        with_sources(found, whole)
         if len(lines) > 1:
             heights = [own[headings[0]].value if headings[0] in own else None for own in lines.values()]
             bars = {headings[0]: [(float(at), math.nan if y is None else y) for at, y in enumerate(heights)]}
             title = f"{headings[0]} ({entry.unit or rows[0].unit}) per {' and '.join(columns)}".replace(" ()", "")
             found.panels = [Panel(title, bars, scope.zone, "names", "bars", names=list(map(", ".join, lines)))]
+            found.charts = as_charts(found.panels)
         return found

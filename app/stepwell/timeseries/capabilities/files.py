@@ -4,7 +4,7 @@ import asyncio
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, time, tzinfo
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -12,27 +12,29 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from stepwell.capability.node import capability_node
-from stepwell.capability.page import Chart
-from stepwell.timeseries.analysis.energy import Amount, energy_tables
-from stepwell.timeseries.analysis.findings import Table
+from stepwell.capability.page import Chart, Line
+from stepwell.results.downloads import MEDIA_TYPES, Sheet, write_workbook
+from stepwell.results.figures import Figure, Table
+from stepwell.results.result import MOST_KEPT, Remark, Result
+from stepwell.timeseries.analysis.energy import Amount, EnergyTables, energy_tables
+from stepwell.timeseries.analysis.findings import ENOUGH_DATA, described, share
 from stepwell.timeseries.capabilities.base import RecordingsCapability
-from stepwell.timeseries.capabilities.jobs import Channels
+from stepwell.timeseries.capabilities.jobs import Channels, charts_of_events
 from stepwell.timeseries.capabilities.queries import written_out
 from stepwell.timeseries.capabilities.results import SavedFile
-from stepwell.timeseries.formatting import plural, show_number
+from stepwell.timeseries.formatting import plural
 from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.answers import assuming
 from stepwell.timeseries.output.charts import Window, charts_of
-from stepwell.timeseries.output.exports import Sheet, export, write_workbook
+from stepwell.timeseries.output.exports import export
 from stepwell.timeseries.output.panels import Kind, panels_of
 from stepwell.timeseries.output.reports import report
 from stepwell.timeseries.output.saving import new_file, save_bytes
-from stepwell.timeseries.output.transcript import exchanges_of, render_report
+from stepwell.timeseries.output.transcript import thread_report
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
 
-_MEDIA_TYPES = {".png": "image/png", ".html": "text/html", ".csv": "text/csv"}
-_MEDIA_TYPES[".xlsx"] = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_MEDIA_TYPES = MEDIA_TYPES | {".png": "image/png", ".html": "text/html"}
 
 
 class Saving(RecordingsCapability):
@@ -44,8 +46,8 @@ class Saving(RecordingsCapability):
     async def execute(self) -> SavedFile:
         def noted(scope: Scope) -> SavedFile:
             saved = self.make(scope)
-            more = [note for note in (*scope.unmet, scope.unread) if note not in saved.note]
-            saved.note = "; ".join(filter(None, [saved.note, *more]))
+            for note in (*scope.unmet, scope.unread):
+                saved.result.note(note, level="warning")
             return saved
 
         return await self.kept(await self.work(noted))
@@ -55,8 +57,12 @@ class Saving(RecordingsCapability):
         if saved.path:
             path = Path(saved.path)
             saved.artifact = await self.save_artifact(path, path.name, _MEDIA_TYPES[path.suffix])
-        saved.repeat = self.command(self.given(self.Parameters))
+        saved.result.repeat = self.command(self.given(self.Parameters))
         return saved
+
+
+def _saved(result: Result, path: Path | None, found: Sequence[str] = ()) -> SavedFile:
+    return SavedFile(description=result.lead, path=path and str(path), found=list(found), result=Result(**dict(result)))
 
 
 def _name(given: str | None, parts: Sequence[str], suffix: str) -> str:
@@ -80,9 +86,9 @@ class Plot(Saving):
         panels = panels_of(written_out(given, scope), scope, given.kind)
         name, png = _name(given.file, [*given.of[:3], *given.during[:1]] or ["plot"], ".png"), plots.as_png(panels)
         what = "; ".join(panel.title for panel in panels[:3]) + " and more" * (len(panels) > 3)
-        path = str(save_bytes(self.settings, name, png)) if png else None
-        note = "; ".join(dict.fromkeys(one for panel in panels for one in panel.remarks))
-        return SavedFile(description=f"plot of {what}", path=path, drawing=plots.as_text(panels), note=note)
+        notes = list(map(Remark, dict.fromkeys(one for panel in panels for one in panel.remarks)))
+        result = Result(answer=f"plot of {what}", title=what, drawing=plots.as_text(panels), notes=notes)
+        return _saved(result, save_bytes(self.settings, name, png) if png else None)
 
     def page_charts(self, made: datetime, window: Window) -> list[Chart]:
         given, scope = self.given(self.Parameters), replace(self.scope, asked=made)
@@ -109,11 +115,8 @@ class Export(Saving):
         )
         with new_file(self.settings, name) as (draft, saved):
             rows, what, notes = export(written_out(given, scope), scope, draft, as_workbook=is_workbook)
-        return SavedFile(
-            description=plural(rows, "episode") if what == "episodes" else f"{plural(rows, 'row')} of {what}",
-            path=str(saved[0]),
-            note="; ".join(notes[:12]),
-        )
+        headline = plural(rows, "episode") if what == "episodes" else f"{plural(rows, 'row')} of {what}"
+        return _saved(Result(headline=headline, notes=list(map(Remark, notes[:12]))), saved[0])
 
 
 @capability_node
@@ -132,7 +135,10 @@ class Report(Saving):
         given = self.given(self.Parameters)
         outcome, page = report(written_out(given, scope), scope, given.title)
         path = save_bytes(self.settings, _name(given.file, [given.title.lower(), outcome.found[0][:10]], ".html"), page)
-        return SavedFile(description=outcome.answer, path=str(path), tables=outcome.tables)
+        return _saved(outcome, path, outcome.found)
+
+    def page_charts(self, made: datetime, window: Window) -> list[Chart]:
+        return charts_of_events(self, made, window)
 
 
 @capability_node
@@ -148,17 +154,9 @@ class EnergyReport(Saving):
     def make(self, scope: Scope) -> SavedFile:
         given = self.given(self.Parameters)
         found = energy_tables(scope, given.of, given.during, given.unit)
-        span, before, amounts = found.span, found.before, found.amounts
-        totals = [
-            f"{show_number(one.energy or 0, given.unit)} from {one.channel}"
-            + (f" ({one.change:+.1%} against {before.label})" if one.change is not None else "")
-            for one in amounts["total"][:4]
-        ]
-        tables = {f"per {per}": _shown(amounts[per], per, given.unit) for per in ("month", "shift") if per in amounts}
-        tables |= {"totals": _shown(amounts["total"], "range", given.unit)} if len(amounts["total"]) > 4 else {}
-        tables |= {"notes": [{"note": note} for note in found.notes]} if found.notes else {}
-        described = f"energy in {span.label}: {'; '.join(totals)}{assuming(found.assumed)}"
-        made = SavedFile(description=described, tables=tables)
+        span, amounts, path = found.span, found.amounts, None
+        result = _energy_result(found, given.unit, scope.zone)
+        result.about = described(scope, (one.channel for one in amounts["total"]))
         if find_spec("openpyxl"):
             sheets = {
                 "Total" if per == "total" else f"Per {per}": _sheet(rows, per, given.unit)
@@ -166,8 +164,31 @@ class EnergyReport(Saving):
             }
             with new_file(self.settings, _name(given.file, ["energy", span.label], ".xlsx")) as (draft, saved):
                 write_workbook(sheets, draft)
-            made.path = str(saved[0])
-        return made
+            path = saved[0]
+        return _saved(result, path)
+
+
+def _energy_result(found: EnergyTables, unit: str, zone: tzinfo) -> Result:
+    totals = found.amounts["total"]
+    result = Result(title=f"energy in {found.span.label}")
+    for one in totals[:4]:
+        change = f"{one.change:+.1%} against {found.before.label}" if one.change is not None else ""
+        result.figures.append(Figure(one.energy or 0, unit, one.channel, note=change))
+        days = [day for day in found.amounts["day"] if day.channel == one.channel]
+        noons = [datetime.combine(day.period, time(12), zone) for day in days if isinstance(day.period, date)]
+        bars = Line(name=one.channel, x=[1000 * at.timestamp() for at in noons], y=[d.energy for d in days], unit=unit)
+        result.charts += [Chart(title="energy per day", lines=[bars], style="bars")] * (1 < len(days) <= MOST_KEPT)
+    said = (f"{one} from {one.label}" + f" ({one.note})" * bool(one.note) for one in result.figures)
+    result.answer = f"{result.title}: {'; '.join(said)}{assuming(found.assumed)}"
+    result.tables = [
+        _table(f"per {per}", found.amounts[per], per, unit) for per in ("month", "shift") if per in found.amounts
+    ]
+    result.tables += [_table("totals", totals, "range", unit)] * (len(totals) > 4)
+    for one in (one for one in totals[:12] if one.coverage is not None and one.coverage < ENOUGH_DATA):
+        result.note(f"{one.channel} has data for only {one.coverage:.0%} of the time", "warning", "warning")
+    result.note(assuming(found.assumed).strip(" ()"), "warning", "warning")
+    result.notes += map(Remark, found.notes)
+    return result
 
 
 def _sheet(amounts: list[Amount], per: str, unit: str) -> Sheet:
@@ -186,17 +207,18 @@ def _sheet(amounts: list[Amount], per: str, unit: str) -> Sheet:
     ]
 
 
-def _shown(amounts: list[Amount], per: str, unit: str) -> Table:
-    return [
+def _table(name: str, amounts: list[Amount], per: str, unit: str) -> Table:
+    rows = (
         {
-            per: f"{one.period:%B %Y}" if isinstance(one.period, date) else one.period,
+            per: Figure(one.period, text=f"{one.period:%B %Y}" if isinstance(one.period, date) else ""),
             "channel": one.channel,
-            "energy": "" if one.energy is None else show_number(one.energy, unit),
-            "change": "" if one.change is None else f"{one.change:+.1%}",
-            "had data": "" if one.coverage is None else f"{one.coverage:.1%}",
+            "energy": Figure(one.energy, unit),
+            "change": share(one.change, signed=True),
+            "had data": share(one.coverage),
         }
-        for one in amounts[:200]
-    ]
+        for one in amounts[:MOST_KEPT]
+    )
+    return Table.of(name, rows)
 
 
 @capability_node
@@ -209,9 +231,10 @@ class WriteReport(Saving):
         file: str | None = Field(None, max_length=200)
 
     async def execute(self) -> SavedFile:
-        page = render_report(self.thread, await exchanges_of(self), f"Written {self.scope.now:%Y-%m-%d %H:%M %Z}")
+        page = await thread_report(self, f"Written {self.scope.now:%Y-%m-%d %H:%M %Z}")
         path = await asyncio.to_thread(
             save_bytes, self.settings, _name(self.given(self.Parameters).file, ["report"], ".html"), page
         )
-        saved = await self.kept(SavedFile(description="report of this thread", path=str(path)))
-        return saved.model_copy(update={"repeat": f"{saved.repeat} --thread {shlex.quote(self.thread)}"})
+        saved = await self.kept(_saved(Result(headline="report of this thread"), path))
+        saved.result.repeat += f" --thread {shlex.quote(self.thread)}"
+        return saved

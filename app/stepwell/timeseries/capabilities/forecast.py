@@ -1,11 +1,16 @@
 """The time to a limit."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 from pydantic import Field
 
 from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import DAY, SECOND, from_micros
+from stepwell.results.figures import Figure
+from stepwell.timeseries.analysis.findings import described
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters
-from stepwell.timeseries.formatting import show_duration, show_number, show_time
+from stepwell.timeseries.formatting import show_duration, show_number
 from stepwell.timeseries.output.panels import panel_of
 from stepwell.timeseries.query.model import Formula
 from stepwell.timeseries.query.scope import Scope
@@ -32,16 +37,20 @@ class Forecast(Study):
         trend = trend_to(*samples_of(curve, _SLICES), given.level)
         start, end, level = trend.times[0], trend.times[-1], show_number(given.level, curve.unit)
 
-        def date(instant: float) -> str:
+        def date(instant: float) -> Figure:
             moment = from_micros(int(instant) // (60 * SECOND) * 60 * SECOND, scope.zone)
-            return str(moment.date()) if max(end, trend.crossing or end) - start > 7 * DAY else show_time(moment)
+            return Figure(moment.date() if max(end, trend.crossing or end) - start > 7 * DAY else moment)
 
+        found = StudyFindings(value=trend.crossing and (trend.crossing - end) / DAY, about=described(scope, [given.of]))
         if trend.crossing and trend.earliest:
             between = f"{date(trend.earliest)} {f'to {date(trend.latest)}' if trend.latest else 'or any time later'}"
             said = f"{trend.outlook} {level} on {date(trend.crossing)} (interval: {between})"
+            label = f"{curve.name} {trend.outlook} {level}"
+            found.figures = [replace(date(trend.crossing), label=label, note=f"interval: {between}")]
             if (left := trend.crossing - end) > 0:
                 wait = f"{left / DAY:.0f} days" if left > 7 * DAY else show_duration(left // (60 * SECOND) * 60)
                 said += f", {wait} after the last sample"
+                found.figures.append(Figure(timedelta(microseconds=left), label="after the last sample", text=wait))
         else:
             said = {
                 "too few": "has too few samples in its present cycle to show a trend",
@@ -59,8 +68,8 @@ class Forecast(Study):
             panel.lines["trend"] = [(t, y) for t, y, _, _ in path.T.tolist()]
             panel.band = [(t, low, high) for t, _, low, high in path.T.tolist()]
         pace = f"{show_number(trend.slope * DAY, curve.unit)} per day" + " at present; it bends" * trend.is_bent
-        found = StudyFindings(f"{curve.name} {said}", trend.crossing and (trend.crossing - end) / DAY, panels=[panel])
-        found.details = {
+        found.answer, found.panels = f"{curve.name} {said}", [panel]
+        found.method = {
             "trend": pace if trend.slope else "",
             "present cycle": f"{date(start)} to {date(end)}, when it read {show_number(trend.values[-1], curve.unit)}",
             "method": "least squares on the samples since the last lasting jump, without stops and spikes. "

@@ -1,7 +1,7 @@
 """The jobs that look at many channels at once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from stepwell.capability.node import capability_node
 from stepwell.capability.page import Chart, FileQuestion, ListedChannel
+from stepwell.results.result import Result
 from stepwell.timeseries.analysis.audit import audit
 from stepwell.timeseries.analysis.findings import Findings
 from stepwell.timeseries.analysis.inspection import inspection
@@ -41,6 +42,19 @@ class Channels(SomeChannels):
     during: list[str] = Field([], max_length=2, description="A time range")
 
 
+def charts_of_events(
+    capability: RecordingsCapability, made: datetime, window: Window, during: list[str] | None = None
+) -> list[Chart]:
+    """Of a finished step's result. By default they cover the stretch of time that it points to."""
+    from stepwell.timeseries.output.event_panels import panels_with  # it needs NumPy
+
+    stored: Any = capability.context.get_context(capability.provides[0], capability._running_step()["context_key"])
+    if during is None and not (during := stored.found):  # an earlier release's report did not store it
+        return []
+    scope = replace(capability.scope, asked=made)
+    return as_charts(panels_with(scope, stored.as_result(), during, detail_in(window), "the events"))
+
+
 class ChannelsJob(RecordingsCapability):
     provides = ["JOB_RESULT"]
 
@@ -50,13 +64,15 @@ class ChannelsJob(RecordingsCapability):
     async def execute(self) -> JobResult:
         def noted(scope: Scope) -> Findings:
             found = self.run(scope)
-            said = " ".join(found.lines.values())  # a listing names the refused files itself
-            if scope.unread and not all(reason in said for reason in scope.recordings.refused):
-                found.lines.setdefault("not read", scope.unread)
-            found.lines |= {"not found": "\n".join(scope.unmet)} if scope.unmet else {}
+            said = " ".join(note.text for note in found.notes)  # a listing names the refused files itself
+            if not all(reason in said for reason in scope.recordings.refused):
+                found.note(scope.unread, "not read", "warning")
+            found.note("\n".join(scope.unmet), "not found", "warning")
             return found
 
-        return JobResult(**asdict(await self.work(noted)), repeat=self.command(self.given(self.Parameters)))
+        found = await self.work(noted)
+        result = Result(**dict(found) | {"repeat": self.command(self.given(self.Parameters))})
+        return JobResult(answer=result.lead, found=found.found, episodes=found.episodes, result=result)
 
 
 @capability_node
@@ -72,9 +88,8 @@ class ListChannels(ChannelsJob):
         words = self.given(self.Parameters).like
         return matches(scope, words) if words else inventory(scope)
 
-    def page_data(self, search: str) -> list[dict[str, Any]]:
-        outcomes = [browsed(self.scope, search), *([] if search else [inspection(self.scope)])]
-        return [JobResult(**asdict(outcome)).get_summary() for outcome in outcomes]
+    def page_data(self, search: str) -> list[Result]:
+        return [browsed(self.scope, search), *([] if search else [inspection(self.scope)])]
 
     def page_channels(self, search: str) -> list[ListedChannel]:
         return listed_channels(self.scope, search)
@@ -132,18 +147,15 @@ class ListAnomalies(ChannelsJob):
 
     def run(self, scope: Scope) -> Findings:
         from stepwell.timeseries.analysis.anomalies import anomalies  # these need NumPy
-        from stepwell.timeseries.output.anomaly_panels import panels_with
+        from stepwell.timeseries.output.event_panels import panels_with
 
         given = self.given(self.Parameters)
         found = anomalies(scope, given.of, given.during, given.baseline)
-        return replace(found, drawing=as_text(panels_with(scope, found.episodes or [], given.during, Detail())))
+        found.drawing = as_text(panels_with(scope, found, given.during, Detail(), "anomalous"))
+        return found
 
     def page_charts(self, made: datetime, window: Window) -> list[Chart]:
-        from stepwell.timeseries.output.anomaly_panels import panels_with
-
-        result = self.context.get_context("JOB_RESULT", self._running_step()["context_key"])
-        episodes, during = result.episodes if isinstance(result, JobResult) else [], self.given(self.Parameters).during
-        return as_charts(panels_with(replace(self.scope, asked=made), episodes or [], during, detail_in(window)))
+        return charts_of_events(self, made, window, self.given(self.Parameters).during)
 
 
 @capability_node
@@ -161,6 +173,9 @@ class WhatChanged(ChannelsJob):
         from stepwell.timeseries.analysis.causes import what_changed  # it needs NumPy
 
         return what_changed(scope, self.given(self.Parameters).at)
+
+    def page_charts(self, made: datetime, window: Window) -> list[Chart]:
+        return charts_of_events(self, made, window)
 
 
 @capability_node

@@ -13,16 +13,19 @@ from stepwell.capability.page import Chart
 from stepwell.errors import CapabilityError
 from stepwell.language.times.instants import from_micros
 from stepwell.language.times.points import MONTHS
+from stepwell.results.result import MOST_KEPT, Remark, Result
 from stepwell.timeseries.capabilities.base import RecordingsCapability
 from stepwell.timeseries.capabilities.guidance import guidance_for
-from stepwell.timeseries.capabilities.results import MOST_KEPT, Analysis, JobResult
+from stepwell.timeseries.capabilities.results import Analysis, JobResult
 from stepwell.timeseries.capabilities.thread import earlier_in
 from stepwell.timeseries.english.channels import names_of
 from stepwell.timeseries.output.answers import in_a_sentence
 from stepwell.timeseries.output.charts import Window, charts_of
+from stepwell.timeseries.output.query_results import result_for
 from stepwell.timeseries.problems import QueryError, RecordingError
 from stepwell.timeseries.query.formulas import Name, Node, mapped, written
 from stepwell.timeseries.query.model import Query
+from stepwell.timeseries.query.result import QueryResult
 from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.files.doubts import unasked
@@ -49,10 +52,14 @@ class Analyze(RecordingsCapability):
         return in_a_sentence(parameters)
 
     async def execute(self) -> Analysis:
-        result = await self.work(lambda scope: answer(written_out(self.given(Query), scope), scope))
-        left_out = result.left_out + sum(max(len(rows) - MOST_KEPT, 0) for rows in (result.rows, result.episodes))
-        kept = {"rows": result.rows[:MOST_KEPT], "episodes": result.episodes[:MOST_KEPT], "left_out": left_out}
-        return Analysis(**dict(result) | kept)
+        def run(scope: Scope) -> tuple[QueryResult, Result]:
+            found = answer(written_out(self.given(Query), scope), scope)
+            return found, result_for(found, scope)
+
+        found, result = await self.work(run)
+        left_out = found.left_out + sum(max(len(rows) - MOST_KEPT, 0) for rows in (found.rows, found.episodes))
+        kept = {"rows": found.rows[:MOST_KEPT], "episodes": found.episodes[:MOST_KEPT], "left_out": left_out}
+        return Analysis(**dict(found) | kept, result=await result.shortened(self.save_artifact))
 
     def page_charts(self, made: datetime, window: Window) -> list[Chart]:
         query, scope = self.given(Query), replace(self.scope, asked=made)
@@ -91,15 +98,10 @@ class SuggestRequests(RecordingsCapability):
 
     async def execute(self) -> JobResult:
         examples = await self.work(lambda scope: list(suggestions(scope)))
-        lines = {"try": "\n".join(f"- {example}" for example in examples)}
-        lines["more"] = (
-            "A follow-up changes one part: “and per day?”. `stepwell capabilities` lists all that this project has."
-        )
-        return JobResult(
-            answer="I measure, plot and report on recorded channels.",
-            lines=lines,
-            repeat=self.command(self.Parameters()),
-        )
+        more = "A follow-up changes one part: “and per day?”. `stepwell capabilities` lists all that this project has."
+        notes = [Remark("\n".join(f"- {example}" for example in examples), "try"), Remark(more, "more")]
+        said, repeat = "I measure, plot and report on recorded channels.", self.command(self.Parameters())
+        return JobResult(answer=said, result=Result(headline=said, notes=notes, repeat=repeat))
 
 
 def suggestions(scope: Scope) -> Iterator[str]:

@@ -1,18 +1,20 @@
-"""What these capabilities store in a thread."""
+"""What these capabilities store in a thread. Before they held a `Result`, they held its text."""
 
 from dataclasses import asdict
 from typing import Any, ClassVar
 
+from pydantic import model_validator
+
 from stepwell.context.artifact import Artifact
 from stepwell.context.base import CapabilityContext
 from stepwell.errors import install_hint
-from stepwell.timeseries.analysis.findings import AnomalousEpisode, Table
+from stepwell.results.result import Result
+from stepwell.timeseries.analysis.findings import AnomalousEpisode
 from stepwell.timeseries.formatting import show_number
-from stepwell.timeseries.output.answers import summary_of
+from stepwell.timeseries.output.query_results import result_for
 from stepwell.timeseries.query.result import QueryResult
 
-MOST_KEPT = 1000
-"""Rows in a thread's state. An export has all."""
+_TEXTS = {"answer": "answer", "description": "answer", "drawing": "plot", "note": "note", "repeat": "repeat"}
 
 
 class Analysis(CapabilityContext, QueryResult):
@@ -21,32 +23,74 @@ class Analysis(CapabilityContext, QueryResult):
     CONTEXT_TYPE: ClassVar[str] = "QUERY_RESULT"
     CONTEXT_CATEGORY: ClassVar[str] = "COMPUTATIONAL_DATA"
 
+    result: Result | None = None
+
+    def as_result(self) -> Result:
+        return self.result or result_for(self)
+
     def get_summary(self) -> dict[str, Any]:
-        return summary_of(self)
+        return self.as_result().get_summary()
 
 
-class JobResult(CapabilityContext):
+class _HoldsResult(CapabilityContext):
+    result: Result
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or "result" in fields:
+            return fields
+        summary = {entry: fields[name] for name, entry in _TEXTS.items() if fields.get(name)}
+        for name in ("tables", "lines", "details"):
+            summary |= fields.get(name, {})
+        summary.pop("picture", None)
+        defaults = {name: one.default for name, one in cls.model_fields.items() if not one.is_required()}
+        return defaults | fields | {"result": Result.of_summary(summary)}
+
+    def as_result(self) -> Result:
+        return self.result
+
+    def get_summary(self) -> dict[str, Any]:
+        return self.result.get_summary()
+
+
+class JobResult(_HoldsResult):
     CONTEXT_TYPE: ClassVar[str] = "JOB_RESULT"
     CONTEXT_CATEGORY: ClassVar[str] = "COMPUTATIONAL_DATA"
 
     answer: str
-    tables: dict[str, Table] = {}
-    lines: dict[str, str] = {}
     found: list[str] = []
     """The stretches of time that it points to, as a query's `during` takes them."""
     episodes: list[AnomalousEpisode] | None = None
     """Those of `list_anomalies`, strongest first."""
-    drawing: str = ""
-    repeat: str = ""
 
     def get_summary(self) -> dict[str, Any]:
-        found = [asdict(e) | {"start": e.start.isoformat(), "end": e.end.isoformat()} for e in self.episodes or ()]
-        episodes = {} if self.episodes is None else {"episodes": found}
-        plot, repeat = {"plot": self.drawing} if self.drawing else {}, {"repeat": self.repeat} if self.repeat else {}
-        return {"answer": self.answer, **episodes, **self.tables, **plot, **self.lines, **repeat}
+        if self.episodes is None:
+            return super().get_summary()
+        found = [asdict(e) | {"start": e.start.isoformat(), "end": e.end.isoformat()} for e in self.episodes]
+        rest = self.result.model_copy(update={"events": [], "tables": []}).get_summary()
+        return {"answer": self.answer, "episodes": found} | rest
+
+    def as_result(self) -> Result:
+        return self.result if self.result.tables or not self.episodes else Result.of_summary(self.get_summary())
 
 
-class SavedFile(CapabilityContext):
+class StudyResult(_HoldsResult):
+    CONTEXT_TYPE: ClassVar[str] = "STUDY_RESULT"
+    CONTEXT_CATEGORY: ClassVar[str] = "COMPUTATIONAL_DATA"
+
+    answer: str
+    value: float | None = None
+    """The main figure, for a plan to test."""
+    path: str = ""
+    files: dict[str, Artifact] = {}
+    """The picture, and its copy that stays with the thread."""
+
+    def get_summary(self) -> dict[str, Any]:
+        return super().get_summary() | ({"picture": self.path} if self.path else {})
+
+
+class SavedFile(_HoldsResult):
     """A plot, an export or a report. `artifact` is a copy that stays with the thread."""
 
     CONTEXT_TYPE: ClassVar[str] = "SAVED_FILE"
@@ -54,16 +98,13 @@ class SavedFile(CapabilityContext):
     description: str
     path: str | None = None
     artifact: Artifact | None = None
-    drawing: str = ""
-    note: str = ""
-    tables: dict[str, Table] = {}
-    repeat: str = ""
+    found: list[str] = []
+    """The range of a report, as a query's `during` takes it."""
 
     def get_summary(self) -> dict[str, Any]:
-        missing = install_hint("plot" if self.drawing else "excel")
+        missing = install_hint("plot" if self.result.drawing else "excel")
         where = f"saved as {self.path}" if self.path else f"not saved as a file. {missing}"
-        more = {"plot": self.drawing, **self.tables, "note": self.note, "repeat": self.repeat}
-        return {"answer": f"{self.description}, {where}"} | {name: value for name, value in more.items() if value}
+        return super().get_summary() | {"answer": f"{self.description}, {where}"}
 
 
 class Note(CapabilityContext):

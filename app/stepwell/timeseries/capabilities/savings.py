@@ -7,7 +7,10 @@ from pydantic import Field
 from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import DAY, HOUR, SECOND, to_micros
 from stepwell.language.times.intervals import Interval
+from stepwell.results.figures import Figure
+from stepwell.results.formatting import brief_number
 from stepwell.timeseries import units
+from stepwell.timeseries.analysis.findings import described
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters
 from stepwell.timeseries.formatting import show_number
 from stepwell.timeseries.output.panels import Panel
@@ -59,18 +62,25 @@ class CompareToBaseline(Study):
         percent = 100 / abs(expected) if abs(expected) > max(reach, 1e-12) else None
         amount = "+" * (difference > 0) + show_number(difference, curve.unit)
         size = f"{amount} (interval: {show_number(difference - reach)} to {show_number(difference + reach)})"
-        said = size
+        said, figures = size, [Figure(difference, curve.unit, "change in the mean", note=f"± {brief_number(reach)}")]
         if percent:
             low, high = ((difference + side * reach) * percent for side in (-1, 1))
             digits = 1 if reach * percent >= 0.1 else 2
-            said = f"{difference * percent:+.{digits}f}% (interval: {low:+.{digits}f}% to {high:+.{digits}f}%)"
+            ratio, interval = (
+                f"{difference * percent:+.{digits}f}%",
+                f"interval: {low:+.{digits}f}% to {high:+.{digits}f}%",
+            )
+            said = f"{ratio} ({interval})"
+            figures.insert(0, Figure(difference * percent, "%", "against the baseline", note=interval, text=ratio))
             said += f", or {amount}," * (units.quantity_of(curve.unit) == "temperature")
         allowed = " and ".join(filter(None, [given.against, change.cycle and f"the {change.cycle}"]))
         cv = change.rmse / (abs(float(base.values.mean())) or 1)
         verdict = "larger than" if abs(difference) > reach + 1e-9 * abs(expected) else "within"
         first = f"{given.of} changed by {said} against its baseline{f', allowing for {allowed}' * bool(allowed)}"
-        found = StudyFindings(f"{first}: {verdict} the usual variation", percent and difference * percent)
-        found.details = {
+        found = StudyFindings(answer=f"{first}: {verdict} the usual variation", value=percent and difference * percent)
+        found.headline, found.figures = f"The change in {given.of} is {verdict} the usual variation", figures
+        found.about = described(scope, [given.of])
+        found.method = {
             "change in the mean": f"{size}, from an expected {show_number(expected, curve.unit)}",
             "plain comparison": f"a mean of {show_number(base.values.mean(), curve.unit)} in {before.label}, and "
             f"{show_number(later.values.mean(), curve.unit)} in {after.label}"
@@ -84,19 +94,28 @@ class CompareToBaseline(Study):
             "of 95%, and allows for days that resemble their neighbours",
         }
         if change.drifts:
-            found.details["caution"] = "it was drifting within the baseline, so some of the change may be that drift"
+            found.note(
+                "it was drifting within the baseline, so some of the change may be that drift", "caution", "warning"
+            )
         if units.quantity_of(curve.unit) == "power" and verdict != "within":
-            total = show_number(abs(difference) * len(later.values) * _PERIODS[per] / HOUR, f"{curve.unit}h")
-            found.details["energy saved" if difference < 0 else "extra energy"] = f"{total}, over the time with data"
+            energy, label = (
+                abs(difference) * len(later.values) * _PERIODS[per] / HOUR,
+                "energy saved" if difference < 0 else "extra energy",
+            )
+            found.figures.append(total := Figure(energy, f"{curve.unit}h", label, note="over the time with data"))
+            found.method[label] = f"{total}, {total.note}"
         if base.driver is not None and later.driver is not None:
             if cv > _MOST_CV or change.r2 < _LEAST_R2:
                 found.answer += ". The baseline's fit is poor, so do not rely on it"
+                found.note("The baseline's fit is poor, so do not rely on it", "caution", "warning")
             least, most = base.driver.min(), base.driver.max()
             if (outside := ((later.driver < least) | (later.driver > most)).mean()) > _MOST_OUTSIDE:
                 found.answer += f". {given.against} went outside the baseline's range"
-                found.details["extrapolated"] = (
+                found.note(
                     f"for {outside:.0%} of the time, {given.against} was outside the baseline's {show_number(least)} "
-                    f"to {show_number(most, curves[1].unit)}. The interval holds only if the model does there"
+                    f"to {show_number(most, curves[1].unit)}. The interval holds only if the model does there",
+                    "extrapolated",
+                    "warning",
                 )
         found.panels = _panels(curves, base, later, change)
         return found

@@ -1,16 +1,14 @@
 """What the statistical jobs share: an answer with a picture. NumPy and SciPy are loaded only when one runs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
-from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, InstanceOf
 
 from stepwell.capability.page import Chart
-from stepwell.context.artifact import Artifact
-from stepwell.context.base import CapabilityContext
-from stepwell.timeseries.analysis.findings import Table
+from stepwell.results.result import Result
 from stepwell.timeseries.capabilities.base import RecordingsCapability
+from stepwell.timeseries.capabilities.results import StudyResult
 from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.charts import Window, as_charts
 from stepwell.timeseries.output.panels import Panel
@@ -25,29 +23,10 @@ class StudyParameters(BaseModel):
     )
 
 
-class StudyResult(CapabilityContext):
-    CONTEXT_TYPE: ClassVar[str] = "STUDY_RESULT"
-    CONTEXT_CATEGORY: ClassVar[str] = "COMPUTATIONAL_DATA"
-
-    answer: str
+class StudyFindings(Result):
     value: float | None = None
     """The main figure, for a plan to test."""
-    details: dict[str, Table | str] = {}
-    path: str = ""
-    files: dict[str, Artifact] = {}
-    """The picture, and its copy that stays with the thread."""
-
-    def get_summary(self) -> dict[str, Any]:
-        return {"answer": self.answer, **self.details}
-
-
-@dataclass
-class StudyFindings:
-    answer: str
-    value: float | None = None
-    details: dict[str, Table | str] = field(default_factory=dict)
-    """Tables and lines, by their headings. Empty ones are left out."""
-    panels: list[Panel] = field(default_factory=list)
+    panels: list[InstanceOf[Panel]] = []
 
 
 class Study(RecordingsCapability):
@@ -59,17 +38,17 @@ class Study(RecordingsCapability):
     async def execute(self) -> StudyResult:
         def drawn(scope: Scope) -> tuple[StudyFindings, bytes | None]:
             found = self.run(scope)
-            found.details.setdefault("note", "\n".join(scope.unmet))
-            found.details |= {"not read": scope.unread, "plot": plots.as_text(found.panels[:1])}
+            found.note("\n".join(scope.unmet), level="warning")
+            found.note(scope.unread, "not read", "warning")
+            found.drawing = plots.as_text(found.panels[:1])
             return found, plots.as_png(found.panels) if found.panels else None
 
         found, png = await self.work(drawn)
-        result = StudyResult(answer=found.answer, value=found.value)
+        shown = await Result(**dict(found) | {"repeat": self.command(self.as_run())}).shortened(self.save_artifact)
+        result = StudyResult(answer=found.lead, value=found.value, result=shown)
         if png:
             path = save_bytes(self.settings, f"{self.name}.png", png)
             result.path, result.files = str(path), {"picture": await self.save_artifact(path, path.name, "image/png")}
-        details = found.details | {"picture": result.path, "repeat": self.command(self.as_run())}
-        result.details = {heading: part for heading, part in details.items() if part}
         return result
 
     def as_run(self) -> BaseModel:

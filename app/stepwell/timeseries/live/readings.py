@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 
 from pydantic import BaseModel, ConfigDict
 
+from stepwell.results.figures import Figure, Level
 from stepwell.settings import Settings
 from stepwell.timeseries.formatting import show_number
 from stepwell.timeseries.live.channels import LiveChannel, LiveError
@@ -45,6 +46,14 @@ class Reading(BaseModel):
     def headline(self) -> str:
         """The value, never without its alarm."""
         return self.quantity if self.severity in ("", "NO_ALARM") else f"{self.quantity}, {self.alarm}"
+
+    @property
+    def figure(self) -> Figure:
+        level: Level = "" if self.severity == "NO_ALARM" else "alarm" if self.severity == "MAJOR" else "warning"
+        when = f"updated {self.time:%Y-%m-%d %H:%M:%S}" if self.time else "never updated"
+        note = self.problem or f"{self.alarm}, " * bool(level) + when
+        text = "" if isinstance(self.value, float) else self.quantity
+        return Figure(self.value, self.unit, self.channel, level, note, text)
 
     @property
     def detail(self) -> str:

@@ -1,23 +1,24 @@
-"""A query's result as an answer: a first line with the values, a table, and the lines that say where they came from."""
+"""A query's result in words: the first line with its values, and the title of each."""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 from stepwell.planning.compiler.parameters import command_line
+from stepwell.results.figures import Figure
 from stepwell.timeseries import units
-from stepwell.timeseries.formatting import show_duration, show_number, show_time
+from stepwell.timeseries.analysis.findings import dated
+from stepwell.timeseries.formatting import show_number, show_time
 from stepwell.timeseries.problems import QueryError
-from stepwell.timeseries.query.comparing import against
 from stepwell.timeseries.query.formulas import Name, Node, Number, Operation, Text, parse, parts_of, written
 from stepwell.timeseries.query.model import Query
-from stepwell.timeseries.query.result import QueryResult, Row
+from stepwell.timeseries.query.result import QueryResult, Row, split
 from stepwell.timeseries.query.scope import is_aggregate
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES, LENGTHS_OF_TIME, OF_A_LINE
 
 MOST_IN_A_LINE = 12
-_MOST_NOTES = 12
 _NAMES = {
     "min": "minimum", "max": "maximum", "min_time": "minimum", "max_time": "maximum", "sum": "total",
     "std": "standard deviation", "count": "samples of", "change": "change in", "integral": "integral of",
@@ -31,43 +32,6 @@ _SIGNS = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below", 
 _QUALITY = {"gap": "a gap in {}", "missing": "{} missing", "stuck": "{} stuck", "repeated": "a repeated time in {}"}
 _PLACES = {1: "", 2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 _COMPARISONS = {"difference": "difference", "ratio": "ratio", "percent": "percent change"}
-
-
-def summary_of(result: QueryResult) -> dict[str, Any]:
-    """For a context's `get_summary`."""
-    query, rows = result.query, result.rows
-    summary: dict[str, Any] = {"answer": first_line(result)}
-    if table := table_of(result):
-        summary["episodes" if result.episodes and not query.per else "table"] = table
-    for row in rows if len(rows) <= 4 and not query.per else ():
-        if row.time and row.measure in ("min", "max", "first", "last"):
-            summary[f"time of {title_of(row, query, result.in_days, brief=True)}{_in_range(row, result)}"] = _time(
-                row, result
-            )
-        if row.fit is not None:
-            summary[f"fit of {row.of}{_in_range(row, result)}"] = (
-                f"a least-squares line explains {row.fit:.0%} of the variance"
-            )
-    summary |= _difference(result)
-    summary |= {"where": query.where} if query.where else {}
-    return summary | sources_of(result) | {"repeat": repeating("analyze", query.given())}
-
-
-def sources_of(result: QueryResult) -> dict[str, str]:
-    counts = [f"{count} of {name}, {result.missing.get(name, 0)} missing" for name, count in result.samples.items()]
-    files = ", ".join(result.files[:3]) + (f" and {len(result.files) - 3} more" if len(result.files) > 3 else "")
-    notes = [
-        *result.notes[:_MOST_NOTES],
-        *[f"and {len(result.notes) - _MOST_NOTES} more notes, which --json has"] * (len(result.notes) > _MOST_NOTES),
-        *[f"{result.left_out:,} more rows are not kept here; export it for all"] * bool(result.left_out),
-    ]
-    lines = {
-        "range": f"{'; '.join(result.ranges)} ({result.zone})",
-        "samples": "; ".join(counts[:6]) + (f"; and {len(counts) - 6} more channels" if len(counts) > 6 else ""),
-        "file": files,
-        "note": "\n".join(notes),
-    }
-    return {name: text for name, text in lines.items() if text}
 
 
 def repeating(capability: str, parameters: dict[str, Any]) -> str:
@@ -86,20 +50,24 @@ def assuming(assumed: Mapping[str, str]) -> str:
     return f" (unit assumed: the data has no stated unit, so I took it that {listed})" if named else ""
 
 
-def _values_in_a_line(result: QueryResult) -> str:
+def by_title(result: QueryResult) -> dict[str, list[Row]]:
     columns = defaultdict[str, list[Row]](list)
-    for row in result.rows:
-        columns[title_of(row, result.query, result.in_days)].append(row)
+    for rows in split(result.rows, lambda row: (row.of, row.measure, row.then, row.compare, row.member, row.unit)):
+        columns[title_of(rows[0], result.query, result.in_days)] += rows
+    return columns
+
+
+def _values_in_a_line(result: QueryResult) -> str:
     parts = []
-    for title, rows in columns.items():
+    for title, rows in by_title(result).items():
         if len(rows) > MOST_IN_A_LINE:
             parts.append(f"{title}: see the table")
         elif len(rows) > 1 and not rows[0].then and rows[0].group and (result.by_state or rows[0].groups):
-            named = (f"{show_value(row, result)} ({row.group[:80]}{_in_range(row, result)})" for row in rows)
+            named = (f"{_shown(row, result)} ({row.group[:80]}{in_range(row, result)})" for row in rows)
             parts.append(f"{title}: {', '.join(named)}")
         elif len(rows) > 1 and ((not rows[0].then and result.query.per) or rows[0].measure == "samples"):
             is_plain = rows[0].measure not in (*LENGTHS_OF_TIME, "first_time", "last_time")
-            values = ", ".join(show_value(row, result, bare=is_plain) for row in rows)
+            values = ", ".join(_shown(row, result).removesuffix(f" {row.unit}" * is_plain) for row in rows)
             parts.append(f"{title}: {values} {rows[0].unit * is_plain}".rstrip())
         else:
             parts.append(f"{title}: {', '.join(_in_words(row, result) for row in rows)}")
@@ -111,11 +79,11 @@ def _values_in_a_line(result: QueryResult) -> str:
 
 
 def _in_words(row: Row, result: QueryResult) -> str:
-    text = show_value(row, result)
+    text = _shown(row, result)
     if row.by_time is not None:
         text += f" ({show_number(row.by_time, row.unit)} weighted by time)"
     if row.time and row.measure in ("min_time", "max_time", "samples"):
-        text += f" at {_time(row, result)}"
+        text += f" at {dated(row.time, result.in_days)}"
     if row.group and not row.compare:
         is_date = re.fullmatch(r"\d{4}-\d\d-\d\d|[A-Z][a-z]+day", row.group)
         link = "from" if result.query.per == "episode" else "at" if ":" in row.group else "on" if is_date else "in"
@@ -124,28 +92,35 @@ def _in_words(row: Row, result: QueryResult) -> str:
             text += f" to {show_time(row.end, in_days=result.in_days)}"
     if row.measure == "slope" and row.value is not None and not (row.then or result.query.against):
         text += f" ({'rising' if row.value > 0 else 'falling' if row.value < 0 else 'level'})"
-    return text + ("" if row.compare or (row.group and row.start) else _in_range(row, result))
+    return text + ("" if row.compare or (row.group and row.start) else in_range(row, result))
 
 
-def _in_range(row: Row, result: QueryResult) -> str:
+def in_range(row: Row, result: QueryResult) -> str:
     link = "on" if re.fullmatch(r"\d{4}-\d\d-\d\d", row.range) else "in"
     return f" {link} {row.range}" if len(result.ranges) > 1 else ""
 
 
-def _time(row: Row, result: QueryResult) -> str:
-    return show_time(row.time, in_days=result.in_days) if row.time else "never"
+def _shown(row: Row, result: QueryResult) -> str:
+    return str(figure_of(row, result))
 
 
-def show_value(row: Row, result: QueryResult, *, bare: bool = False) -> str:
+def figure_of(row: Row, result: QueryResult) -> Figure:
     if row.measure in ("first_time", "last_time") and not row.then:
-        return _time(row, result)
+        return dated(row.time, result.in_days) if row.time else Figure(None, text="never")
     if row.text is not None:
-        return row.text
+        return Figure(row.text)
     if row.value is None:
-        return "none"
+        return Figure(None, text="none")
     if row.measure in LENGTHS_OF_TIME and row.unit == "h" and not result.query.unit:
-        return show_duration(3600 * row.value, in_days=result.in_days)
-    return show_number(row.value, "" if bare else row.unit)
+        return dated(timedelta(hours=row.value), result.in_days)
+    return Figure(row.value, row.unit)
+
+
+def heading_of(row: Row, result: QueryResult) -> str:
+    """Of a table's column."""
+    if row.compare or not result.query.per:
+        return _COMPARISONS.get(row.compare) or _NAMES.get(row.measure, row.measure or "value").removesuffix(" of")
+    return title_of(row, result.query, result.in_days, brief=True)
 
 
 def title_of(row: Row, query: Query, in_days: bool = False, *, brief: bool = False) -> str:
@@ -276,80 +251,6 @@ def _clause(node: Node, *, exact: bool = False) -> str:
         case Operation("only", (inner, side)) if words := _clause(inner):
             return f"{words} {_clause(side, exact=True)}"
     return ""
-
-
-def table_of(result: QueryResult) -> list[dict[str, str]]:
-    query, rows = result.query, [row for row in result.rows if not row.then or result.query.per is None]
-    if result.episodes and not query.per:
-        return episode_table(result)
-    if query.measure == ["samples"]:
-        return [
-            {"time": _time(row, result), **groups_of(row, query), "of": row.of, "value": show_value(row, result)}
-            for row in rows
-        ]
-    if len(rows) < 2 or (not query.per and len({row.of for row in rows}) <= (3 if query.top else 4)):
-        return []
-    headings = [re.sub(r"\(.*", "", per).replace("_", " ") for per in query.groupings or ["of"]]
-    headings = headings if len(set(headings)) == len(headings) else query.groupings
-    lines = defaultdict[tuple[str, str], dict[str, str]](dict)
-    for row in sorted(rows, key=lambda row: bool(row.compare)):
-        is_named = not row.start or (result.by_state and not row.groups)
-        is_shared = (len(result.ranges) > 1 and query.per and is_named) or not query.per
-        line = lines[
-            (row.group, row.during) if query.per and not is_shared else (row.group, "") if query.per else (row.of, "")
-        ]
-        for heading, name in zip(headings, row.groups or [row.group or row.of], strict=False):
-            line.setdefault("start" if heading == "episode" else heading, name)
-        title = _COMPARISONS.get(row.compare) or (
-            title_of(row, query, result.in_days, brief=True)
-            if query.per
-            else _NAMES.get(row.measure, row.measure or "value").removesuffix(" of")
-        )
-        line[title + (_in_range(row, result) if is_shared else "")] = show_value(row, result)
-        if "episode" in query.groupings and row.end:
-            line.setdefault("end", show_time(row.end, in_days=result.in_days))
-        if (
-            row.coverage is not None
-            and query.per
-            and any(r.coverage is not None and r.coverage < 0.995 for r in rows[:400])
-        ):
-            line["had data"] = f"{100 * row.coverage:.1f} %".replace(".0", "")
-    return list(lines.values())
-
-
-def groups_of(row: Row, query: Query) -> dict[str, str]:
-    """A row's group in each grouping."""
-    return dict(zip(query.groupings, row.groups or filter(None, [row.group]), strict=False))
-
-
-def episode_table(result: QueryResult) -> list[dict[str, str]]:
-    several = len({episode.of for episode in result.episodes}) > 1
-    return [
-        ({"of": one.of} if several else {})
-        | {side: show_time(getattr(one, side), in_days=result.in_days) for side in ("start", "end")}
-        | {"length": show_duration(3600 * one.hours, in_days=result.in_days), "samples": str(one.samples)}
-        | ({"peak": show_number(one.peak, one.unit)} if one.peak is not None else {})
-        for one in result.episodes
-    ]
-
-
-def _difference(result: QueryResult) -> dict[str, str]:
-    """Between two values that are set side by side."""
-    rows = result.rows
-    if result.query.compare and rows[0].compare and not rows[0].group:
-        own = next(
-            (
-                text
-                for text in (rows[0].range, rows[0].of)
-                if text != rows[0].against and len({row.range if text == rows[0].range else row.of for row in rows}) > 1
-            ),
-            "",
-        )
-        return {"compared": f"{own} against {rows[0].against}"} if own else {}
-    if len(rows) != 2 or len(result.ranges) != 2 or rows[0].value is None or rows[1].value is None:
-        return {}
-    change = against(rows[0], rows[1], "difference")
-    return {"difference": f"{show_value(change, result)}, from the first to the second"}
 
 
 def in_a_sentence(query: Query) -> str:

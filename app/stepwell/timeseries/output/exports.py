@@ -1,16 +1,16 @@
 """A query as a CSV file or a workbook: its groups, its episodes, or else its samples. Text stays text in both."""
 
-import csv
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from datetime import date, datetime
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 
-from stepwell.errors import require_extra
 from stepwell.language.times.instants import changes, from_micros, offset_at, to_micros
-from stepwell.storage.files import as_cell, printable
+from stepwell.results.downloads import Cell, Sheet, write_csv, write_workbook
+from stepwell.storage.files import as_cell
 from stepwell.timeseries import database
-from stepwell.timeseries.output.answers import assuming, groups_of, title_of
+from stepwell.timeseries.output.answers import assuming, title_of
+from stepwell.timeseries.output.query_results import groups_of
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.curves import Curve, curves_in
 from stepwell.timeseries.query.model import Query
@@ -19,15 +19,15 @@ from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.selection import Prepared, is_summary
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES
 
-Cell = str | float | date | None
-Sheet = tuple[Sequence[str], Iterable[Sequence[Cell]]]
-MOST_SHEET_ROWS = 500_000
-
 
 def export(query: Query, scope: Scope, file: Path, *, as_workbook: bool) -> tuple[int, str, list[str]]:
     """Gives the number of rows, what they are of, and the notes on the data, which a workbook also has."""
     query = query.as_query()
-    prepared = Prepared(query, scope)
+    prepared, numbers = Prepared(query, scope), itertools.count()
+
+    def counted(rows: Iterable[Sequence[Cell]]) -> Iterable[Sequence[Cell]]:
+        return (row for row, _ in zip(rows, numbers, strict=False))
+
     is_measured = query.measure not in ([], ["samples"]) or any(map(is_summary, prepared.formulas.values()))
     if is_measured or query.against or query.per or query.compare or query.top or query.then:
         (header, rows), what, notes = _result_sheet(query, scope)
@@ -39,20 +39,17 @@ def export(query: Query, scope: Scope, file: Path, *, as_workbook: bool) -> tupl
         if not as_workbook:
             return write_samples(curves, file), what, notes
         header, select = _side_by_side(curves, str)
-        found = database.query(f"SELECT t, COLUMNS('^v') FROM ({select}) LIMIT {MOST_SHEET_ROWS + 1}")
-        rows = [[from_micros(time, scope.zone), *values] for time, *values in found]
-    if not (rows := list(rows)):
-        raise RecordingError("There is nothing to export: no sample is selected.")
+        found = database.stream(f"SELECT t, COLUMNS('^v') FROM ({select})")
+        rows = ([from_micros(time, scope.zone), *values] for time, *values in found)
     if as_workbook:
         header = [f"{name} ({scope.zone})" if name in ("time", "start", "end") else name for name in header]
         noted: dict[str, Sheet] = {"Notes": (["note"], [[note] for note in notes])} if notes else {}
-        write_workbook({"Data": (header, rows), **noted}, file)
+        write_workbook({"Data": (header, counted(rows)), **noted}, file)
     else:
-        with file.open("w", encoding="utf-8", newline="") as out:
-            csv.writer(out, lineterminator="\n").writerows(
-                [as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in [header, *rows]
-            )
-    return len(rows), what, notes
+        write_csv((header, counted(rows)), file)
+    if not (count := next(numbers)):
+        raise RecordingError("There is nothing to export: no sample is selected.")
+    return count, what, notes
 
 
 def _result_sheet(query: Query, scope: Scope) -> tuple[Sheet, str, list[str]]:
@@ -124,41 +121,3 @@ def write_samples(curves: Sequence[Curve], file: Path) -> int:
     if not (rows := database.query(copy)[0][0]):
         raise RecordingError("There is nothing to export: no sample is selected.")
     return int(rows)
-
-
-def write_workbook(sheets: Mapping[str, Sheet], file: Path) -> None:
-    """Dates are dates, in their own clock time. A column whose name ends in `%` has fractions."""
-    require_extra("excel", "A workbook", "openpyxl")
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
-
-    book = Workbook(write_only=True)
-    for title, (header, rows) in sheets.items():
-        if len(rows := list(rows)) > MOST_SHEET_ROWS:
-            raise RecordingError(
-                f"A sheet can take {MOST_SHEET_ROWS:,} rows. Export it as CSV, or name a shorter range."
-            )
-        sheet = book.create_sheet(title)
-        sheet.freeze_panes = "A2"
-        for place, name in enumerate(header, start=1):
-            sheet.column_dimensions[get_column_letter(place)].width = min(max(len(name) + 3, 20), 50)
-        for row in [header, *rows]:
-            cells = []
-            for name, value in zip(header, row, strict=True):
-                plain = (
-                    value.replace(tzinfo=None)
-                    if isinstance(value, datetime)
-                    else printable(value)
-                    if isinstance(value, str)
-                    else value
-                )
-                cells.append(cell := WriteOnlyCell(sheet, plain))  # type: ignore[arg-type]
-                if isinstance(value, str):
-                    cell.data_type = "s"  # or one that starts with = would be a formula
-                    cell.font = Font(bold=row is header)
-                elif isinstance(value, float) and name.endswith("%"):
-                    cell.number_format = "0.0%"
-            sheet.append(cells)
-    book.save(file)

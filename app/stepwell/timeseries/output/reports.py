@@ -1,21 +1,33 @@
-"""One page about a range of time, for someone who was not there: ranges, excursions, gaps and plots."""
+"""A range of time for someone who was not there: first what needs attention, then each channel's range."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from datetime import timedelta
 
 from stepwell.language.times.intervals import Interval
 from stepwell.language.times.ranges import range_named
-from stepwell.timeseries.analysis.findings import Findings, Table, noted_table
+from stepwell.results.figures import Figure, Level, Table
+from stepwell.results.rendering import page, render
+from stepwell.results.result import Finding, Remark, Result
+from stepwell.timeseries.analysis.findings import (
+    ENOUGH_DATA,
+    Findings,
+    dated,
+    described,
+    judged,
+    listed,
+    noted_table,
+    share,
+)
 from stepwell.timeseries.analysis.limits import beyond_limits, chosen_channels
 from stepwell.timeseries.formatting import plural, show_number
-from stepwell.timeseries.output import pages, plots
-from stepwell.timeseries.output.answers import episode_table, first_line, table_of
+from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.panels import Panel, panels_of
+from stepwell.timeseries.output.query_results import result_for
 from stepwell.timeseries.problems import QueryError, RecordingError, in_field
 from stepwell.timeseries.query.curves import curves_in
-from stepwell.timeseries.query.formulas import Name, call, written
+from stepwell.timeseries.query.formulas import Name, Number, call, written
 from stepwell.timeseries.query.model import Query
-from stepwell.timeseries.query.result import QueryResult
 from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.selection import Prepared
@@ -23,131 +35,166 @@ from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.files.doubts import AmbiguousFile
 
 _MOST_PLOTS = 12
-_MOST_ROWS = 200
+_MOST_EVENTS = 8
+"""Of each kind. A table has them all."""
 _THIRD_COLUMN = {"state": ("last", "ended at "), "counter": ("sum", "rose by ")}
 
 
-@dataclass
-class _Parts:
-    ranges: Table = field(default_factory=list)
-    excursions: Table = field(default_factory=list)
-    gaps: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
-    """The channels that have each gap."""
-    panels: list[Panel] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+class _Survey:
+    """What each channel did in the range."""
+
+    def __init__(self, scope: Scope, span: Interval) -> None:
+        self._scope, self._span = scope, span
+        self.rows, self.coverage = list[dict[str, object]](), dict[str, float]()
+        self.excursions, self.panels, self.notes = list[Finding](), list[Panel](), list[str]()
+        self.gaps = dict[tuple[str, str], tuple[Figure, Figure, list[str]]]()
+        """The channels that have each."""
+
+    def add(self, channel: Channel) -> None:
+        scope, name = self._scope, channel.name
+        whole, limits = Query(of=[name], during=[self._span.phrase]), scope.limits_of(name)
+        sides = [side for side in (("<", "from", limits.low), (">", "up to", limits.high)) if side[2] in limits.levels]
+        row: dict[str, object] = {"channel": name, "lowest": None, "highest": None, "mean": None}
+        row["limits"] = " ".join(f"{word} {show_number(level, channel.unit)}" for _, word, level in sides)
+        self.rows.append(row)
+        try:
+            measure, words = _THIRD_COLUMN.get(curves_in(Prepared(whole, scope))[0].kind, ("mean", ""))
+            result = answer(whole.as_query(measure=["min", "max", measure]), scope)
+            self.panels += panels_of(whole.as_query(where=beyond_limits(scope, channel)), scope)
+        except AmbiguousFile:
+            raise
+        except RecordingError as error:
+            self.notes.append(str(error))
+            self._covers(row, 0)
+            return
+        low, high, third = result.rows
+        row |= {
+            "lowest": judged(scope, name, low.value, low.unit),
+            "highest": judged(scope, name, high.value, high.unit),
+        }
+        row["mean"] = Figure(third.value, third.unit, text=words and words + show_number(third.value or 0, third.unit))
+        self._covers(row, low.coverage)
+        self.notes += result.notes
+        for sign, _, level in sides:
+            way, label = ("below", "lowest") if sign == "<" else ("above", "highest")
+            text = f"{way} its limit of {show_number(level, channel.unit)}"
+            for start, end, peak in self._episodes(written(call(sign, Name(name), Number(level)))):
+                self.excursions.append(
+                    Finding(name, text, start, end, "alarm", replace(peak, label=label, level="alarm"))
+                )
+        for start, end, _ in self._episodes(written(call("gap", Name(name)))):
+            self.gaps.setdefault((str(start), str(end)), (start, end, []))[2].append(name)
+
+    def _covers(self, row: dict[str, object], part: float | None) -> None:
+        """A log of events has no share of time with data."""
+        row["had data"] = replace(share(part, 0), level="warning" if part is not None and part < ENOUGH_DATA else "")
+        self.coverage |= {} if part is None else {str(row["channel"]): part}
+
+    def _episodes(self, where: str) -> list[tuple[Figure, Figure, Figure]]:
+        found = answer(Query(measure=["episodes"], where=where, during=[self._span.phrase]), self._scope)
+        days = found.in_days
+        return [(dated(one.start, days), dated(one.end, days), Figure(one.peak, one.unit)) for one in found.episodes]
 
 
 def report(query: Query, scope: Scope, title: str) -> tuple[Findings, bytes]:
-    """With a measure or a condition, the query's own answer comes first."""
+    """The result, and the same as an HTML page. That also has the query's own answer, if it asks for one."""
+    channels, span, stale = _subject(query, scope)
+    survey = _Survey(scope, span)
+    for channel in channels:
+        survey.add(channel)
+    if not survey.panels:
+        raise RecordingError(" ".join(survey.notes[:2]))
+    gaps = [
+        Finding("" if len(own) > 1 else own[0], _lacking(own, len(channels)), start, end, "warning")
+        for start, end, own in survey.gaps.values()
+    ]
+    result = Findings(title=f"{title} for {span.label}", zone=str(scope.zone), found=[span.phrase])
+    result.about = described(scope, (channel.name for channel in channels))
+    result.level, result.headline = _verdict(survey, len(gaps))
+    beyond = ", ".join(dict.fromkeys(one.subject for one in survey.excursions))
+    result.answer = f"{stale}{result.title}: {result.headline.replace(' beyond limits', f' (in {beyond})')}"
+    if stale:
+        result.level, result.headline = "warning", f"{stale}In the last that was recorded, {result.headline}"
+    for name, events in (("excursions", survey.excursions), ("gaps", gaps)):
+        longest = sorted(events, key=_length, reverse=True)[:_MOST_EVENTS]
+        result.events += sorted(longest, key=lambda one: one.start.moment)  # type: ignore[union-attr]
+        if len(events) > _MOST_EVENTS:
+            result.note(f"The {_MOST_EVENTS} longest of the {len(events):,} {name} are listed first.")
+            result.tables.append(Table.of(name, map(_as_row, events)))
+    noted = noted_table(scope.noted(span, [channel.name for channel in channels]))
+    result.tables = [*[noted] * bool(noted.rows), Table.of("channels", survey.rows), *result.tables]
+    result.notes += map(Remark, list(dict.fromkeys(survey.notes))[:12])
+    return result, _page(result, query.as_query(during=[span.phrase]), scope, survey.panels)
+
+
+def _lacking(names: Sequence[str], of: int) -> str:
+    return "has no data" if len(names) == 1 else f"no data of {'any channel' if len(names) == of else listed(names, 4)}"
+
+
+def _verdict(survey: _Survey, gaps: int) -> tuple[Level, str]:
+    """Where data is missing, nothing says that all was well."""
+    short = [name for name, part in survey.coverage.items() if part < ENOUGH_DATA]
+    missing = f"{plural(gaps, 'gap')} in the data" if gaps else "data is missing" if short else ""
+    if short and not gaps:
+        least = min(survey.coverage.values())
+        missing = f"{short[0] + ' has' if len(short) == 1 else plural(len(short), 'channel') + ' have'} "
+        missing += f"data for as little as {least:.0%} of the time" if least else "no data"
+    if survey.excursions:
+        return "alarm", f"{missing} and " * bool(
+            missing
+        ) + f"{plural(len(survey.excursions), 'excursion')} beyond limits"
+    if not any(row["limits"] for row in survey.rows):
+        return "warning" if missing else "", f"{missing}, and " * bool(missing) + "no limits are set to judge it by"
+    if missing:
+        return "warning", f"{missing}; what was recorded stayed within limits"
+    return "fine", "every channel stayed within its limits"
+
+
+def _length(event: Finding) -> timedelta:
+    assert event.start and event.end
+    return timedelta(seconds=event.end.moment.timestamp() - event.start.moment.timestamp())
+
+
+def _as_row(event: Finding) -> dict[str, object]:
+    row = {"channel": event.subject, "what": event.text, "start": event.start, "end": event.end}
+    return row | {"length": _length(event)} | ({"peak": event.figure} if event.figure else {})
+
+
+def _subject(query: Query, scope: Scope) -> tuple[list[Channel], Interval, str]:
+    """Where "last night" lies after the end of the data, it is the last night that was recorded, with a warning."""
     named = scope.recordings.by_name.keys() | scope.recordings.site.calculated.keys()
     own = [text for text in query.of if text in named]
     behind = scope.channels_in(scope.expanded(scope.read(text)) for text in query.of if text not in named)
     channels = chosen_channels(scope, list(dict.fromkeys([*own, *(one.name for one in behind if not one.is_text)])))
-    span, warning = _range(scope, query.during, channels)
-    parts = _Parts()
-    for channel in channels:
-        _add(parts, scope, channel, span)
-    if not parts.panels:
-        raise RecordingError(" ".join(parts.notes[:2]))
-    if len(parts.panels) > _MOST_PLOTS:
-        parts.notes.append(f"{_MOST_PLOTS} of the {len(parts.panels)} channels are plotted, excursions first.")
-    has_limits = any(row["limits"] for row in parts.ranges)
-    counts = [
-        plural(len(parts.excursions), "excursion") if has_limits else "no limits are set",
-        plural(len(parts.gaps), "gap"),
-    ]
-    beyond = ", ".join(dict.fromkeys(str(row["channel"]) for row in parts.excursions))
-    headline = (
-        f"{warning}{title} for {span.label}: {counts[0]}{f' (in {beyond})' * bool(beyond)}, {counts[1]} in the data"
-    )
-    gaps = [
-        {"channels": ", ".join(names), **dict(zip(("start", "end", "length"), gap, strict=True))}
-        for gap, names in parts.gaps.items()
-    ]
-    asked = (
-        [_own_answer(answer(query.as_query(during=[span.phrase]), scope))]
-        if query.measure or query.where or query.per
-        else []
-    )
-    no_excursion = (
-        "Every channel stayed within its limits." if has_limits else "No channel has `limits` in channels.toml."
-    )
-    noted = noted_table(scope.noted(span, [channel.name for channel in channels]))
-    sections = [
-        pages.paragraph(f"{headline}.", stands_out=True),
-        *asked,
-        *[pages.section("Noted at the time", _listed(noted))] * bool(noted),
-        pages.section("Channels", pages.table(parts.ranges)),
-        pages.section("Excursions", _listed(parts.excursions) or pages.paragraph(no_excursion)),
-        pages.section("Gaps in the data", _listed(gaps) or pages.paragraph("There were none.")),
-        pages.section("Plots", *map(_picture, sorted(parts.panels, key=lambda panel: not panel.shaded)[:_MOST_PLOTS])),
-        *[pages.section("Notes", *map(pages.paragraph, dict.fromkeys(parts.notes)))] * bool(parts.notes),
-    ]
-    page = pages.page(title, f"{span.label} ({scope.zone}). Written {scope.now:%Y-%m-%d %H:%M}.", sections)
-    tables = {"channels": parts.ranges, **({"excursions": parts.excursions[:_MOST_ROWS]} if parts.excursions else {})}
-    tables |= {"noted at the time": noted[:_MOST_ROWS]} if noted else {}
-    return Findings(headline, tables, found=[span.phrase]), page
-
-
-def _range(scope: Scope, during: Sequence[str], channels: list[Channel]) -> tuple[Interval, str]:
-    """Where "last night" lies after the end of the data, it is the last night that was recorded, with a warning."""
     recorded = [channel for channel in channels if channel.is_recorded] or list(scope.recordings.channels)
     with in_field("during"):
-        span, *others = scope.ranges(during, recorded)
+        span, *others = scope.ranges(query.during, recorded)
         if others:
             raise QueryError("A report is about one range.")
     covered = scope.coverage(recorded)
     if span.relative and covered and covered.end and not span.overlaps(covered):
-        latest = range_named(during[0], replace(scope.surroundings(recorded), now=covered.end))
-        return latest, f"There is no data for {during[0]}, since it ends on {covered.end:%Y-%m-%d at %H:%M}. "
-    return span, ""
+        latest = range_named(query.during[0], replace(scope.surroundings(recorded), now=covered.end))
+        return (
+            channels,
+            latest,
+            f"There is no data for {query.during[0]}, since it ends on {covered.end:%Y-%m-%d %H:%M}. ",
+        )
+    return channels, span, ""
 
 
-def _add(parts: _Parts, scope: Scope, channel: Channel, span: Interval) -> None:
-    whole, name = Query(of=[channel.name], during=[span.phrase]), written(Name(channel.name))
-    limits, test = scope.limits_of(channel.name), beyond_limits(scope, channel)
-    row: dict[str, str | float | int | None] = {"channel": channel.name, "lowest": "", "highest": "", "mean": ""}
-    sides = [
-        f"{word} {show_number(level, channel.unit)}"
-        for word, level in (("from", limits.low), ("up to", limits.high))
-        if level in limits.levels
-    ]
-    row |= {"limits": " ".join(sides), "had data": "0 %"}
-    parts.ranges.append(row)
-    try:
-        measure, words = _THIRD_COLUMN.get(curves_in(Prepared(whole, scope))[0].kind, ("mean", ""))
-        result = answer(whole.as_query(measure=["min", "max", measure]), scope)
-        (panel,) = panels_of(whole.as_query(where=test), scope)
-    except AmbiguousFile:
-        raise
-    except RecordingError as error:
-        parts.notes.append(str(error))
-        return
-    low, high, third = (show_number(one.value, one.unit) if one.value is not None else "" for one in result.rows)
-    remark = third and words + third
-    row |= {"lowest": low, "highest": high, "mean": remark, "had data": f"{100 * (result.rows[0].coverage or 0):.0f} %"}
-    parts.panels.append(panel)
-    parts.notes += result.notes
-    for side in test.split(" or ") if test and len(limits.levels) == 2 and " or " not in name else filter(None, [test]):
-        found = answer(whole.as_query(of=[], measure=["episodes"], where=side), scope)
-        parts.excursions += [
-            {"channel": channel.name, "limit": side.removeprefix(name).strip(), **line} for line in episode_table(found)
-        ]
-    for line in episode_table(
-        answer(whole.as_query(of=[], measure=["episodes"], where=written(call("gap", Name(channel.name)))), scope)
-    ):
-        parts.gaps.setdefault((line["start"], line["end"], line["length"]), []).append(channel.name)
+def _page(result: Result, query: Query, scope: Scope, panels: list[Panel]) -> bytes:
+    """The plots of the channels with excursions follow the events, and the others close the page."""
+    shown = sorted(panels, key=lambda panel: not panel.shaded)[:_MOST_PLOTS]
+    first, rest = ([panel for panel in shown if bool(panel.shaded) == is_first] for is_first in (True, False))
 
+    def html(part: Result, drawn: Sequence[Panel]) -> str:
+        pictures = [(panel.title, png) for panel in drawn if (png := plots.as_png([panel]))]
+        return render(part.model_copy(update={"title": "", "drawing": plots.as_text(drawn)}), "html", pictures)
 
-def _own_answer(result: QueryResult) -> str:
-    return pages.section("Result", pages.paragraph(first_line(result)), _listed(table_of(result)))
-
-
-def _listed(rows: Sequence[dict[str, object]] | Table | list[dict[str, str]]) -> str:
-    more = pages.paragraph(f"These are the first {_MOST_ROWS} of {len(rows):,}.") * (len(rows) > _MOST_ROWS)
-    return pages.table(rows[:_MOST_ROWS]) + more if rows else ""
-
-
-def _picture(panel: Panel) -> str:
-    png = plots.as_png([panel])
-    return pages.picture(panel.title, png) if png else pages.drawing(plots.as_text([panel]))
+    sections = [("", html(result, first))]
+    if query.measure or query.where or query.per:
+        sections.append(("Result", render(result_for(answer(query, scope), scope), "html")))
+    more = f"{_MOST_PLOTS} of the {len(panels)} channels are plotted." * (len(panels) > _MOST_PLOTS)
+    if rest or more:
+        sections.append(("Other channels" if first else "Plots", html(Result(notes=[Remark(more)] * bool(more)), rest)))
+    return page(result.title, f"Written {scope.now:%Y-%m-%d %H:%M}. Times are in {scope.zone}.", sections)

@@ -1,91 +1,56 @@
 """A thread as one HTML page that needs nothing else."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from stepwell.context.artifact import Artifact
 from stepwell.context.base import shown_summary
 from stepwell.context.context_manager import ContextManager
-from stepwell.context.origin import Ref, ancestry
+from stepwell.context.origin import Origin, Ref, ancestry
 from stepwell.context.privacy import seen_by
 from stepwell.context.records import dialog_of
 from stepwell.context.store import FIELD, PRIVATE
-from stepwell.timeseries.output import pages
+from stepwell.results.figures import Table
+from stepwell.results.rendering import page, render
+from stepwell.results.result import Result, typed
 from stepwell.timeseries.problems import RecordingError
 
 if TYPE_CHECKING:
     from stepwell.capability import BaseCapability
 
 
-@dataclass(frozen=True)
-class Citation:
-    """One step: what it was asked, what it read, and what it found."""
-
-    key: str
-    capability: str
-    objective: str
-    inputs: Sequence[str]
-    summary: Mapping[str, object]
-
-
-@dataclass
-class Exchange:
-    request: str
-    answer: str
-    sources: list[Citation] = field(default_factory=list)
-    pictures: list[tuple[str, bytes]] = field(default_factory=list)  # a description and a PNG
-
-
-async def exchanges_of(capability: "BaseCapability") -> list[Exchange]:
+async def thread_report(capability: "BaseCapability", made: str) -> bytes:
     """Each finished turn of a capability's thread, with the steps behind it, in whichever turn they ran."""
-    store, made = seen_by(capability.user, capability.context.get_raw_data()), dict[int | None, list[Ref]]()
+    store, by_turn = seen_by(capability.user, capability.context.get_raw_data()), dict[int | None, list[Ref]]()
     context, dialog = ContextManager({FIELD: store}), dialog_of(store, capability.thread)
     capability._surroundings().shows_notes([note for mark in store.get(PRIVATE, {}).values() for note in mark["notes"]])
-    for kind in (kind for kind in store if not kind.startswith("_")):
-        for key in store[kind]:
-            origin = context.origin(kind, key)
-            made.setdefault(origin.turn if origin else None, []).append(Ref(kind, key))
-    exchanges = []
+    for ref in (Ref(kind, key) for kind in store if not kind.startswith("_") for key in store[kind]):
+        origin = context.origin(*ref)
+        by_turn.setdefault(origin.turn if origin else None, []).append(ref)
+    sections = []
     for index, response in dialog.responses.items():
-        exchange = Exchange(dialog.requests[index].text or "", response.text or "")
-        own = made.get(index + 1, [])
-        steps = [(ref, origin) for ref, origin in ancestry(store, own) if origin and ref.key in store.get(ref.type, {})]
-        for ref, origin in sorted(steps, key=lambda step: step[1].time):
-            found = context.get_context(*ref)
-            summary = shown_summary(found, ref.key)
-            for picture in (
-                value for _, value in found if isinstance(value, Artifact) and value.media_type == "image/png"
-            ):
-                exchange.pictures.append((str(summary.get("answer", "")), await capability.load_artifact(picture)))
-                summary.pop("plot", None)
-            inputs = [key for entry in origin.inputs for key in entry.values()]
-            exchange.sources.append(Citation(ref.key, origin.capability or "", origin.objective or "", inputs, summary))
-        exchanges.append(exchange)
-    if not exchanges:
+        found = ancestry(store, by_turn.get(index + 1, []))
+        steps = [(ref, origin) for ref, origin in found if origin and ref.key in store.get(ref.type, {})]
+        html = await _exchange(capability, context, response.text or "", sorted(steps, key=lambda step: step[1].time))
+        sections.append((dialog.requests[index].text or "", html))
+    if not sections:
         raise RecordingError("There is nothing to report yet. Ask some questions in this thread first.")
-    return exchanges
+    return page(f"Stepwell report: {capability.thread}", made, sections)
 
 
-def render_report(thread: str, exchanges: Sequence[Exchange], made: str) -> bytes:
-    return pages.page(f"Stepwell report: {thread}", made, map(_section, exchanges))
-
-
-def _section(exchange: Exchange) -> str:
-    # With no step to show for it, as for a question or a refusal, the whole answer is the record.
-    answer = exchange.answer.partition("\n")[0] if exchange.sources else exchange.answer
-    parts = [pages.paragraph(answer, stands_out=True), *(pages.picture(*one) for one in exchange.pictures)]
-    rows, tables = list[dict[str, str]](), list[str]()
-    for source in exchange.sources:
-        own = {
-            name: value
-            for name, value in source.summary.items()
-            if isinstance(value, list) and value and isinstance(value[0], dict)
-        }
-        found = "\n".join(f"{name}: {value}" for name, value in source.summary.items() if name not in own)
-        rows.append(
-            {"step": source.capability, "given": "\n".join(source.inputs) or f"“{source.objective}”", "found": found}
-        )
-        tables += map(pages.table, own.values())
-    sources = ["<h3>Where this came from</h3>", pages.table(rows)] if rows else []
-    return pages.section(exchange.request, *parts, *tables, *sources)
+async def _exchange(
+    capability: "BaseCapability", context: ContextManager, answer: str, steps: list[tuple[Ref, Origin]]
+) -> str:
+    """With no step to show for it, as for a question or a refusal, the whole answer is the record."""
+    parts, words, sources = [], answer.partition("\n")[0] if steps else answer, []
+    for ref, origin in steps:
+        found = context.get_context(*ref)
+        summary, fields = shown_summary(found, ref.key), [value for _, value in found]
+        files = [*fields, *(one for value in fields if isinstance(value, dict) for one in value.values())]
+        pictures = [one for one in files if isinstance(one, Artifact) and one.media_type == "image/png"]
+        drawn = [(one.name, await capability.load_artifact(one)) for one in pictures]
+        parts.append(render(typed(found) or Result.of_summary(summary), "html", drawn))
+        words = words.removeprefix(str(summary.get("answer"))).removeprefix("; ")
+        given = ", ".join(key for entry in origin.inputs for key in entry.values())
+        sources.append({"step": origin.capability, "given": given or f"“{origin.objective or ''}”"})
+    trail = Result(tables=[Table.of("Where this came from", sources)] * bool(sources))
+    return "".join([render(Result(headline=words), "html"), *parts, render(trail, "html")])
