@@ -15,6 +15,8 @@ from stepwell.settings import is_postgres, routines_folder
 from stepwell.storage.files import can_write, write_whole
 from stepwell.storage.shared_files import ROUTINES, SharedFile, SharedFiles
 from stepwell.turn.graph.driver import Driver
+from stepwell.unattended.records import Alert, Schedule
+from stepwell.unattended.tables import standing
 
 _LOCK = "\troutines"  # no thread has a tab in its id
 
@@ -51,7 +53,7 @@ class Routines:
             await self._reload()
             document = routine_document(records, turns, parameters, self._registry, data)
             owner = {} if self._user.role == "admin" else {"saved_by": self._user.name}
-            old = self._changeable(stem) if replace and stem in self._registry.routines else None
+            old = await self._replaceable(stem) if replace and stem in self._registry.routines else None
             return await self._put(stem, *routine_text(owner | document, suffix), old)
 
     async def draft(self, thread: str, turns: Collection[int] | None = None) -> RoutineDraft:
@@ -63,13 +65,13 @@ class Routines:
     async def rename(self, name: str, new: str) -> None:
         async with self._driver.database.lock(_LOCK):
             await self._reload()
-            if (old := self._unused(name)).name != new:
+            if (old := await self._unused(name)).name != new:
                 await self._put(new, old.file.suffix, old.file.read_bytes(), old)
 
     async def delete(self, name: str) -> None:
         async with self._driver.database.lock(_LOCK):
             await self._reload()
-            await self._remove(self._unused(name).file)
+            await self._remove((await self._unused(name)).file)
             await self._reload()
 
     def may_change(self, routine: type[Routine]) -> bool:
@@ -86,13 +88,33 @@ class Routines:
             raise ConfigurationError(f"The routine `{name}` is one of the project's files, which are read-only here.")
         return routine
 
-    def _unused(self, name: str) -> type[Routine]:
-        """A routine whose name may go, since no other runs it."""
+    async def _unused(self, name: str) -> type[Routine]:
+        """A routine whose name may go, since nothing runs it."""
         routine = self._changeable(name)
-        for other in self._registry.routines.values():
-            if any(step["capability"] == name for step in other.steps):
-                raise ConfigurationError(f"The routine `{other.name}` runs `{name}`, so nothing was changed.")
+        for runner, _ in await self._runners_of(name):
+            raise ConfigurationError(f"The {runner} runs `{name}`, so nothing was changed. Remove that first.")
         return routine
+
+    async def _replaceable(self, name: str) -> type[Routine]:
+        """What runs a routine does so with its own owner's rights, which must not fall to another."""
+        routine = self._changeable(name)
+        for runner, owner in await self._runners_of(name) if self._user.role != "admin" else ():
+            if owner != self._user.name:
+                raise AccessError(f"The {runner} runs `{name}` and is not yours, so only an admin can replace it.")
+        return routine
+
+    async def _runners_of(self, name: str) -> list[tuple[str, str]]:
+        """The routines, alerts and schedules that run it, also by way of other routines, each with its owner."""
+        found, names = [], [name]
+        for inner in names:
+            for other in self._registry.routines.values():
+                if other.name not in names and any(step["capability"] == inner for step in other.steps):
+                    names.append(other.name)
+                    found.append((f"routine `{other.name}`", other.saved_by))
+        works: list[Alert | Schedule] = await self._driver.database.run(
+            lambda transaction: [*standing(transaction, Alert), *standing(transaction, Schedule)]
+        )
+        return found + [(f"{w.kind} `{w.name}`", w.owner.name) for w in works if w.run and w.run.name in names]
 
     async def _put(self, name: str, suffix: str, data: bytes, old: type[Routine] | None) -> Path:
         """In the project, where it can be edited. In the database if it is PostgreSQL, or the project is read-only.

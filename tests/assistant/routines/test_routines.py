@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from stepwell import ConfigurationError
+from stepwell import AccessError, ConfigurationError, User
 from stepwell.testing import ScriptedModel, plan
 from support.project import step, written
 
@@ -181,3 +181,21 @@ async def test_a_saved_routine_does_not_take_the_requests_that_it_was_made_from(
         await assistant.save_routine("t", "weekly")
         turn = await assistant.ask("orders due before 1 May 2025")
     assert turn.plan["steps"][0]["parameters"] == {"due_before": "2025-05-01"}
+
+
+async def test_a_routine_that_anothers_schedule_runs_is_not_renamed_deleted_or_replaced_under_it(plant):
+    async with plant.open(embeddings="none") as admin:
+        ann = admin.as_user(User("ann", "operator"))
+        await ann.ask("closed orders", "t")
+        await ann.routines.save("t", "mine")
+        await ann.routines.rename("mine", "weekly")
+        await ann.routines.save("t", "weekly", replace=True)
+        await admin.schedules.add("monday", "weekly", {}, cron="0 6 * * 1")
+        with pytest.raises(AccessError, match="schedule `monday` runs `weekly` and is not yours"):
+            await ann.routines.save("t", "weekly", replace=True)
+        for change in (admin.routines.delete("weekly"), ann.routines.rename("weekly", "other")):
+            with pytest.raises(ConfigurationError, match="schedule `monday` runs `weekly`"):
+                await change
+        await admin.schedules.remove("monday")
+        await ann.routines.delete("weekly")
+        assert not {"mine", "weekly", "other"} & admin.registry.routines.keys()

@@ -48,7 +48,7 @@ def questions_about(upload: Recordings) -> list[FileQuestion]:
 def settings_after(upload: Recordings, replies: Mapping[str, str]) -> str:
     """The upload's `channels.toml` with these replies too. Raises CapabilityError if the file cannot be read so."""
     options = upload.site.options(upload.data.name).model_dump(mode="json", exclude_defaults=True)
-    units = {name: {"unit": entry.unit} for name, entry in upload.site.channels.items()}
+    units = {name: entry.unit for name, entry in upload.site.channels.items()}
     asked, doubts = {one.key: one for one in questions_about(upload)}, _doubts(upload)
     for key, reply in replies.items():
         if key not in asked or (reply and reply not in (asked[key].choices or [reply])):
@@ -58,10 +58,10 @@ def settings_after(upload: Recordings, replies: Mapping[str, str]) -> str:
         elif key in _OPTIONS:
             options[key] = _OPTIONS[key][1].get(reply, reply.strip() or None)
         else:
-            units[key.removeprefix(_UNIT)] = {"unit": reply.strip()}
+            units[key.removeprefix(_UNIT)] = reply.strip()
     document = {
         "files": {"*": {name: value for name, value in options.items() if value is not None}},
-        "channels": units,
+        "channels": {name: {"unit": unit} for name, unit in units.items() if unit},
     }
     try:
         folder = read_folder(upload.data, [upload.data], ChannelFile.model_validate(document))

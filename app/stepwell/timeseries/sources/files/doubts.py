@@ -65,8 +65,12 @@ class Doubted:
         """The note on the replies that are in use, if any are."""
         lines = "` and `".join(setting(name, value) for name, value in self.answers().items())
         hint = f" To have it so for everyone, or to change it: {setting_hint(self.pattern, lines)}"
-        is_shared = not is_upload(self.folder / self.pattern)
-        return [f"{self.pattern} is read as you said.{hint * is_shared}"] * bool(lines)
+        return [f"{self.pattern} is read as you said.{hint * self.is_shared}"] * bool(lines)
+
+    @property
+    def is_shared(self) -> bool:
+        """False for an upload, which has no `channels.toml`."""
+        return not is_upload(self.folder / self.pattern)
 
     @property
     def _file(self) -> Path:
@@ -78,7 +82,8 @@ class AmbiguousFile(RecordingError):
 
     def __init__(self, subject: Doubted, doubt: Doubt) -> None:
         lines = [setting(name, value) for one in doubt.choices.values() for name, value in list(one.items())[:1]]
-        super().__init__(f"{subject.pattern}: {doubt.question} {setting_hint(subject.pattern, *lines[:4])}")
+        hint = f" {setting_hint(subject.pattern, *lines[:4])}" * subject.is_shared
+        super().__init__(f"{subject.pattern}: {doubt.question}{hint}")
         self.subject, self.doubt = subject, doubt
 
     @property
