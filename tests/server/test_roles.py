@@ -71,6 +71,7 @@ ROUTES = {
     "PATCH /routines/{routine}": (SAVERS, {"name": "THREAD"}),
     "DELETE /routines/{routine}": SAVERS,
     "GET /capability": ANYONE,
+    "GET /overview": COPIERS,
     "GET /suggestions": COPIERS,
     "GET /completions": COPIERS,
     "POST /typing": (COPIERS, {"text": "pick"}),

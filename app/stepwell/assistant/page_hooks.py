@@ -27,7 +27,7 @@ from stepwell.results.result import Result
 from stepwell.turn.graph.driver import Driver
 
 LONGEST_TYPED = 1000
-_MOST_SUGGESTED = 8
+_MOST_SUGGESTED = 10
 _MOST_TYPING = 4
 _TYPING_SECONDS = 5
 _typing_calls: list[Future[Any]] = []
@@ -105,6 +105,9 @@ class PageHooks:
             except CapabilityError as error:
                 sections.append({"answer": str(error)})
         return sections
+
+    async def overview(self) -> list[Result]:
+        return [one for one in (await self._from_all("page_overview")).values() if isinstance(one, Result)]
 
     async def questions(self) -> list[FileQuestion]:
         """An upload has one text of settings, so only the first capability that takes replies may ask."""

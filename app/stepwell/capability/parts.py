@@ -85,6 +85,10 @@ class ShowsOnPage:
         """Requests that work on the project's data, for an empty thread."""
         return ()
 
+    def page_overview(self) -> object:
+        """For an empty thread: a `Result` that says what data there is and how it stands, or None."""
+        return None
+
     def page_data(self, search: str) -> Sequence[object] | Awaitable[Sequence[object]]:
         """Sections of the Data screen, each a `Result`, or in the form of a context's summary."""
         return ()

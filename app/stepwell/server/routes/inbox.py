@@ -66,11 +66,17 @@ def waiting_in(runtime: TurnRuntime) -> list[Waiting]:
             action=action,
             decided=decided[action.digest],
             values=exact_values(action),
-            cannot_approve=EXPIRED if action.has_expired else objection(user, progress.asked_by, action),
+            cannot_approve=_objection_to_approving(runtime, action),
             cannot_reject=objection(user, progress.asked_by, action, approving=False),
         )
         for action in runtime.waiting_as_seen()
     ]
+
+
+def _objection_to_approving(runtime: TurnRuntime, action: Approval) -> str | None:
+    if action.note == WITHHELD:
+        return "It is for its owner to approve."
+    return EXPIRED if action.has_expired else objection(runtime.run.user, runtime.progress.asked_by, action)
 
 
 @router.get("/approvals")

@@ -56,6 +56,12 @@ async def suggest_requests(hooks: TheHooks) -> list[str]:
     return await hooks.suggestions()
 
 
+@router.get("/overview")
+async def get_overview(hooks: TheHooks) -> list[list[Block]]:
+    """What data there is, and how it stands."""
+    return [[block_of(result)] for result in await hooks.overview()]
+
+
 @router.get("/completions")
 async def complete_name(start: Words, hooks: TheHooks) -> list[str]:
     """Names, such as those of channels, that begin so."""

@@ -2,12 +2,12 @@
 
 import { get, threadLink } from "./api.js";
 import { OUTCOMES } from "./approval.js";
-import { badge, definitions, h, visibly } from "./dom.js";
+import { badge, h, visibly } from "./dom.js";
 import { inWords } from "./parameters.js";
 import { empty, loaded, screen, whenApprovalsChange } from "./screens.js";
 import { timeElement } from "./times.js";
 
-const [LAST_DECISIONS, MOST_VALUES] = [500, 6];
+const [LAST_DECISIONS, MOST_VALUES] = [500, 10];
 /** @type {Record<string, string>} */
 const WAYS_IN = { cli: " on the command line", python: " from Python", mcp: " through MCP" };
 
@@ -33,6 +33,10 @@ function valuesOf({ capability, parameters, inputs }) {
       .join("; "),
   ]);
 }
+
+/** @param {[string, string][]} values */
+const valuesElement = (values) =>
+  h("dl", {}, ...values.map(([name, text]) => h("div", {}, h("dt", {}, name), " ", h("dd", {}, text))));
 
 /** @param {AuditEntry} entry */
 function entryElement(entry) {
@@ -61,8 +65,8 @@ function entryElement(entry) {
     h(
       "div",
       {},
-      first.length > 0 && definitions(first),
-      rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), definitions(rest)),
+      first.length > 0 && valuesElement(first),
+      rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), valuesElement(rest)),
     ),
   );
 }

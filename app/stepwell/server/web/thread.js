@@ -6,6 +6,7 @@ import { attempt, button, fill, h, messageOf, problem, toast } from "./dom.js";
 import { firstRequests, keepUntilSent, noteArrived, takeLost } from "./outbox.js";
 import { uploadLine } from "./questions.js";
 import { OpenTurn } from "./running.js";
+import { keepEndInView } from "./scrolling.js";
 import { hasRole } from "./session.js";
 import { lookNow } from "./status.js";
 import { fork, isOwn, ThreadHeader } from "./thread-actions.js";
@@ -53,7 +54,8 @@ export class ThreadView {
     const column = h("div", { class: "column stack" }, this.welcome, this.earlier, this.turns, this.open.element);
     this.scroller = h("div", { class: "content", tabindex: "-1" }, column);
     this.element = h("div", { class: "view" }, this.header.element, this.scroller, this.footer);
-    this.keepEndInView(column);
+    const last = () => (this.open.element.hidden ? this.turns.lastElementChild : this.open.element);
+    this.showEnd = keepEndInView(this.scroller, column, last);
     fill(this.footer, this.canChange && this.composer.element);
     if (unsent) history.replaceState(null, "", threadLink(this.id));
     if (this.thread) this.refresh();
@@ -66,23 +68,6 @@ export class ThreadView {
       this.welcome,
       welcomeElement(this.upload, (text) => this.say(text)),
     );
-  }
-
-  /** As the turns grow, unless the user has scrolled up or is working with what is there. @param {HTMLElement} column */
-  keepEndInView(column) {
-    const { scroller } = this;
-    this.isAtEnd = !!this.thread;
-    for (const name of ["wheel", "touchmove", "pointerdown", "keydown"]) {
-      scroller.addEventListener(name, () => (this.isAtEnd = false), { passive: true });
-    }
-    scroller.addEventListener(
-      "scrollend",
-      () => (this.isAtEnd ||= scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 4 && !!this.thread),
-    );
-    new ResizeObserver(() => {
-      const last = this.open.element.hidden ? this.turns.lastElementChild : this.open.element;
-      if (this.isAtEnd) last?.scrollIntoView({ block: "start" });
-    }).observe(column);
   }
 
   /** @param {string} text */
@@ -158,7 +143,7 @@ export class ThreadView {
     [this.isStreaming, this.isStale, this.approvalsSeen] = [isStreaming, true, ""];
     this.composer.showRunning(isStreaming);
     if (!isStreaming) return;
-    this.isAtEnd ||= !!request;
+    if (request) this.showEnd();
     this.open.begin(request);
   }
 

@@ -5,7 +5,7 @@ import { blockElements, prose } from "./blocks.js";
 import { chartsElement } from "./charts.js";
 import { chipsElement } from "./chips.js";
 import { badge, button, dialog, h } from "./dom.js";
-import { planElement } from "./plan.js";
+import { foldedPlan, planElement } from "./plan.js";
 import { copy, smallPlot } from "./result.js";
 import { me } from "./session.js";
 import { openStep } from "./step.js";
@@ -117,7 +117,7 @@ export function turnElement(thread, turn) {
       answer,
       choices.length > 0 && h("div", { class: "choices" }, ...choices),
       ...turn.decisions.slice(-20).map(decisionElement),
-      !isFolded && steps,
+      !isFolded && (turn.status === "answered" ? foldedPlan(turn.steps, open) : steps),
     ),
     h(
       "div",

@@ -1,4 +1,4 @@
-// What an empty thread shows: requests that work on its data and, for an upload, how the file was read.
+// What an empty thread shows: how its data stands, requests that work on it and, for an upload, how the file was read.
 
 import { get } from "./api.js";
 import { blockElements } from "./blocks.js";
@@ -14,14 +14,13 @@ export const sectionElements = (sections) =>
 export function welcomeElement(upload, send) {
   if (!hasRole("operator"))
     return h("div", { class: "welcome" }, h("h2", {}, "Threads that are shared with you appear in the list."));
-  const [title, suggestions, reading] = [
-    h("h2", {}, upload ? "Reading the file…" : "What do you want to know?"),
-    h("div", { class: "suggestions" }),
-    h("div", { class: "stack" }),
-  ];
+  const title = h("h2", {}, upload ? "Reading the file…" : "What do you want to know?");
+  const [overview, reading] = [h("div", { class: "stack overview" }), h("div", { class: "stack" })];
+  const suggestions = h("div", { class: "suggestions" });
   async function load() {
-    /** @type {string[]} */
-    const texts = await get("suggestions", { upload });
+    /** Both at once, so that no suggestion moves under the pointer. @type {[string[], Block[][]]} */
+    const [texts, state] = await Promise.all([get("suggestions", { upload }), upload ? [] : get("overview")]);
+    fill(overview, ...sectionElements(state));
     fill(suggestions, ...texts.map((text) => button(text, () => send(text))));
     if (!upload) return;
     /** @type {[Upload[], Block[][]]} */
@@ -38,6 +37,7 @@ export function welcomeElement(upload, send) {
     "div",
     { class: "welcome" },
     title,
+    overview,
     h("p", { class: "muted" }, hint),
     !!upload && questionsElement(upload, show),
     suggestions,

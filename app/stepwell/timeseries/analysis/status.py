@@ -1,7 +1,7 @@
 """How things stand: the latest values against their limits, recent excursions, and whether the data is fresh."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from stepwell.language.times.instants import from_micros, show_time
@@ -24,6 +24,7 @@ _MISSED_SAMPLES = 3
 _LEAST_STALE = timedelta(minutes=15)
 _MOST_WITHOUT_LIMITS = 30
 _MOST_EVENTS = 10
+_MOST_IN_BRIEF = 6
 
 
 @dataclass
@@ -58,6 +59,32 @@ def status(scope: Scope, names: Sequence[str]) -> Result:
         result.note(problem, level="warning")
     if is_large:
         result.note(f"{len(every) - len(channels):,} more channels have no limits, and were not looked at.")
+    return result
+
+
+def overview(scope: Scope) -> Result:
+    """What there is, and its `status` in brief. That is left out where it would be slow: for many, or an archive."""
+    recordings = scope.recordings
+    channels = [*recordings.channels, *recordings.texts]
+    sources = list(dict.fromkeys(one.source or one.recording for one in channels))
+    span = scope.coverage(one for one in channels if one.parts)
+    result = Result(
+        title=f"{plural(len(channels), 'channel')} from {_some(sources)}" if channels else "",
+        range=span.label if span else "",
+    )
+    try:
+        recordings.require_channels()
+        if 0 < len(recordings.measurable) <= _MOST_WITHOUT_LIMITS and not recordings.archives:
+            found = status(scope, [])
+            result.headline, result.level = found.headline, found.level
+            result.figures = [
+                replace(value, label=str(name), level="alarm" if state.level == "alarm" else "")
+                for name, value, _, state, _ in found.tables[0].figures(found.tables[0].rows[:_MOST_IN_BRIEF])
+            ]
+    except RecordingError as error:
+        result.note(str(error), level="warning")
+    for reason in recordings.refused[:3]:
+        result.note(reason, level="warning")
     return result
 
 

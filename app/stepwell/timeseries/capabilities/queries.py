@@ -118,13 +118,15 @@ def suggestions(scope: Scope) -> Iterator[str]:
         month = f"{MONTHS[last.month - 1]} {last.year}"
         high, peak = answer(Query(of=[first.name], measure=["p95", "max_time"], during=[month]), scope).rows
         yield f"What was the mean of {name} in {month}?"
-        yield f"How many times was {name} above {float(f'{high.value or 0:.3g}'):g} in {month}?"
         yield f"Plot the {'monthly' if series.is_daily else 'daily'} maximum of {name}"
-        for other in [one for one in others if one.recording == first.recording][:1]:
-            yield f"What goes with {name}?"
-            yield f"Plot {name} vs {written(Name(other.name))}"
+        yield f"How many times was {name} above {float(f'{high.value or 0:.3g}'):g} in {month}?"
+        yield f"Report for {month}" if series.is_daily else f"Report for {last.day} {month}"
         if peak.time:
             yield f"What changed around {peak.time:%Y-%m-%d %H:%M}?"
+        yield f"Was there anything unusual in {name} in {month}?"
         if any(one.unit.endswith("W") and names.is_rate(one) for one in plain):
             yield f"Energy report for {month}"
         yield "Audit the data"
+        for other in [one for one in others if one.recording == first.recording][:1]:
+            yield f"What goes with {name}?"
+            yield f"Plot {name} vs {written(Name(other.name))}"

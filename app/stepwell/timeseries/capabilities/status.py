@@ -2,7 +2,7 @@
 
 from stepwell.capability.node import capability_node
 from stepwell.results.result import Result
-from stepwell.timeseries.analysis.status import status
+from stepwell.timeseries.analysis.status import overview, status
 from stepwell.timeseries.capabilities.base import RecordingsCapability
 from stepwell.timeseries.capabilities.jobs import SomeChannels
 
@@ -21,3 +21,10 @@ class ShowStatus(RecordingsCapability):
         given = self.given(self.Parameters)
         result = await self.work(lambda scope: status(scope, given.of))
         return result.model_copy(update={"repeat": self.command(given)})
+
+    def page_overview(self) -> Result:
+        return overview(self.scope)
+
+    def page_suggestions(self) -> list[str]:
+        recordings = self.scope.recordings
+        return ["Is everything OK?"] * any(one.limits.levels for one in recordings.measurable)
