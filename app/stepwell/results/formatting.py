@@ -48,7 +48,8 @@ def decimals_for(values: Sequence[float]) -> int:
     if not (sizes := [abs(value) for value in values if value]):
         return 0
     spread = max(values) - min(values)
-    wanted = max(3 - _power(median(sizes)), 1 - _power(spread) if spread > 1e-9 * max(sizes) else 0, 0)
+    to_differ = 1 - _power(spread) if spread > 1e-9 * max(sizes) else 0
+    wanted = max(3 - _power(max(sizes)), 2 - _power(median(sizes)), to_differ, 0)
     return max(len(f"{value:.{wanted}f}".partition(".")[2].rstrip("0")) for value in values)
 
 

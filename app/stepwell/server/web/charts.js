@@ -1,6 +1,6 @@
 // Charts that can be explored. Each move in time fetches the data for the stretch in view.
 
-import { get, threadPath } from "./api.js";
+import { get, Refused, threadPath } from "./api.js";
 import { ask, attempt, button, debounced, dialog, field, fill, h, messageOf, problem } from "./dom.js";
 import { inWords, pickTime, rounded, showStretch } from "./picker.js";
 import { plotElement } from "./plot.js";
@@ -33,8 +33,9 @@ export function whenInView(element, work) {
 /**
  * A step's charts. They are fetched once they scroll into view, and an event `stretch` zooms them.
  * @param {ThreadControls} thread @param {number} turn @param {string} key
+ * @param {boolean} isExtra Nobody asked for them, so it is no fault if the step cannot be drawn.
  */
-export function chartsElement(thread, turn, key) {
+export function chartsElement(thread, turn, key, isExtra = false) {
   const element = h("div", { class: "charts" }, h("p", { class: "placeholder" }, "Drawing…"));
   /** @param {Stretch | null} stretch @returns {Promise<Chart[]>} */
   const fetchCharts = (stretch) => get(`${threadPath(thread.id)}/turns/${turn}/charts`, { key, ...windowOf(stretch) });
@@ -48,7 +49,8 @@ export function chartsElement(thread, turn, key) {
       return figures;
     } catch (error) {
       loading = undefined;
-      fill(element, problem(error), button("Try again", show));
+      if (isExtra && error instanceof Refused) fill(element, h("small", {}, `No plot. ${error.message}`));
+      else fill(element, problem(error), button("Try again", show));
       return [];
     }
   }

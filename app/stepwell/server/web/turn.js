@@ -67,8 +67,9 @@ export function turnElement(thread, turn) {
   function beside({ step: key }, view) {
     const step = turn.steps.find(({ plan }) => plan.context_key === key);
     const explain = step && (() => open(step));
-    const hasMore = !!view.drawing || view.events.length > 0 || view.tables.length > 0;
-    if (hasMore && undrawn.delete(key)) return { explain, chart: chartsElement(thread, turn.number, key) };
+    const hasMore = !!view.drawing || view.events.length > 0 || (view.tables.length > 0 && view.figures.length < 5);
+    if (hasMore && undrawn.delete(key))
+      return { explain, chart: chartsElement(thread, turn.number, key, !view.drawing) };
     const load = async () => (await get(`${threadPath(thread.id)}/turns/${turn.number}/charts`, { key }))[0]?.lines[0];
     return { explain, small: undrawn.has(key) && view.figures.length === 1 ? smallPlot(load) : undefined };
   }

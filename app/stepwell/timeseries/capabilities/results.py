@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any, ClassVar
 
 from pydantic import model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from stepwell.context.artifact import Artifact
 from stepwell.context.base import CapabilityContext
@@ -23,7 +24,7 @@ class Analysis(CapabilityContext, QueryResult):
     CONTEXT_TYPE: ClassVar[str] = "QUERY_RESULT"
     CONTEXT_CATEGORY: ClassVar[str] = "COMPUTATIONAL_DATA"
 
-    result: Result | None = None
+    result: SkipJsonSchema[Result | None] = None
 
     def as_result(self) -> Result:
         return self.result or result_for(self)
@@ -33,7 +34,8 @@ class Analysis(CapabilityContext, QueryResult):
 
 
 class _HoldsResult(CapabilityContext):
-    result: Result
+    result: SkipJsonSchema[Result]
+    """It is for showing. Plans read the other fields, and only those take room in a model's prompt."""
 
     @model_validator(mode="before")
     @classmethod
