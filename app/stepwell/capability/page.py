@@ -14,6 +14,7 @@ class Line(_Shown):
     x: list[float]
     y: list[float | None] = Field(description="A null breaks the line.")
     unit: str = Field("", description="Lines of one unit share an axis.")
+    scale: str = Field("", description="With no unit, lines of one scale do. Over time, any other has its own.")
     limits: list[float] = []
     spread: tuple[float | None, float | None, float | None] | None = Field(
         None, description="For the legend: the lowest, mean and highest value in the stretch that was asked for."

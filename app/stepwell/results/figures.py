@@ -38,6 +38,8 @@ class Figure:
 
     def __post_init__(self) -> None:
         match value := self.value:
+            case bool():
+                self.value, self.text = int(value), self.text or ("yes" if value else "no")
             case float():
                 self.value = float(value) if math.isfinite(value) else None
             case str() if self.kind == "number":

@@ -93,9 +93,9 @@ class StoredResults:
         summary = result_of(self._manager, ref)
         if result := self._typed(ref):
             lead, parts = summary.lead or "", [one.strip("\n") for one in summary.lines()]
-            place = re.search(rf"(?:^|; |(?<=^\[\d\]) ){re.escape(lead)}(?:; |$| (?=\())", answer, re.M)
+            place = lead and re.search(rf"(?:^|; |(?<=^\[\d\]) ){re.escape(lead)}(?:; |$| (?=\())", answer, re.M)
             # The first line of a step that only led to the goal may be left out, and then so is the rest.
-            if place or any(f"\n{part}\n" in f"\n{answer}\n" for part in parts if "\n" in part):
+            if place or any(f"\n{part}\n" in f"\n{answer}\n" for part in parts if "\n" in part or not lead):
                 block = self.block(ref, result)
                 known |= dict.fromkeys(filter(None, [lead, summary.closing]), block)
                 known |= {part: block for part in parts if part not in known}

@@ -28,8 +28,8 @@ const plain = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(
 /** @param {string} name */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-/** Lines with no unit each get an axis of their own. @param {Line} line @param {Chart} chart */
-const axisOf = (line, chart) => line.unit || (chart.axis === "time" ? line.name : "");
+/** Lines with no unit or scale each get an axis of their own. @param {Line} line @param {Chart} chart */
+const axisOf = (line, chart) => line.unit || (chart.axis === "time" ? line.scale || line.name : "");
 
 /** What tells the vertical axes apart, from the top. @param {Chart} chart */
 export const axesOf = (chart) => [...new Set(chart.lines.map((line) => axisOf(line, chart)))];

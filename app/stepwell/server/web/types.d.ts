@@ -185,6 +185,7 @@ interface Line {
   x: number[];
   y: (number | null)[];
   unit: string;
+  scale?: string;
   limits: number[];
   spread: (number | null)[] | null;
 }

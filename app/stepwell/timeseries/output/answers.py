@@ -90,9 +90,14 @@ def _in_words(row: Row, result: QueryResult) -> str:
         text += f" {'for' if result.by_state else link} {row.group}"
         if result.query.per == "episode" and row.end:
             text += f" to {show_time(row.end, in_days=result.in_days)}"
-    if row.measure == "slope" and row.value is not None and not (row.then or result.query.against):
-        text += f" ({'rising' if row.value > 0 else 'falling' if row.value < 0 else 'level'})"
+    text += f" ({way})" if (way := direction_of(row, result)) else ""
     return text + ("" if row.compare or (row.group and row.start) else in_range(row, result))
+
+
+def direction_of(row: Row, result: QueryResult) -> str:
+    if row.measure != "slope" or row.value is None or row.then or result.query.against:
+        return ""
+    return "rising" if row.value > 0 else "falling" if row.value < 0 else "level"
 
 
 def in_range(row: Row, result: QueryResult) -> str:

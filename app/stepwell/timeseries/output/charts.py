@@ -85,6 +85,7 @@ def _lines(panel: Panel, size: int) -> list[Line]:
             x=[x / size for x, _ in points],
             y=[y if math.isfinite(y) else None for _, y in points],
             unit=panel.unit,
+            scale=panel.name,
             limits=list(dict.fromkeys(panel.levels)),
             spread=panel.spreads.get(name),
         )

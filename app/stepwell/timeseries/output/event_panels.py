@@ -26,7 +26,7 @@ def panels_with(scope: Scope, result: Result, during: Sequence[str], detail: Det
     listed = [str(row["channel"]) for row in rows if "channel" in row]
     names = [one.subject for one in events] or [name for name in listed if scope.limits_of(name).levels] or listed
     spans = [(one.start, one.end) for one in events]
-    spans += [(row["start"], row["end"]) for row in rows if row.keys() & {"peak", "score"}]
+    spans += [(row.get("start"), row.get("end")) for row in rows if row.keys() & {"peak", "score"}]
     shaded = list[tuple[int, int]]()
     for start, end in sorted((_instant(start, scope), _instant(end, scope)) for start, end in spans if start and end):
         before = shaded.pop() if shaded and start <= shaded[-1][1] else (start, end)

@@ -16,6 +16,7 @@ from stepwell.timeseries.output.answers import (
     MOST_IN_A_LINE,
     assuming,
     by_title,
+    direction_of,
     figure_of,
     first_line,
     heading_of,
@@ -103,6 +104,7 @@ def _figures(title: str, rows: Sequence[Row], found: QueryResult, valued: _Value
             str(dated(row.time, found.in_days)) * (figure.kind != "time" and not row.group),
             row.range * (len(found.ranges) > 1 and not row.compare),
             "" if row.by_time is None else f"{brief_number(row.by_time, row.unit)} weighted by time",
+            direction_of(row, found),
             figure.note,
         ]
         yield replace(figure, label=label, note="; ".join(filter(None, notes)))
