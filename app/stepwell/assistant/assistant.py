@@ -4,6 +4,7 @@ import asyncio
 import copy
 import json
 import secrets
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -222,6 +223,7 @@ class Assistant(Decider):
         )
 
     async def _refresh(self, on_event: Listener | None) -> None:
+        self._driver.services.last_asked = time.monotonic()
         async with self._refreshing:  # one at a time, so that turns stay in the order in which they were asked
             if self._reloader and (line := await self._reloader.refresh(self._driver)):
                 self._teller("", on_event, line)()

@@ -118,7 +118,7 @@ class UnattendedWorker:
             task = self._start(_CHECK + alert, work, self._slow_checks if is_slow else None)
             if task and not is_slow:
                 await asyncio.wait([task], timeout=_SLOW_SECONDS)
-            if not self._driver.is_idle:
+            if not self._driver.is_idle or self._driver.services.last_asked > began:
                 await asyncio.sleep(min(_GIVE_WAY * (time.monotonic() - began), 1))
 
     async def _check(self, alert: str, unless_since: datetime, is_thorough: bool) -> None:

@@ -69,6 +69,8 @@ class Services:
         self.driver_for: Callable[[User], Any] = lambda user: None
         self.fetch_upload: Callable[[str], Awaitable[None]] = _nothing_to_fetch
         self.on_turn: Callable[[Turn, float], None] = lambda turn, seconds: None
+        self.last_asked = 0.0
+        """When a turn was last asked for, on the monotonic clock. Work in the background gives way to it."""
         self.dependencies: Dependencies = {}
         self._recalls: OrderedDict[str, Recall] = OrderedDict()
         self._guard = threading.Lock()

@@ -131,6 +131,7 @@ def _parse(table: FileTable, segment: Segment, statement: str, columns: Sequence
     text, layout, piece = segment.folder / f"{uuid4().hex}.csv", table.layout, table.pieces[0]
     is_text = bool(layout.keys) or any(one.holds == "text" for one in columns)
     is_whole = list(segment.checksums) == [piece] and piece.end == piece.path.stat().st_size > _LARGE
+    is_whole &= not table.is_tail
     if is_whole and _is_plain(layout, columns) and output_delimiter(layout.delimiter) == layout.delimiter:
         with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
             _write(_if_clean(piece, layout, columns), copy, is_text)
