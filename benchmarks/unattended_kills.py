@@ -20,12 +20,17 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import sqlglot
+from apprise import Apprise
+
 from stepwell import Assistant, Registry
 from stepwell.assistant.assistant import driver_of
 from stepwell.capability import BaseCapability, capability_node
 from stepwell.context import origin
 from stepwell.context.state import StateManager
 from stepwell.timeseries.capabilities import AddAlert
+from stepwell.timeseries.query.formulas import parse
+from stepwell.unattended import running
 from stepwell.unattended.worker import UnattendedWorker
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -34,6 +39,11 @@ from support.inboxes import Webhook
 SPEED = 15
 SCHEDULES = 3
 LEVELS = (1000, 1500, 1800)
+running.MOST_KEPT = 10**6  # or runs would be pruned before they are counted
+# Workers are forked from a process that has done this slow work, so that most kills find them busy.
+Apprise().add("json://127.0.0.1")
+parse("dp > 1")
+sqlglot.parse_one("SELECT 1", "duckdb")
 
 
 def run_the_clock_fast(since: float) -> None:
@@ -53,7 +63,7 @@ class Rounds(BaseCapability):
     async def execute(self):
         with (self.settings.data / "ran.log").open("a") as log:
             log.write(f"{self.thread} {self.idempotency_key} {os.getpid()}\n")
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(0.7)
         return StateManager.create_response_update("Done.")
 
 
@@ -103,7 +113,7 @@ async def measure(folder: Path, db: str, kills: int, hook: Webhook) -> bool:
     os.environ |= {"STEPWELL_NOTIFY_OPS": f"{hook.url}?:sender=0", "XDG_CACHE_HOME": str(folder)}
     hook.on_post = lambda message: time.sleep(0.15)
     logger, processes = Logger(folder / "data" / "plant.csv"), multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["__main__", "apprise", "duckdb", "psycopg"])
+    processes.set_forkserver_preload(["__main__", "duckdb", "numpy", "psycopg"])
 
     def start():
         mine, theirs = processes.Pipe()
@@ -120,7 +130,7 @@ async def measure(folder: Path, db: str, kills: int, hook: Webhook) -> bool:
         logger.start()
         workers, chance = [start() for _ in range(3 if "://" in db else 1)], random.Random(2)
         for _ in range(kills):
-            time.sleep(chance.uniform(0, 4 / len(workers)))
+            time.sleep(chance.uniform(0, 3 / len(workers)))
             workers[at := chance.randrange(len(workers))].kill()
             workers[at].join()
             workers[at] = start()

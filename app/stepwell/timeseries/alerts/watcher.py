@@ -21,7 +21,7 @@ from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.charts import as_charts, detail_in
 from stepwell.timeseries.output.panels import panels_of
 from stepwell.timeseries.problems import RecordingError
-from stepwell.timeseries.query.formulas import Name, written
+from stepwell.timeseries.query.formulas import Name, Operation, parts_of, walk, written
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.selection import signals_in
@@ -163,6 +163,12 @@ def _reach(condition: AlertCondition) -> int:
 def _in_words(condition: AlertCondition, scope: Scope) -> str:
     if condition.unusual is not None:
         return f"anything is unusual in {', '.join(condition.unusual) or 'the recordings'}"
+    match node := scope.read(condition.where):
+        case Operation("latched", (sets, clears)):
+            return f"{written(sets)} (until {written(clears)})"
+    if condition.is_about_gaps and all(isinstance(one, Operation) for one in parts_of(node, "or")):
+        names = [written(one) for part in parts_of(node, "or") for one in walk(part) if isinstance(one, Name)]
+        return f"the data of {' or '.join(names)} stops"
     return condition.where
 
 
