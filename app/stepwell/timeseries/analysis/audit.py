@@ -92,7 +92,7 @@ def _audited(scope: Scope, channel: Channel, during: list[str]) -> tuple[dict[st
 
     gaps, stuck, repeated = (longest(written(call(test, Name(name)))) for test in ("gap", "stuck", "repeated"))
     row: dict[str, Any] = {"channel": name, "samples": gaps.samples[name], "missing": gaps.missing[name]}
-    row |= {"gaps": counted(gaps, "gap"), "longest gap": None, "longest stuck": None}
+    row |= {"limit breaches": None, "gaps": counted(gaps, "gap"), "longest gap": None, "longest stuck": None}
     for gap in gaps.episodes[:1]:
         length = dated(timedelta(hours=gap.hours), gaps.in_days)
         row["longest gap"] = replace(length, text=f"{length} from {dated(gap.start, gaps.in_days)}")

@@ -35,6 +35,7 @@ from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
 
 _MEDIA_TYPES = MEDIA_TYPES | {".png": "image/png", ".html": "text/html"}
+_HALF_A_DAY = 43_200_000  # milliseconds
 
 
 class Saving(RecordingsCapability):
@@ -177,7 +178,9 @@ def _energy_result(found: EnergyTables, unit: str, zone: tzinfo) -> Result:
         days = [day for day in found.amounts["day"] if day.channel == one.channel]
         noons = [datetime.combine(day.period, time(12), zone) for day in days if isinstance(day.period, date)]
         bars = Line(name=one.channel, x=[1000 * at.timestamp() for at in noons], y=[d.energy for d in days], unit=unit)
-        result.charts += [Chart(title="energy per day", lines=[bars], style="bars")] * (1 < len(days) <= MOST_KEPT)
+        if 1 < len(days) <= MOST_KEPT:
+            span = bars.x[0] - _HALF_A_DAY, bars.x[-1] + _HALF_A_DAY
+            result.charts.append(Chart(title="energy per day", lines=[bars], style="bars", span=span))
     said = (f"{one} from {one.label}" + f" ({one.note})" * bool(one.note) for one in result.figures)
     result.answer = f"{result.title}: {'; '.join(said)}{assuming(found.assumed)}"
     result.tables = [
