@@ -1,6 +1,6 @@
 """What the jobs find and write. Their recipes in docs/jobs.md run as tests too."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import openpyxl
@@ -55,6 +55,18 @@ async def test_a_report_is_fine_only_if_its_data_is_whole_and_within_limits(
     (report,) = (await ask.assistant.context("t")).get_all_of_type("SAVED_FILE").values()
     view = view_of(report.result)
     assert (view.level, words in view.headline, len(view.events) <= 8) == (level, True, True), view.headline
+
+
+async def test_too_little_data_is_a_warning_but_a_condition_or_the_future_is_none(ask, data):
+    assert "warning: there is data for only 17% of the time" in (await ask("mean flow in 2023")).answer
+    assert "warning" not in (await ask("mean power in June when flow is at least 122")).answer
+    now = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
+    (data / "well.csv").write_text(
+        "time,depth\n" + "".join(f"{now - timedelta(hours=n)},1\n" for n in range(99, -1, -1))
+    )
+    during = f"{now - timedelta(days=2):%Y-%m-%d} to {now + timedelta(days=5):%Y-%m-%d}"
+    turn = await ask.assistant.run("analyze", {"of": "depth", "during": during})
+    assert first(turn) == "mean depth: 1" and "warning" not in turn.answer
 
 
 async def test_an_energy_report_has_real_dates_and_its_text_stays_text(ask, site):

@@ -91,6 +91,8 @@ def test_a_table_sorts_filters_and_downloads_over_rows_that_the_state_has_no_roo
     assert 'filename="mean-flow-hour.csv"' in saved.headers["content-disposition"]
     assert len(lines := saved.text.splitlines()) == 1458 and lines[1] == "2025-06-17 09:00:00+02:00,96.2"
     assert bundled.http.get(f"{table}9").status_code == 404
+    odd = {"name": "", "columns": [{"name": "at", "kind": "time"}], "rows": [["noon"]]}
+    assert bundled.http.post("/table", json=odd).status_code == 400
 
 
 async def test_what_earlier_releases_stored_is_still_shown(bundled):

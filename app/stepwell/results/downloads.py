@@ -1,7 +1,7 @@
 """Rows as a CSV file or a workbook. Numbers are numbers, units are in the header, and text stays text."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from itertools import chain, count, islice
 from pathlib import Path
@@ -57,10 +57,10 @@ def write_csv(sheet: Sheet, file: Path, encoding: str = "utf-8") -> None:
         )
 
 
-def write_workbook(sheets: Mapping[str, Sheet], file: Path) -> None:
+def write_workbook(sheets: Mapping[str, Sheet], file: Path, fractions: Collection[str] = ()) -> None:
     """Times are in their own clock time. Rows that a sheet has no room for go on in the next.
 
-    A column whose name ends in `%` has fractions.
+    The columns named in `fractions` are shown as percentages.
     """
     require_extra("excel", "A workbook", "openpyxl")
     from openpyxl import Workbook
@@ -74,7 +74,7 @@ def write_workbook(sheets: Mapping[str, Sheet], file: Path) -> None:
             cell.data_type = "s"  # or one that starts with = would be a formula
             if font:
                 cell.font = font
-        elif isinstance(value, float) and name.endswith("%"):
+        elif isinstance(value, float) and name in fractions:
             cell = WriteOnlyCell(sheet, value)
             cell.number_format = "0.0%"
         else:

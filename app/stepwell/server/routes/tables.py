@@ -64,7 +64,10 @@ async def get_table(
 @router.post("/table", **_GIVES_ROWS)
 async def arrange_table(table: Table, wanted: Annotated[Arrangement, Depends()]) -> TableView | Response:
     """The same for a table that is not stored. It changes nothing."""
-    return await asyncio.to_thread(_reply, table.model_copy(update={"rest": None}), wanted)
+    try:
+        return await asyncio.to_thread(_reply, table.model_copy(update={"rest": None}), wanted)
+    except (ValueError, TypeError, KeyError, OverflowError) as error:
+        raise Refusal(400, "invalid_request", f"A cell does not fit its column's kind or zone: {error}") from None
 
 
 def _reply(table: Table, wanted: Arrangement) -> TableView | Response:

@@ -8,6 +8,7 @@ from typing import Any
 from stepwell.results.figures import DAYS, Figure, Table
 from stepwell.results.formatting import brief_number
 from stepwell.results.result import Result
+from stepwell.timeseries.query.result import Row
 from stepwell.timeseries.query.scope import Scope
 
 ENOUGH_DATA = 0.9
@@ -42,6 +43,13 @@ def dated(when: datetime | timedelta | None, in_days: bool = False) -> Figure:
 def share(part: float | None, decimals: int = 1, *, signed: bool = False) -> Figure:
     """A fraction, as a percentage."""
     return Figure(None) if part is None else Figure(100 * part, "%", text=f"{part:{'+' * signed}.{decimals}%}")
+
+
+def had_data(row: Row, now: datetime) -> float | None:
+    """The share of a row's time that had data. What is still to come, as of today, is not missing."""
+    if row.coverage is None or not (row.start and row.end and row.start < now < row.end):
+        return row.coverage
+    return min(row.coverage * ((row.end - row.start) / (now - row.start)), 1)
 
 
 def judged(scope: Scope, name: str, value: float | None, unit: str, label: str = "") -> Figure:

@@ -35,6 +35,7 @@ from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
 
 _MEDIA_TYPES = MEDIA_TYPES | {".png": "image/png", ".html": "text/html"}
+_FRACTIONS = ("change %", "had data %")
 _HALF_A_DAY = 43_200_000  # milliseconds
 
 
@@ -164,7 +165,7 @@ class EnergyReport(Saving):
                 for per, rows in amounts.items()
             }
             with new_file(self.settings, _name(given.file, ["energy", span.label], ".xlsx")) as (draft, saved):
-                write_workbook(sheets, draft)
+                write_workbook(sheets, draft, _FRACTIONS)
             path = saved[0]
         return _saved(result, path)
 
@@ -196,7 +197,7 @@ def _energy_result(found: EnergyTables, unit: str, zone: tzinfo) -> Result:
 
 def _sheet(amounts: list[Amount], per: str, unit: str) -> Sheet:
     before = f"{per if per in ('day', 'month') else 'range'} before ({unit})"
-    header = ["range" if per == "total" else per, "channel", f"energy ({unit})", before, "change %", "had data %"]
+    header = ["range" if per == "total" else per, "channel", f"energy ({unit})", before, *_FRACTIONS]
     return header, [
         [
             one.period,

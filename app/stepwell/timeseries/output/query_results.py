@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from stepwell.results.figures import Figure, Table
 from stepwell.results.formatting import brief_number
 from stepwell.results.result import Remark, Result
-from stepwell.timeseries.analysis.findings import ENOUGH_DATA, dated, described, judged
+from stepwell.timeseries.analysis.findings import ENOUGH_DATA, dated, described, had_data, judged
 from stepwell.timeseries.output.answers import (
     MOST_IN_A_LINE,
     assuming,
@@ -78,7 +78,7 @@ def with_sources(result: Result, found: QueryResult) -> Result:
     result.range, result.zone = "; ".join(found.ranges), found.zone
     result.method["samples"] = "; ".join(counts[:6]) + f"; and {len(counts) - 6} more channels" * (len(counts) > 6)
     result.method["file"] = ", ".join(found.files[:3]) + f" and {len(found.files) - 3} more" * (len(found.files) > 3)
-    shares = [row.coverage for row in found.rows if row.coverage is not None and not row.group]
+    shares = [part for row in found.rows if not row.group and (part := had_data(row, datetime.now(UTC))) is not None]
     if min(shares, default=1) < ENOUGH_DATA:
         result.note(f"there is data for only {min(shares):.0%} of the time", "warning", "warning")
     if found.assumed:

@@ -14,6 +14,7 @@ from stepwell.timeseries.analysis.findings import (
     Findings,
     dated,
     described,
+    had_data,
     judged,
     listed,
     noted_table,
@@ -73,7 +74,7 @@ class _Survey:
             "highest": judged(scope, name, high.value, high.unit),
         }
         row["mean"] = Figure(third.value, third.unit, text=words and words + show_number(third.value or 0, third.unit))
-        self._covers(row, low.coverage)
+        self._covers(row, had_data(low, scope.now))
         self.notes += result.notes
         for sign, _, level in sides:
             way, label = ("below", "lowest") if sign == "<" else ("above", "highest")
