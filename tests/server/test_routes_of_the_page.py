@@ -197,6 +197,20 @@ def test_a_shared_thread_withholds_the_turn_that_shows_a_private_note(team, thre
         assert "zebra" not in other.get(f"/threads/{thread}{path}").text
 
 
+def test_replies_about_an_upload_hold_until_they_are_taken_back_and_a_wrong_one_changes_nothing(bundled, thread):
+    file = upload(bundled.http, "tank.csv", "time,level\n01/02/2024 00:00,1\n01/02/2024 01:00,3\n").json()["id"]
+    replies, questions = f"/uploads/{file}/replies", f"/uploads/{file}/questions"
+    [doubt] = [one for one in bundled.get(questions) if one["is_open"]]
+    for given in ({doubt["key"]: "day first"}, {"unit of level": "m"}):
+        bundled.http.post(replies, json={"replies": given}).raise_for_status()
+    for wrong in ({"time_column": "level2"}, {"sources": "x"}, {"decimal": ";"}):
+        assert bundled.http.post(replies, json={"replies": wrong}).status_code == 422
+    asked = {"name": "analyze", "parameters": {"of": "level", "during": "February 2024"}, "upload": file}
+    assert bundled.post(f"/threads/{thread}/runs", **asked)["answer"].startswith("mean level: 2 m")
+    bundled.http.delete(replies).raise_for_status()
+    assert doubt in bundled.get(questions)
+
+
 def test_another_sees_no_word_of_a_note_whose_plan_waits(team, thread):
     asked = {"text": "Remember that the code is zebra", "review": True}
     assert "zebra" in team.client("owner").post(f"/threads/{thread}/turns", json=asked).text

@@ -98,3 +98,4 @@ def test_a_routine_that_is_saved_on_one_runs_on_the_other_at_once(machines, thre
     assert [routine["description"] for routine in other.get("/routines")] == ["Edited"]
     other.project.run("routines", "delete", "may_flow")
     assert one.get("/routines") == []
+    assert [routine["description"] for routine in other.get("/routines")] == ["Edited"]

@@ -69,9 +69,13 @@ class Routines:
                 await self._put(new, old.file.suffix, old.file.read_bytes(), old)
 
     async def delete(self, name: str) -> None:
+        """Where a file has taken the place of a saved routine, only the saved one goes, so no edit is lost."""
         async with self._driver.database.lock(_LOCK):
             await self._reload()
-            await self._remove((await self._unused(name)).file)
+            in_use, saved = self._registry.routines.get(name), await self._files.copies_of(ROUTINES)
+            if hidden := [one for one in saved if one.stem == name and not (in_use and in_use.file == one)]:
+                self._user.demand_role("admin", "Deleting a saved routine that is not in use")
+            await self._remove(hidden[0] if hidden else (await self._unused(name)).file)
             await self._reload()
 
     def may_change(self, routine: type[Routine]) -> bool:

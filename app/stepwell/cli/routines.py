@@ -37,7 +37,8 @@ async def save(assistant: Assistant, thread: str, name: str, turns: str | None, 
 
 async def delete(assistant: Assistant, name: str) -> None:
     await assistant.routines.delete(name)
-    warn(f"Deleted the routine {name}.")
+    left = assistant.registry.routines.get(name)
+    warn(f"Deleted the routine {name}" + (f" from the database. {left.file} stays." if left else "."))
 
 
 def _turn_range(text: str | None, last: int) -> range:

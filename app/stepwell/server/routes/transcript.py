@@ -82,6 +82,8 @@ async def get_transcript(
         if so_far := record_so_far(runtime):
             view = _view(assistant, thread, so_far, runtime.turn.store)
             known = {"status": info.status, "time": runtime.progress.began, "approvals": waiting_in(runtime)}
+            if not runtime.progress.plans and runtime.asker.identity != assistant.user.identity:
+                known["request"] = "…"  # only its plan tells whether it is a private note
             unfinished = view.model_copy(update=known)
 
     def read(transaction: Transaction) -> list[tuple[TurnRecord, Store]]:
