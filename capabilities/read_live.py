@@ -21,6 +21,7 @@ class ReadLive(BaseCapability):
     name = "read_live"
     description = "Get live values from the control system"
     examples = ["caget", "which channels are live"]
+    changes_world = False
     provides = ["LIVE_READINGS"]
 
     class Parameters(BaseModel):

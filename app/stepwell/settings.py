@@ -85,6 +85,7 @@ class Settings(BaseSettings):
     check_interval: float = Field(default=10, ge=0.1, le=3600)
     max_alerts: PositiveInt = 100
     max_schedules: PositiveInt = 20
+    max_boards: PositiveInt = 20
 
     max_body_bytes: PositiveInt = 4 * 1024 * 1024
     max_upload_bytes: PositiveInt = 100 * 1024 * 1024

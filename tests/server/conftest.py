@@ -30,12 +30,13 @@ class ReadGauge(BaseCapability):
     description = "Read the pressure gauge"
     examples = ["read the gauge"]
     provides = ["READING"]
+    changes_world = False
 
     def page_channel(self, name, window):
         return {"title": name, "lines": []}
 
     async def execute(self):
-        note(f"read {self.dialog.id}")
+        note(f"read for {self.user.name}" if self.user.via == "unattended" else f"read {self.dialog.id}")
         return self.store_output_context(Reading(answer="The gauge shows 7 bar\\u2028at 20 °C."))
 
 @capability_node

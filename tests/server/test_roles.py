@@ -102,6 +102,14 @@ ROUTES = {
     "POST /schedules": (OPERATORS, {"name": "THREAD", "routine": "read_gauge", "cron": "0 0 29 2 *"}),
     "GET /schedules/{name}/history": (404,) * 5,
     "DELETE /schedules/{name}": UNKNOWN_TO_OPERATORS,
+    "GET /boards": ANYONE,
+    "POST /boards": ((403, 400, 404, 404, 400), {"board": "b", "thread": "THREAD", "turn": 1}),
+    "GET /boards/{name}": (404,) * 5,
+    "PATCH /boards/{name}": (UNKNOWN_TO_OPERATORS, {"refresh": 10}),
+    "DELETE /boards/{name}": UNKNOWN_TO_OPERATORS,
+    "GET /boards/{name}/tiles/{tile}": (404,) * 5,
+    "PATCH /boards/{name}/tiles/{tile}": (UNKNOWN_TO_OPERATORS, {"place": 0}),
+    "DELETE /boards/{name}/tiles/{tile}": UNKNOWN_TO_OPERATORS,
     "GET /messages": ANYONE,
     "GET /destinations": OPERATORS,
 }
@@ -121,7 +129,7 @@ def test_each_role_gets_what_it_may(team, route):
         thread, page = f"t{uuid4().hex}", {"name": "write_page", "parameters": {"name": "a.html", "kind": "text/html"}}
         key = owner.post(f"/threads/{thread}/runs", json=page).json()["results"][0]["context_key"]
         owner.put(f"/threads/{thread}/shares", json={"users": ["viewer"]}).raise_for_status()
-        known = {"thread": thread, "number": 1, "model": "stepwell", "name": "none"}
+        known = {"thread": thread, "number": 1, "model": "stepwell", "name": "none", "tile": "none"}
         known["digest"] = owner.get(f"/threads/{thread}/artifacts").json()[0]["digest"]
         if "{upload}" in path:
             known["upload"] = owner.post("/uploads?name=a.csv", content=b"x", headers=BYTES).json()["id"]

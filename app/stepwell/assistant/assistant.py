@@ -306,6 +306,11 @@ def files_of(assistant: Assistant) -> SharedFiles:
     return assistant._files
 
 
+def written_request(text: str, steps: Sequence[Mapping[str, Any]]) -> HumanMessage:
+    """Likewise. It needs no planner, and no model words its answer."""
+    return _request(text, {"steps": steps}, without_model=True)
+
+
 def _request(text: str, plan: Mapping[str, Any] | None, **wishes: int) -> HumanMessage:
     if not isinstance(text, str) or (not text.strip() and plan is None):
         raise ConfigurationError("The request is empty. Say what you want done.")

@@ -79,7 +79,7 @@ def routine_draft(records: Sequence[TurnRecord], chosen: Collection[int] | None,
         return RoutineDraft(turns, [], str(error))
     parameters = []
     for name in dict.fromkeys(name for step in steps for name in (*step["parameters"], *step.get("bind", ()))):
-        takers = [one for one in steps if name in _open_to_change(one, registry) and _default_of(one, name)]
+        takers = [one for one in steps if name in open_to_change(one, registry) and _default_of(one, name)]
         differ = any(_default_of(one, name) != _default_of(takers[0], name) for one in takers)
         for step in takers if differ else takers[:1]:
             [value] = _default_of(step, name).values()
@@ -213,7 +213,7 @@ class _Collector:
 def _opened(wanted: str, steps: list[dict[str, Any]], registry: Registry) -> tuple[str, dict[str, Any]]:
     """Bind a parameter, `NAME` or `KEY.NAME`, to one of the routine's. What it was becomes the default."""
     key, _, name = wanted.rpartition(".")
-    offered = {step["context_key"]: _open_to_change(step, registry) for step in steps}
+    offered = {step["context_key"]: open_to_change(step, registry) for step in steps}
     takers = [step for step in steps if name in offered[step["context_key"]] and key in ("", step["context_key"])]
     takers = [step for step in takers if name in step["parameters"] or name in step.get("bind", ())] or takers
     if not takers:
@@ -236,7 +236,7 @@ def _opened(wanted: str, steps: list[dict[str, Any]], registry: Registry) -> tup
     return own, defaults[0]
 
 
-def _open_to_change(step: dict[str, Any], registry: Registry) -> list[str]:
+def open_to_change(step: dict[str, Any], registry: Registry) -> list[str]:
     """Its parameters, but for those that come from another step."""
     derived = [name for name, text in step.get("bind", {}).items() if plan_expression(text).variable_names]
     names = [*parameter_names(registry.capabilities[step["capability"]]), *step["parameters"]]

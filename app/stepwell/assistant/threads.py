@@ -14,7 +14,7 @@ from stepwell.context.privacy import seen_by, withheld_from
 from stepwell.context.records import HEAD, ThreadHead, TurnRecord, initial_variables
 from stepwell.context.store import THREAD, TURNS, VARIABLES, Store, combine, merge_context
 from stepwell.context.variables import as_stored
-from stepwell.errors import ConfigurationError, ThreadError, did_you_mean
+from stepwell.errors import ConfigurationError, ThreadError
 from stepwell.storage import access, history
 from stepwell.storage.audit import AuditEntry
 from stepwell.storage.contents import encode, get_contents, put_contents
@@ -230,10 +230,7 @@ class Threads:
 
     async def share(self, thread: str, names: Collection[str]) -> None:
         """Let just these users read the thread, besides its owner. `*` stands for every user."""
-        known = [account.name for account in await Users(self._database).list()]
-        wanted = {name.lower() for name in names}
-        for name in wanted - {access.EVERYONE, *known}:
-            raise ConfigurationError(f"There is no user {name[:100]!r}.{did_you_mean(name[:100], known)}")
+        wanted = await Users(self._database).readers_named(names)
         await self._relabel(thread, lambda transaction: access.share(transaction, thread, wanted))
 
     async def shared_with(self, thread: str) -> Sequence[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -80,6 +80,13 @@ class Users:
             return False
         needs_account = decision.by.via == "http"  # by any other way in, one has the database itself
         return (account.revoked or account.created) > decision.time or (needs_account and account.revoked is not None)
+
+    async def readers_named(self, names: Collection[str]) -> set[str]:
+        """In small letters. Raises unless each is a user, or `*` for all."""
+        known, wanted = [account.name for account in await self.list()], {name.lower() for name in names}
+        for name in wanted - {"*", *known}:
+            raise ConfigurationError(f"There is no user {name[:100]!r}.{did_you_mean(name[:100], known)}")
+        return wanted
 
     async def as_of_now(self, owner: User, since: datetime) -> User:
         """The owner of something that was made at that time, with their present role. Raises if they were revoked."""

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 threads_started: ContextVar[list[Future[Any]] | None] = ContextVar("threads_started", default=None)
@@ -28,6 +29,15 @@ class Caller:
             raise asyncio.CancelledError  # no `Exception`, so it is never taken for a fault of the data
 
 
+@dataclass(frozen=True)
+class TileRun:
+    """The code runs for a board. Nothing may act, and nobody will see a file that it saves."""
+
+    sources: dict[str, Callable[[], datetime | None]] = field(default_factory=dict)
+    """What was read, by name. Each gives the time of its newest data if more is overdue."""
+
+
+tile_run: ContextVar[TileRun | None] = ContextVar("tile_run", default=None)
 _NOBODY = Caller()
 caller: ContextVar[Caller] = ContextVar("caller", default=_NOBODY)
 

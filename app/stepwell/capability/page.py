@@ -42,7 +42,7 @@ class Chart(_Shown):
     has_finer: bool = Field(False, description="Whether a shorter stretch of time would give more points.")
     has_more: bool = Field(False, description="Whether a stretch outside `span` would give any.")
     span: tuple[float, float] | None = Field(None, description="The time that it covers, with the end left out.")
-    remark: str = Field("", description="Why something is not drawn.")
+    remark: str = Field("", description="Why nothing is drawn, or that the latest value is old.")
 
 
 class ListedChannel(_Shown):

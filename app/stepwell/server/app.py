@@ -21,6 +21,7 @@ from stepwell.server.protocols.temporary_chats import TemporaryChats
 from stepwell.server.refusals import ErrorReply, Refusal, refuse
 from stepwell.server.routes import (
     artifacts,
+    boards,
     inbox,
     metrics,
     offers,
@@ -80,7 +81,7 @@ def build_app(assistant: Assistant, jobs: Jobs, identities: Identities) -> ASGIA
     )  # only for the description: the guard checks it
     for routes in (chat, ag_ui, threads, turns, transcript, steps, artifacts, inbox, routines, offers, uploads, people):
         app.include_router(routes.router, dependencies=described)
-    for routes in (unattended, tables, metrics):
+    for routes in (unattended, tables, boards, metrics):
         app.include_router(routes.router, dependencies=described)
     for kind in (StepwellError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, refuse)

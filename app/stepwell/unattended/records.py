@@ -117,6 +117,29 @@ class Schedule(ScheduleState, Standing):
     run: Invocation
 
 
+class Tile(_Kept):
+    """A pinned answer."""
+
+    id: str
+    request: str
+    steps: list[dict[str, Any]]
+    """As a routine has them."""
+    title: str = ""
+    follows: bool = True
+    """Whether it takes the board's range."""
+
+
+class Board(Standing):
+    kind: ClassVar[str] = "board"
+
+    tiles: list[Tile] = []
+    during: str = ""
+    """With none, each tile has the range that it was asked with."""
+    refresh: int = 60
+    """In seconds."""
+    shared_with: list[str] = []
+
+
 class Occurrence(_Kept):
     """An entry in the history of an alert."""
 

@@ -66,7 +66,7 @@ def memory_of(transaction: Transaction, alert: str) -> Any:
 
 def entries(transaction: Transaction, kind: type[Entry], test: str, *values: object, most: int = 2**31) -> list[Entry]:
     """The newest first."""
-    own = "kind = 'run'" if kind is RoutineRun else "kind != 'run'"
+    own = "kind = 'run'" if kind is RoutineRun else "kind NOT IN ('run', 'tile')"
     sql = f"SELECT body FROM occurrences WHERE {own} AND {test} ORDER BY began DESC, id LIMIT ?"
     return [kind.model_validate_json(body) for (body,) in transaction.query(sql, *values, most)]
 

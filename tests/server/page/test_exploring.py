@@ -93,3 +93,49 @@ async def test_a_plot_is_explored_and_its_stretch_can_be_asked_about(visit, bund
     await expect(tab.page.locator(".key p")).to_have_text("the condition holds")
     assert (await plot.evaluate(SHAPES))["shade"].count("M") == 20
     bundled.http.delete(f"/uploads/{file.json()['id']}")
+
+
+async def test_answers_are_pinned_to_a_board_that_refreshes_and_says_what_is_wrong(visit, bundled):
+    tab = await visit(bundled)
+    for text, title in (("maximum flow in May 2025", "<b>Peak</b>"), ("plot pump power on 17 June", "")):
+        await tab.ask(text)
+        await tab.button("Pin").click()
+        await tab.dialog.get_by_label("Board, or a name").fill("Kühlung 1")
+        await tab.dialog.get_by_label("Title").fill(title)
+        await tab.page.keyboard.press("Enter")
+        await expect(tab.dialog).to_have_count(0)
+    await tab.page.clock.install()
+    await tab.go("Boards")
+    await tab.go("Kühlung 1")
+    tiles, value = tab.page.locator(".tile"), tab.page.locator(".tile .value")
+    await expect(tiles.locator("h2")).to_have_text(["<b>Peak</b>", "pump_power"])
+    await expect(tiles.first).to_contain_text("Old data. flow ends 30 Jun 2025, 23:30")
+    await pick(tab, "2025-06-17T10:00", "2025-06-17T12:00")
+    await expect(value).to_have_text(re.compile(r"^\s*(9\d|10\d)\b"))
+
+    # The next refresh brings an alert, and finds one tile cut off.
+    firing = {"name": "low_flow", "state": "firing", "meaning": "flow < 160", "detail": "Firing since 09:00."}
+    view = bundled.get("/boards/Kühlung 1")
+    await tab.page.route("**/boards/K*1", lambda route: route.fulfill(json=view | {"alerts": [firing]}))
+    await tab.page.route(f"**/tiles/{view['board']['tiles'][0]['id']}*", lambda route: route.abort(), times=1)
+    await tab.page.clock.fast_forward(61_000)
+    await tab.sees("low_flow is firing: flow < 160. Firing since 09:00.")
+    await expect(tiles.first).to_contain_text("Not refreshed since")
+    await tab.page.clock.fast_forward(11_000)
+    await expect(tiles.first).to_contain_text("Old data.")
+    await tab.check("board")
+    await tab.page.unroute_all()
+
+    await tab.button("Reset").click()
+    await tiles.last.get_by_role("button", name="Edit").click()
+    await tab.dialog.get_by_label("It takes the board's").uncheck()
+    await tab.dialog.get_by_label("Place").fill("1")
+    await tab.button("Save").click()
+    await tab.button("Settings").click()
+    await tab.dialog.get_by_label("Range").fill("the last 8 hours")
+    await tab.button("Save").click()
+    await tab.page.goto(tab.page.url.replace("/boards/", "/wall/"))
+    await expect(tiles.last).to_contain_text("This tile failed. flow has no samples in")
+    await expect(tiles.first.locator(".plot .main-svg").first).to_be_visible()
+    await expect(tab.page.locator("#sidebar")).to_be_hidden()
+    await tab.check("wall")

@@ -71,7 +71,15 @@ async def test_channels_are_browsed_and_a_dropped_file_is_read_and_asked_about(v
     tab = await visit(bundled, path="#/data")
     rows = tab.page.locator("table").first.locator("tbody tr")
     await expect(rows.filter(has_text="pump_power")).to_contain_text(re.compile("kW.*1 May 2025"))
+    card = tab.page.locator(".channel", has_text="pump_power")
+    last = (bundled.project.folder / "data/simulated_cooling_plant.csv").read_text().splitlines()
+    latest = dict(zip(last[0].split(","), last[-1].split(","), strict=True))["pump_power"]
+    await expect(card).to_contain_text(re.compile(f"{float(latest):g} kW.*Old · 30 Jun 2025, 23:30"))
+    await expect(card.get_by_role("img", name="Course of pump_power")).to_be_visible()
     await tab.check("data")
+    await card.click()
+    await expect(tab.dialog.locator(".key")).to_contain_text("pump_power")
+    await tab.page.keyboard.press("Escape")
     await tab.page.get_by_label("Search the data").fill("temp")
     await expect(rows).to_have_count(2)
     text = "time;<b>level</b> [m];=cmd\n01.02.2024 00:00;1,5;1\n01.02.2024 01:00;2,5;2\n"

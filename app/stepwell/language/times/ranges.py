@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import pairwise, takewhile
 
 from stepwell.errors import Unclear
@@ -41,14 +41,18 @@ class Surroundings:
 
 def range_named(text: str, around: Surroundings) -> Interval:
     """The range of a text that is nothing but a range. Raises `Unclear` if any word of it would be lost."""
+    return resolve_phrase(sole_phrase(text, around.now.date()), around)
+
+
+def sole_phrase(text: str, today: date) -> Phrase:
     text = " ".join(text.split())
     if len(text) > LONGEST_RANGE:
         raise Unclear(f"A range takes at most {LONGEST_RANGE} characters.")
-    phrases = find_phrases(text, around.now.date())
+    phrases = find_phrases(text, today)
     rest = text[: phrases[0].start] + text[phrases[0].end :] if phrases else text
     if not phrases or not re.fullmatch(r"(?:(?:in|on|at|for|from|over|during|the|all of)\b|[ ,.])*", rest, re.I):
         raise Unclear(f"“{text}” is not one range of time. Write one such as “May 2025” or “3 to 7 May”.")
-    return resolve_phrase(phrases[0], around)
+    return phrases[0]
 
 
 def resolve_phrase(phrase: Phrase, around: Surroundings) -> Interval:

@@ -42,11 +42,11 @@ def block_of(result: Result | Mapping[str, Any]) -> Block:
 
 
 class StoredResults:
-    """The contexts of one turn, as results."""
+    """The contexts of one turn, as results. With no `thread` to ask later, a block has its tables whole."""
 
-    def __init__(self, thread: str, record: TurnRecord, manager: ContextManager) -> None:
+    def __init__(self, thread: str | None, record: TurnRecord, manager: ContextManager) -> None:
         self._record, self._manager, self._store = record, manager, manager.get_raw_data()
-        self._address = f"threads/{quote(thread, safe='')}/turns/{record.number}/table"
+        self._address = thread and f"threads/{quote(thread, safe='')}/turns/{record.number}/table"
 
     def result(self, ref: Ref, most_rows: int | None = None) -> Result:
         """A list of contexts is one table, with the values that a loop gave each."""
@@ -69,6 +69,8 @@ class StoredResults:
         return [chart for result in drawn if result for chart in result.charts]
 
     def block(self, ref: Ref, part: Result | None = None, first_table: int = 0) -> Block:
+        if not self._address:
+            return block_of(part or self.result(ref)).model_copy(update={"step": ref.key})
         view = view_of(part or self.result(ref, MOST_SHOWN))
         for table in view.tables if is_rows(self._store, ref) else ():
             table.count = len(members(self._store, [ref]))

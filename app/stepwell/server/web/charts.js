@@ -140,7 +140,8 @@ export function explorer(whole, fetchPart, thread) {
     return go(home);
   }
   /** @param {number} from @param {number} to */
-  function move(from, to, [start, end] = aimed ?? [0, 0]) {
+  function move(from, to) {
+    const [start, end] = aimed ?? [0, 0];
     return go([start + from * (end - start), start + to * (end - start)]);
   }
 
@@ -253,11 +254,11 @@ export function explorer(whole, fetchPart, thread) {
     isTimed && h("div", { class: "tools" }, h("span", {}, adder), asker),
   );
   attempt(redraw);
-  return { element, zoomTo: (/** @type {Stretch} */ own) => isTimed && attempt(() => move(-1, 2, widened(own))) };
+  return { element, zoomTo: (/** @type {Stretch} */ own) => isTimed && attempt(() => go(widened(own))) };
 }
 
-/** An event with no length still needs a stretch around it. @param {Stretch} stretch @returns {Stretch} */
-const widened = ([start, end]) => (end > start ? [start, end] : [start - 18e5, start + 18e5]);
+/** With as much again on each side, or half an hour around an event that has no length. @param {Stretch} stretch @returns {Stretch} */
+export const widened = ([start, end]) => [start - (end - start || 18e5), end + (end - start || 18e5)];
 
 /** @param {string} text @param {string} label @param {() => unknown} action */
 const sign = (text, label, action) =>

@@ -1,6 +1,8 @@
 // Signs in, lays out the page, and shows the screen that the address names.
 
 import { auditScreen } from "./audit.js";
+import { boardScreen } from "./board.js";
+import { boardsScreen } from "./boards.js";
 import { dataScreen } from "./data.js";
 import { button, fill, h, problem, toasts } from "./dom.js";
 import { routinesScreen } from "./routines.js";
@@ -16,6 +18,8 @@ import { acceptDrops } from "./uploads.js";
 const SCREENS = new Map(
   Object.entries({
     approvals: approvalsScreen,
+    boards: (/** @type {string} */ name) => (name ? boardScreen(name) : boardsScreen()),
+    wall: (/** @type {string} */ name) => boardScreen(name, true),
     data: dataScreen,
     routines: routinesScreen,
     audit: auditScreen,

@@ -11,7 +11,7 @@ addEventListener("themechange", () => {
 });
 
 /** With four digits, or as many more as tell them apart. @param {(number | null)[]} values */
-export function showNumbers(values) {
+function showNumbers(values) {
   const known = values.filter((value) => value !== null);
   const [size, gap] = [Math.max(...known.map(Math.abs)), Math.max(...known) - Math.min(...known)];
   const digits = Math.min(12, Math.max(4, gap > 0 ? 2 + Math.ceil(Math.log10(size / gap)) : 0));

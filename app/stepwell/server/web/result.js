@@ -16,7 +16,7 @@ export async function copy(text) {
 }
 
 /** @param {FigureView} figure @param {() => unknown} [explain] */
-function figureElement({ label, text, unit, exact, level, note }, explain) {
+export function figureElement({ label, text, unit, exact, level, note }, explain) {
   const value = explain ? button(text, explain, "figure") : h("span", {}, text);
   return h(
     "div",
@@ -104,7 +104,7 @@ export function smallPlot(load) {
 }
 
 /** @param {Line} line */
-function shapeOf({ name, x, y }) {
+export function shapeOf({ name, x, y }) {
   const known = y.filter((value) => value !== null);
   const [low, high, length] = [Math.min(...known), Math.max(...known), x[x.length - 1] - x[0]];
   const steps = y.map((value, at) => {

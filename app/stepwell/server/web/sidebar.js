@@ -73,6 +73,7 @@ export function sidebar() {
   /** @type {[string, string, Role][]} */
   const screens = [
     ["", "New thread", "operator"],
+    ["boards", "Boards", "viewer"],
     ["approvals", "Approvals", "viewer"],
     ["data", "Data", "operator"],
     ["routines", "Routines", "viewer"],

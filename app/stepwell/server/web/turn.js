@@ -2,6 +2,7 @@
 
 import { get, threadPath } from "./api.js";
 import { blockElements, prose } from "./blocks.js";
+import { pin } from "./boards.js";
 import { chartsElement } from "./charts.js";
 import { chipsElement } from "./chips.js";
 import { badge, button, dialog, h } from "./dom.js";
@@ -104,6 +105,10 @@ export function turnElement(thread, turn) {
   for (const choice of choices) choice.disabled = !thread.canChange;
   const tools = [
     undrawn.size > 0 && plot,
+    me.role !== "viewer" &&
+      turn.status === "answered" &&
+      turn.steps.length > 0 &&
+      button("Pin", () => pin(thread.id, turn.number), "quiet"),
     button("Copy", () => copy(turn.answer), "quiet"),
     me.role !== "viewer" && button("Fork from here", () => thread.forkAt(turn.number), "quiet"),
   ];

@@ -312,3 +312,32 @@ declare const Plotly: {
   react(element: HTMLElement, data: Values[], layout: Values, config: Values): Promise<PlotElement>;
   purge(element: HTMLElement): void;
 };
+
+interface Tile {
+  id: string;
+  request: string;
+  title: string;
+  follows: boolean;
+}
+interface Board {
+  name: string;
+  owner: { name: string };
+  tiles: Tile[];
+  during: string;
+  refresh: number;
+  shared_with: string[];
+}
+interface BoardView {
+  board: Board;
+  alerts: (Record<"name" | "state" | "meaning" | "detail", string> &
+    Record<"acknowledged" | "silenced", { by: string } | null>)[];
+  warning: string;
+}
+interface TileView {
+  time: string;
+  during: string;
+  blocks: Block[];
+  charts: Record<string, Chart[]>;
+  problem: string;
+  overdue: Record<string, string>;
+}

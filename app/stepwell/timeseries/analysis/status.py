@@ -20,8 +20,6 @@ from stepwell.timeseries.sources.channel_file import Limits
 from stepwell.timeseries.sources.files.doubts import AmbiguousFile
 
 RECENT = timedelta(days=7)
-_MISSED_SAMPLES = 3
-_LEAST_STALE = timedelta(minutes=15)
 _MOST_WITHOUT_LIMITS = 30
 _MOST_EVENTS = 10
 _MOST_IN_BRIEF = 6
@@ -34,7 +32,7 @@ class ChannelStatus:
     value: Figure = field(default_factory=lambda: Figure(None, text="no value"))
     time: datetime | None = None
     """Of the latest value. One that holds until it changes is as new as its recording."""
-    fresh_for: timedelta = _LEAST_STALE
+    fresh_for: timedelta = timedelta()
     excursions: list[Finding] = field(default_factory=list)
     count: int = 0
     """Of the excursions, some of which may not be listed."""
@@ -109,7 +107,7 @@ def _status_of(scope: Scope, channel: Channel) -> ChannelStatus:
     level: Level = "" if not test else "fine" if found.limits.low <= last.value <= found.limits.high else "alarm"
     found.value = Figure(last.value, last.unit, level=level, text=last.text or "")
     found.time = end if all(one.holds for one in series) else last.time or end
-    found.fresh_for = max(_LEAST_STALE, *(_MISSED_SAMPLES * timedelta(microseconds=s.cadence[0]) for s in series))
+    found.fresh_for = max(one.fresh_for for one in series)
     if beyond:
         found.count = len(beyond.episodes) + beyond.left_out
         for episode in beyond.episodes:

@@ -11,8 +11,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from stepwell.capability.calling import tile_run
 from stepwell.capability.node import capability_node
 from stepwell.capability.page import Chart, Line
+from stepwell.errors import CapabilityError
 from stepwell.results.downloads import MEDIA_TYPES, Sheet, write_workbook
 from stepwell.results.figures import Figure, Table
 from stepwell.results.result import MOST_KEPT, Remark, Result
@@ -108,6 +110,8 @@ class Export(Saving):
         file: str | None = Field(None, max_length=200)
 
     def make(self, scope: Scope) -> SavedFile:
+        if tile_run.get():
+            raise CapabilityError("An export is a file, and a board keeps none. Pin a plot or a table.")
         given = self.given(self.Parameters)
         is_workbook = (given.file or "").lower().endswith(".xlsx") or (
             given.format == "xlsx" and not (given.file or "").lower().endswith(".csv")

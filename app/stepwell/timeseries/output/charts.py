@@ -27,15 +27,17 @@ def charts_of(query: Query, scope: Scope, kind: Kind | None, window: Window) -> 
 
 def chart_of_channel(scope: Scope, name: str, window: Window) -> Chart:
     """With no window, of the hour, day, week or more that ends with its latest value and has enough samples."""
-    query = Query(of=[name])
+    query, is_old = Query(of=[name]), False
     if not window:
         every = [scope.series(channel).glance for channel in Prepared(query, scope).channels]
         end = min(one.until if one.holds else (one.sample_before(one.until) or one.until) + 1 for one in every)
+        is_old = any(one.overdue_since(scope.now) for one in every)
         step = max(one.timing.step for one in every)
         length = next((one for one in (HOUR, DAY, 7 * DAY, 30 * DAY) if one >= _FEWEST_SAMPLES * step), 365 * DAY)
         window = (end - length) / 1000, end / 1000
     around = detail_in(window).reach(None, scope.zone)  # an archive would fetch all of an open range
-    return charts_of(query.as_query(during=[around.phrase]), scope, None, window)[0]
+    chart = charts_of(query.as_query(during=[around.phrase]), scope, None, window)[0]
+    return chart.model_copy(update={"remark": "Old"}) if is_old else chart
 
 
 def detail_in(window: Window) -> Detail:

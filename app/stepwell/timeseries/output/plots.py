@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
 
+from stepwell.capability.calling import tile_run
 from stepwell.language.times.instants import DAY, HOUR, from_micros
 from stepwell.timeseries.formatting import show_duration, show_number, show_time
 from stepwell.timeseries.output.panels import Panel
@@ -87,8 +88,8 @@ def _place(panel: Panel, x: float) -> str:
 
 
 def as_png(panels: Sequence[Panel]) -> bytes | None:
-    """None if matplotlib is not installed."""
-    if not find_spec("matplotlib"):
+    """None if matplotlib is not installed, and on a board, which draws its own."""
+    if tile_run.get() or not find_spec("matplotlib"):
         return None
     from matplotlib.figure import Figure
 

@@ -8,6 +8,7 @@ from datetime import datetime, time, tzinfo
 from functools import cached_property
 from itertools import islice
 
+from stepwell.capability.calling import tile_run
 from stepwell.errors import did_you_mean
 from stepwell.language.times.instants import SECOND, from_micros
 from stepwell.language.times.intervals import Interval
@@ -239,7 +240,10 @@ class Scope:
 
     def series(self, channel: Channel, interval: Interval | None = None) -> Series:
         self.opened[channel.name] = channel
-        return self.recordings.series(self.read_as.get(channel.name, channel), self.zone, interval, self.fetches)
+        series = self.recordings.series(self.read_as.get(channel.name, channel), self.zone, interval, self.fetches)
+        if run := tile_run.get():
+            run.sources[channel.name] = lambda: series.glance.overdue_since(self.now)
+        return series
 
     def reading(self, channels: Iterable[Channel]) -> "Scope":
         return replace(self, read_as={**self.read_as, **{one.name: one for one in channels}})

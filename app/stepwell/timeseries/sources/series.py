@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import Any
 
@@ -249,6 +249,18 @@ class Series:
     def cadence(self) -> tuple[int, bool]:
         """The usual interval between samples in microseconds, and whether the recording keeps to it."""
         return self.timing.step, self.timing.regular
+
+    @property
+    def fresh_for(self) -> timedelta:
+        """How old its newest sample may be. Many loggers write in bursts."""
+        return max(timedelta(minutes=15), 3 * timedelta(microseconds=self.timing.step))
+
+    def overdue_since(self, now: datetime) -> datetime | None:
+        """The time of its last value, if that is old. Silence is no fault where only changes or events are logged."""
+        if self.change_only or self.is_log:
+            return None
+        last = self.sample_before(self.extent[1] + 1) or self.extent[0]
+        return from_micros(last, self.zone) if to_micros(now) - last > self.fresh_for.total_seconds() * SECOND else None
 
     @property
     def is_daily(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.runnables.config import get_async_callback_manager_for_config, patch_config, set_config_context
 
 from stepwell.capability.base import BaseCapability, RequiredContexts
-from stepwell.capability.calling import threads_started
+from stepwell.capability.calling import threads_started, tile_run
 from stepwell.capability.failure import ErrorClassification, ErrorSeverity, RetryPolicy, with_location
 from stepwell.capability.host import InputNeeded
 from stepwell.capability.node import hook, instantiate, run_once
@@ -70,6 +70,15 @@ async def needs_approval(capability: BaseCapability) -> bool:
         rule = rule(inputs) if inspect.signature(rule).parameters else rule()
         rule = await rule if inspect.isawaitable(rule) else rule
     return rule is None or bool(rule)  # a function that forgot to return must not wave an action through
+
+
+def unfit_for_a_board(capability: type[BaseCapability]) -> str:
+    """Why it may not run again and again with nobody asked; empty if it may."""
+    if capability.requires_approval or capability.changes_world:
+        return f"`{capability.name}` acts or needs approval, and a board only looks."
+    if capability.changes_world is None:
+        return f"A board runs only what declares `changes_world = False`, and `{capability.name}` does not."
+    return ""
 
 
 async def pass_gate(host: StepHost, name: str, capability: BaseCapability, again: str = UNKNOWN_OUTCOME) -> None:
@@ -139,6 +148,8 @@ class _Attempts:
             refuse_if_rejected(self._runtime.turn, self._call.key)
             is_admitted = False
             try:
+                if tile_run.get() and self._declared and (objection := unfit_for_a_board(self._declared)):
+                    raise CapabilityError(objection)
                 if (
                     self._call.key in self._runtime.progress.gates
                     or getattr(self._declared, "requires_approval", False)

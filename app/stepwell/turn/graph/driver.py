@@ -25,6 +25,7 @@ from stepwell.context.state.agent_state import turn_defaults
 from stepwell.context.store import FIELD, Changes, Store
 from stepwell.errors import ThreadError
 from stepwell.people import User, system_user
+from stepwell.storage.database import Database
 from stepwell.storage.journal import SqlJournal
 from stepwell.storage.saver import Recovery, Saver
 from stepwell.storage.thread_list import UNFINISHED, WAITING, claim, thread_info
@@ -87,6 +88,10 @@ class Driver:
         bound = copy.copy(self)
         bound.user = user
         return bound
+
+    def elsewhere(self, services: Services, database: Database) -> "Driver":
+        """For the same user and graph, with its threads in another database."""
+        return Driver(services, self._loaded.graph.builder, Saver(database, JournalledTurns())).as_user(self.user)
 
     def journal(self, thread: str) -> SqlJournal:
         return SqlJournal(self.database, thread)
