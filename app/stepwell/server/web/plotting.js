@@ -174,7 +174,8 @@ export function draw(element, chart, { stretch, levels, asked }, hidden) {
     const edges = [1 - (at + 1) / axes.length + (at < count - 1 ? 0.08 / axes.length : 0), 1 - at / axes.length];
     const domain = edges.map((edge) => share + (1 - share) * edge);
     const own = chart.lines.length === 1 && chart.lines[0].name.length < 24 && chart.lines[0];
-    const isNamed = own && chart.axis !== "time"; // over time, the legend names it
+    // Over time the legend names it, and a low plot has room only for a unit.
+    const isNamed = own && chart.axis !== "time" && (!own.unit || element.clientHeight > 220);
     const title = { text: plain(isNamed ? `${own.name}${own.unit && ` (${own.unit})`}` : axis), standoff: 8 };
     const [minallowed, maxallowed] = levels?.get(axis) ?? [];
     const scale = { autorange: true, autorangeoptions: { minallowed, maxallowed }, exponentformat: "none" };

@@ -98,7 +98,10 @@ export function tileElement(zoom) {
       fill(notices, problem ? remark("alarm", "This tile failed.", problem) : oldData(overdue));
       const [first, ...others] = blocks.filter((block) => block.result);
       const sole = others.length ? undefined : first;
-      name(sole?.result ? { found: subjectOf(sole.result, charts[sole.step]?.[0]) } : {});
+      const found = sole?.result && subjectOf(sole.result, charts[sole.step]?.[0]);
+      // The request may name another range than the tile now has.
+      const other = view.during && (first?.result?.subject || first?.step.replaceAll("_", " ") || "Answer");
+      if (blocks.length) name({ found: found || other });
       [range.textContent, range.title] = [view.during || (sole?.result?.range ?? ""), sole?.result?.range ?? ""];
       const content = JSON.stringify([blocks, charts]);
       if (content === drawn) return;
