@@ -93,8 +93,8 @@ class ReviewAlarms(Study):
         flooded = sum(one.end - one.start for one in floods) / alarms.PERIOD / periods
         found.figures = [
             Figure(total, label="alarms"),
-            Figure(total / periods, label="in 10 minutes", note=f"at most {max(counts.values())}"),
-            Figure(100 * flooded, "%", "of the time in flood", "warning" if flooded > _MOST_FLOODED else ""),
+            Figure(float(f"{total / periods:.2g}"), label="in 10 minutes", note=f"at most {max(counts.values())}"),
+            Figure(round(100 * flooded, 2), "%", "of the time in flood", "warning" if flooded > _MOST_FLOODED else ""),
         ]
         found.method["rate"] = (
             f"{show_number(total / periods)} in 10 minutes ({total / periods * DAY / alarms.PERIOD:.1f} a day), "

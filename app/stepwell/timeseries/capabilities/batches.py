@@ -93,7 +93,7 @@ class CompareBatches(Study):
         notes = ["stands out" if size else "incomplete" * bool(cut) for size, cut in zip(sizes, is_cut, strict=True)]
         table = [
             {
-                given.per: name,
+                given.per: Figure(name, level="warning" if sizes[at] else ""),
                 "start": from_micros(spans[name][0], scope.zone),
                 **{heading: own[at] for heading, own in cells.items()},
                 "note": notes[at],
