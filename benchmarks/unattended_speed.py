@@ -71,7 +71,8 @@ async def many_alerts(folder: Path, most: int) -> None:
     async with recordings[0].open() as few, recordings[1].open() as many:
         for assistant, count in ((few, most // 10), (many, most)):
             for number in range(count):  # each is another condition, and one in ten fires
-                await assistant.alerts.add(f"a{number}", f"dp > {230 + 20 * bool(number % 10) + number / 10_000}")
+                where = f"dp > {230 + 20 * bool(number % 10) + number / 10_000}"
+                await assistant.alerts.add(f"a{number}", where, no_data_after="1d")
             await assistant.tick()
         for assistant, recording, own in [
             *zip((few, many), recordings, times, strict=True),

@@ -14,12 +14,13 @@ class Webhook:
     def __init__(self):
         self.received, self.status = [], 200
         self.on_post = lambda message: None
+        self.takes = lambda message: True
         hook = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if (status := hook.status) == 200:
+                if (status := hook.status if hook.takes(message) else 413) == 200:
                     hook.received.append(message)
                 hook.on_post(message)
                 self.send_response(status)

@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import logging
 from datetime import UTC, datetime
 from itertools import islice
@@ -148,6 +149,20 @@ async def test_a_message_is_tried_until_it_is_delivered_or_a_day_has_passed(shop
         await shop.tick()
     last = (await shop.messages.list())[0]
     assert last.deliveries[0].status == "given_up" and "s3cret" not in last.model_dump_json() + caplog.text
+
+
+async def test_a_result_is_attached_as_a_page_unless_files_are_refused(site, clock, hook):
+    await site.schedules.add("mean", "analyze", {"of": "dp"}, cron="hourly", notify="ops")
+    clock.move(hours=1)
+    await site.tick()
+    [attached] = hook.received.pop()["attachments"]
+    assert attached["filename"] == "mean.html" and b"203." in base64.b64decode(attached["base64"])
+    hook.takes = lambda message: not message["attachments"]
+    clock.move(hours=1)
+    for _ in range(3):
+        await site.tick()
+    [text] = hook.take()
+    assert "Its files were refused" in text and "203." in text
 
 
 async def test_limits_and_pruning(project, open_site, clock, monkeypatch):

@@ -117,9 +117,8 @@ class AddSchedule(UnattendedCapability):
         routine, name = given["routine"], given["name"] or await self.schedules.free_name(given["routine"])
         parameters = self.schedules.parameters_in(routine, given["values"])
         rule: dict[str, Any] = {"cron": given["when"], "notify": await self.destinations(given["notify"])}
-        if not await self.agrees(
-            f"{schedule_in_words(self.schedules.drafted(name, routine, parameters, **rule))}\nShall I save it?"
-        ):
+        draft = await self.schedules.add(name, routine, parameters, **rule, dry_run=True)
+        if not await self.agrees(f"{schedule_in_words(draft)}\nShall I save it?"):
             return "Nothing was saved."
         return await self.saved(schedule_in_words(await self.schedules.add(name, routine, parameters, **rule)))
 

@@ -1,9 +1,10 @@
 """`assistant.messages`, and their delivery. A message is stored first, and marked only once it has been sent."""
 
+import logging
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from urllib.parse import quote
@@ -13,7 +14,6 @@ from stepwell.context.artifact import artifacts_in, digest_of
 from stepwell.context.origin import now, refs_in
 from stepwell.context.records import recent_turns
 from stepwell.context.rows import members
-from stepwell.errors import ContextError, ThreadError
 from stepwell.results.rendering import page, render
 from stepwell.results.result import MORE_ROWS, typed
 from stepwell.storage.database import Transaction
@@ -29,6 +29,8 @@ WAIT_FOR_RUN = timedelta(minutes=2)
 LARGEST_ATTACHMENTS = 15 * 2**20
 _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=10), timedelta(minutes=10)
 _MOST_LISTED = 100
+_TRIES_WITH_FILES = 2
+logger = logging.getLogger("stepwell")
 _Waiting = tuple[Notification, Delivery]
 
 
@@ -65,11 +67,14 @@ class Courier:
         self._runner, self._database, self._settings = runner, driver.database, driver.services.settings
         self._destination, self._url, self._lock = destination, url.rstrip("/"), f"\tdestination {destination}"
 
-    async def deliver(self, *, at_once: bool) -> None:
-        """With `at_once`, nothing waits for the pause after a failure, or for the end of a storm."""
+    async def deliver(self, tried: set[tuple[str, str]] | None) -> None:
+        """A single pass gives what it has `tried`. It waits neither for the pause after a failure nor for a storm."""
         async with self._database.lock_if_free(self._lock) as is_held:
-            ready = await self._database.run(partial(self._ready, at_once=at_once)) if is_held else []
-            if at_once or any(delivery.time <= now() for _, delivery in ready):
+            ready = await self._database.run(partial(self._ready, at_once=tried is not None)) if is_held else []
+            if tried is not None:
+                ready = [one for one in ready if (one[0].id, self._destination) not in tried]
+                tried |= {(message.id, self._destination) for message, _ in ready}
+            if tried is not None or any(delivery.time <= now() for _, delivery in ready):
                 for batch in _batches(ready):
                     await self._attempt(batch)
 
@@ -94,6 +99,9 @@ class Courier:
         letter = await self._letter(batch[0][0]) if len(batch) == 1 else _summary(batch)
         await self._database.run(store, "durable", self._lock)  # with its id, in case this worker dies while it sends
         problem = await call_anywhere(send, self._destination, letter, self._settings)
+        if problem and letter.files and batch[0][1].attempts >= _TRIES_WITH_FILES:  # they may be what is refused
+            bare = replace(letter, text=f"Its files were refused, and are in the thread.\n\n{letter.text}", files=())
+            problem = await call_anywhere(send, self._destination, bare, self._settings)
         for _, delivery in batch:
             delivery.attempts, delivery.problem, delivery.time = delivery.attempts + 1, problem, now()
             delivery.status = "delivered" if not problem else "given_up" if now() >= delivery.give_up else "waiting"
@@ -104,9 +112,12 @@ class Courier:
 
     async def _letter(self, message: Notification) -> Letter:
         files, parts = list[Attachment](), [message.body, message.result]
-        with suppress(ThreadError, ContextError):  # its owner has deleted the thread
+        try:
             files, too_large = await self._attachments(message) if message.result else ([], [])
             parts += [f"{name} is too large to attach. It is in the thread." for name in too_large]
+        except Exception:  # such as that the thread was deleted, which must not keep the message from going
+            logger.debug("The files of the message %s cannot be attached.", message.id, exc_info=True)
+            parts.append("Its files could not be attached.")
         if message.thread:
             link = f"{self._url}/#/threads/{quote(message.thread, safe='')}" if self._url else ""
             parts.append(f"To see more, or to ask: {link or f'stepwell resume {shlex.quote(message.thread)}'}")

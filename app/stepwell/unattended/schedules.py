@@ -13,20 +13,6 @@ from stepwell.unattended.standing import Roster
 class Schedules(Roster[Schedule]):
     kind = Schedule
 
-    def drafted(
-        self,
-        name: str,
-        routine: str,
-        parameters: Mapping[str, Any] | None = None,
-        *,
-        cron: str,
-        notify: str | Sequence[str] = (),
-    ) -> Schedule:
-        """What `add` would save."""
-        fields, (line, meaning) = self._identity(name, notify), read_cron(cron)
-        first = next(due_times(line, fields["created"], self._settings.tz))
-        return Schedule(**fields, cron=line, meaning=meaning, run=self._invocation(routine, parameters), next_run=first)
-
     async def add(
         self,
         name: str,
@@ -35,10 +21,13 @@ class Schedules(Roster[Schedule]):
         *,
         cron: str,
         notify: str | Sequence[str] = (),
+        dry_run: bool = False,
     ) -> Schedule:
         """Run a routine or a capability by a cron line, or by plain words such as "every weekday at 6"."""
-        new = self.drafted(name, routine, parameters, cron=cron, notify=notify)
-        return await self._add(new, self._settings.max_schedules)
+        fields, (line, meaning) = self._identity(name, notify), read_cron(cron)
+        first = next(due_times(line, fields["created"], self._settings.tz))
+        new = Schedule(**fields, cron=line, meaning=meaning, run=self._invocation(routine, parameters), next_run=first)
+        return new if dry_run else await self._add(new, self._settings.max_schedules)
 
     async def history(self, name: str | None = None, limit: int = 100) -> list[RoutineRun]:
         """Its runs, the newest first."""

@@ -58,12 +58,13 @@ class UnattendedWorker:
         try:
             await self._beat(TICK)
             await self._check_alerts(now(), is_thorough=True)
-            # The first round finishes the runs that a dead worker left, whose schedules may then be due again.
-            deliver = partial(self._start_deliveries, at_once=True)
-            for start in (self._start_runs, self._queue_runs, self._start_runs, self._tell_approvers, deliver):
+            # The first round has the runs of alerts, and those that a dead worker left, which hold up their schedules.
+            deliver = partial(self._start_deliveries, tried=set())
+            runs = self._start_runs, deliver
+            for together in (runs, [self._queue_runs], runs, [self._tell_approvers], [deliver]):
+                for start in together:
+                    await start()
                 await asyncio.gather(*self._tasks.values())
-                await start()
-            await asyncio.gather(*self._tasks.values())
             await prune(self._runner, self._driver)
         finally:
             await self._stop_tasks()
@@ -129,26 +130,29 @@ class UnattendedWorker:
     async def _queue_runs(self) -> None:
         for schedule in await self._database.run(lambda transaction: tables.standing(transaction, Schedule)):
             if schedule.next_run and schedule.next_run <= now():
-                await queue(self._runner, self._driver, schedule.id)
+                self._start(f"the schedule {schedule.name}", partial(queue, self._runner, self._driver, schedule.id))
 
     async def _start_runs(self) -> None:
         for run in await self._column("SELECT id FROM occurrences WHERE ended IS NULL AND kind = 'run' ORDER BY began"):
             self._start(f"the run {run}", partial(carry_out, self._runner, self._driver, run), self._running)
 
-    async def _start_deliveries(self, *, at_once: bool = False) -> None:
+    async def _start_deliveries(self, tried: set[tuple[str, str]] | None = None) -> None:
         for name in await self._column("SELECT DISTINCT destination FROM deliveries WHERE status = 'waiting'"):
             courier = Courier(self._runner, self._driver, name, self._url)
-            self._start(f"the delivery to {name}", partial(courier.deliver, at_once=at_once))
+            self._start(f"the delivery to {name}", partial(courier.deliver, tried))
 
     async def _tell_approvers(self) -> None:
-        """Without the action's values, which only those who may decide it are to see."""
         waiting = await self._database.run(lambda tx: list_threads(tx, self._driver.user, None, 0, "", WAITING))
+        self._told &= {(info.id, info.updated) for info in waiting}
         new = [info for info in waiting if (info.id, info.updated) not in self._told]
         for info in new if new and APPROVERS in destination_names(self._settings) else ():
-            if actions := await self._driver.pending(info.id):
-                message = _about_approval(info, {one.digest: one.capability or "a plan" for one in actions})
-                await self._write(APPROVERS, partial(tables.post, message=message, destinations=[APPROVERS]))
-        self._told = {(info.id, info.updated) for info in waiting}
+            self._start(f"the message about the thread {info.id}", partial(self._tell_of, info))
+
+    async def _tell_of(self, info: ThreadInfo) -> None:
+        if actions := await self._driver.pending(info.id):
+            message = _about_approval(info, {one.digest: one.capability or "a plan" for one in actions})
+            await self._write(APPROVERS, partial(tables.post, message=message, destinations=[APPROVERS]))
+        self._told.add((info.id, info.updated))
 
     def _start(
         self, what: str, work: Callable[[], Awaitable[None]], room: asyncio.Semaphore | None = None
@@ -185,6 +189,7 @@ async def _every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
 
 
 def _about_approval(info: ThreadInfo, actions: dict[str, str]) -> Notification:
+    """Without the action's values, which only those who may decide it are to see."""
     what = ", ".join(list(dict.fromkeys(actions.values()))[:10])
     return Notification(
         id=digest_of(repr((info.id, info.created, info.turns, sorted(actions))).encode())[:12],

@@ -92,7 +92,7 @@ async def list_schedules(assistant: TheAssistant) -> Sequence[Schedule]:
 async def add_schedule(body: NewSchedule, assistant: OperatorsAssistant, dry_run: bool = False) -> Schedule:
     """With `dry_run`, what would be saved, with its `meaning` and its `next_run`."""
     await assistant.routines.refresh()
-    return assistant.schedules.drafted(**dict(body)) if dry_run else await assistant.schedules.add(**dict(body))
+    return await assistant.schedules.add(**dict(body), dry_run=dry_run)
 
 
 @router.get("/schedules/{name}/history")
