@@ -13,6 +13,7 @@ import openai
 import pytest
 
 from stepwell import Assistant, Registry
+from support.inboxes import Webhook
 from support.project import Project
 
 CAPABILITIES = """
@@ -233,12 +234,14 @@ def team(request, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def bundled(tmp_path_factory):
-    """The bundled application, with no key."""
+    """The bundled application, with no key, and a destination that is down."""
     project = Project(tmp_path_factory.mktemp("bundled"))
     for name in ("capabilities", "context_classes", "data", "routines"):
         shutil.copytree(Path(__file__).parents[2] / name, project.folder / name, dirs_exist_ok=True)
     homes = {"XDG_DATA_HOME": str(project.folder / "user-data"), "XDG_CACHE_HOME": str(project.folder / "user-cache")}
-    with _serving(project, STEPWELL_TZ="Europe/Berlin", **homes) as running:
+    hook = Webhook()
+    hook.status, unattended = 500, {"STEPWELL_CHECK_INTERVAL": "1", "STEPWELL_NOTIFY_OPS": hook.url}
+    with hook, _serving(project, STEPWELL_TZ="Europe/Berlin", **homes, **unattended) as running:
         yield running
         assert "Traceback" not in running.log.read_text()
 

@@ -3,9 +3,10 @@
 import { address, call, Refused, request } from "./api.js";
 import { boardLink, boardPath, editBoard, editTile, mayChange } from "./boards.js";
 import { button, fill, h, messageOf } from "./dom.js";
+import { remark } from "./marks.js";
 import { inWords, pickTime, rounded, showStretch } from "./picker.js";
 import { empty, screen } from "./screens.js";
-import { remark, tileElement } from "./tile.js";
+import { tileElement } from "./tile.js";
 
 const LOOK_AGAIN = 10_000;
 const PATIENCE = 120_000;

@@ -1,11 +1,14 @@
 // Signs in, lays out the page, and shows the screen that the address names.
 
+import { alertsScreen } from "./alerts.js";
 import { auditScreen } from "./audit.js";
 import { boardScreen } from "./board.js";
 import { boardsScreen } from "./boards.js";
 import { dataScreen } from "./data.js";
 import { button, fill, h, problem, toasts } from "./dom.js";
+import { messagesScreen } from "./messages.js";
 import { routinesScreen } from "./routines.js";
+import { schedulesScreen } from "./schedules.js";
 import { approvalsScreen } from "./screens.js";
 import { hasRole, identify, me, signInScreen } from "./session.js";
 import { sidebar } from "./sidebar.js";
@@ -17,6 +20,9 @@ import { acceptDrops } from "./uploads.js";
 /** @type {Map<string, (name: string) => View>} */
 const SCREENS = new Map(
   Object.entries({
+    alerts: alertsScreen,
+    schedules: schedulesScreen,
+    messages: messagesScreen,
     approvals: approvalsScreen,
     boards: (/** @type {string} */ name) => (name ? boardScreen(name) : boardsScreen()),
     wall: (/** @type {string} */ name) => boardScreen(name, true),

@@ -22,3 +22,12 @@ export const zoomer = (text) => h("button", { type: "button", title: "Show it in
 /** A channel goes by its description, with its name beside that. @param {string} text @param {Record<string, string>} about */
 export const named = (text, about) =>
   Object.hasOwn(about, text) ? [about[text], " ", h("small", {}, ...breakable(text))] : breakable(text);
+
+/** @param {Level} level @param {string} lead @param {string} text */
+export const remark = (level, lead, text) =>
+  h(
+    "p",
+    { class: "remark", "data-level": level },
+    sign(level),
+    h("span", {}, h("strong", {}, lead), " ", ...prose(text)),
+  );

@@ -1,5 +1,6 @@
 // The list of screens and threads at the side.
 
+import { alertCount, countAlerts } from "./alerts.js";
 import { get, threadLink } from "./api.js";
 import { attempt, badge, button, debounced, fill, h } from "./dom.js";
 import { hasRole, me, signOut } from "./session.js";
@@ -70,18 +71,21 @@ export function sidebar() {
     debounced((isLatest) => attempt(() => load(isLatest))),
   );
 
-  /** @type {[string, string, Role][]} */
+  /** @type {[string, string, Role, HTMLElement?][]} */
   const screens = [
     ["", "New thread", "operator"],
     ["boards", "Boards", "viewer"],
-    ["approvals", "Approvals", "viewer"],
+    ["alerts", "Alerts", "viewer", alertCount],
+    ["schedules", "Schedules", "operator"],
+    ["messages", "Messages", "operator"],
+    ["approvals", "Approvals", "viewer", count],
     ["data", "Data", "operator"],
     ["routines", "Routines", "viewer"],
     ["audit", "Audit trail", "approver"],
   ];
   const links = screens.map(
-    ([path, label, role]) =>
-      hasRole(role) && h("li", {}, h("a", { href: `#/${path}` }, h("span", {}, label), path === "approvals" && count)),
+    ([path, label, role, mark]) =>
+      hasRole(role) && h("li", {}, h("a", { href: `#/${path}` }, h("span", {}, label), mark)),
   );
   const element = h(
     "nav",
@@ -103,6 +107,7 @@ export function sidebar() {
     markCurrent,
     /** @param {Status} status */
     onStatus(status) {
+      countAlerts();
       running = status.all_running;
       if (seen !== status.threads + running) reload();
       if (approvalsSeen !== status.approvals) recount();

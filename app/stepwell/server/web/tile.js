@@ -3,19 +3,10 @@
 import { blockElements } from "./blocks.js";
 import { extentOf, widened } from "./charts.js";
 import { fill, h } from "./dom.js";
-import { prose, sign } from "./marks.js";
+import { prose, remark } from "./marks.js";
 import { showStretch } from "./picker.js";
 import { plotElement } from "./plot.js";
 import { shapeOf } from "./result.js";
-
-/** @param {Level} level @param {string} lead @param {string} text */
-export const remark = (level, lead, text) =>
-  h(
-    "p",
-    { class: "remark", "data-level": level },
-    sign(level),
-    h("span", {}, h("strong", {}, lead), " ", ...prose(text)),
-  );
 
 /** @param {Record<string, string>} overdue */
 function oldData(overdue) {

@@ -329,8 +329,7 @@ interface Board {
 }
 interface BoardView {
   board: Board;
-  alerts: (Record<"name" | "state" | "meaning" | "detail", string> &
-    Record<"acknowledged" | "silenced", { by: string } | null>)[];
+  alerts: Alert[];
   warning: string;
 }
 interface TileView {
@@ -340,4 +339,47 @@ interface TileView {
   charts: Record<string, Chart[]>;
   problem: string;
   overdue: Record<string, string>;
+}
+
+interface Standing {
+  id: string;
+  name: string;
+  owner: { name: string };
+  zone: string;
+  meaning: string;
+  notify: string[];
+  state: string;
+  detail: string;
+}
+interface Invocation {
+  name: string;
+  parameters: Values;
+}
+interface Alert extends Standing, Record<"acknowledged" | "silenced", Signoff | null> {
+  pending: string;
+  raised: string | null;
+  run: Invocation | null;
+}
+interface Signoff {
+  by: string;
+  time: string;
+  until: string | null;
+}
+interface AlertTrial {
+  meaning: string;
+  verdict: string;
+  notes: string[];
+  charts: Chart[];
+}
+interface Schedule extends Standing {
+  run: Invocation;
+  next_run: string | null;
+}
+type Occurrence = Record<"kind" | "start" | "text" | "member", string> & { end: string | null };
+type RoutineRun = Record<"status" | "start" | "thread" | "answer", string>;
+type Delivery = Record<"destination" | "status" | "time" | "give_up" | "problem", string> & { attempts: number };
+interface Message extends Record<"id" | "kind" | "created" | "subject" | "body" | "level", string> {
+  thread: string;
+  result: string;
+  deliveries: Delivery[];
 }

@@ -1,0 +1,47 @@
+from playwright.async_api import expect
+
+
+async def test_an_alert_is_tried_saved_answered_and_deleted_and_so_is_a_schedule(visit, bundled):
+    tab = await visit(bundled, path="#/alerts")
+    label, card = tab.dialog.get_by_label, tab.page.locator(".standing")
+    await tab.button("New alert").click()
+    await label("Name").fill("low flow")
+    await label("Condition").fill("torque < 160")
+    await label("No data after").fill("1s")
+    await label("ops").check()
+    await tab.button("Try it on the past").click()
+    await expect(tab.dialog.get_by_role("alert")).to_contain_text("torque")
+    await label("Condition").fill("flow < 160")
+    await tab.button("Try it on the past").click()
+    await tab.sees("would have fired 1 time")
+    await expect(tab.dialog.locator(".plot svg").first).to_be_visible()
+    await tab.check("trial")
+    await label("Deadband").fill("5")
+    await expect(tab.button("Save")).to_have_count(0)  # what was tried is no longer what the form says
+    await tab.button("Try it on the past").click()
+    await tab.button("Save").click()
+    await expect(card.locator(".state")).to_contain_text("no data")  # the recording has ended
+    await tab.sees("1 unknown")
+    await tab.button("Acknowledge").click()
+    await tab.sees("Acknowledged by")
+    await tab.button("Silence").click()
+    await tab.page.keyboard.press("Enter")
+    await tab.sees("Silenced by")
+    await tab.check("alerts")
+    await tab.button("Delete").click()
+    await tab.dialog.get_by_role("button", name="Delete").click()
+    await tab.sees("There are no alerts")
+
+    await tab.go("Messages")
+    await expect(card.filter(has_text="low flow")).to_contain_text("Not delivered to ops")
+    await tab.check("messages")
+
+    await tab.go("Schedules")
+    await tab.button("New schedule").click()
+    await label("Routine").select_option("morning_report")
+    await label("When").fill("0 6 29 2 *")
+    await tab.button("Check it").click()
+    await tab.button("Save").click()
+    await expect(card).to_contain_text("The next run is at 29 Feb")
+    bundled.http.delete("/schedules/morning_report").raise_for_status()
+    await tab.sees("You have no schedules")
