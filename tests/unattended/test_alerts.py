@@ -302,12 +302,12 @@ async def test_by_asking_it_is_shown_first_and_saved_only_on_a_yes(site, hook):
     assert "Nothing is running the checks" in saved.answer
     assert [(one.name, one.notify) for one in await site.alerts.list()] == [("dp_above_230", ["ops"])]
 
-    await site.run("add_schedule", {"routine": "morning_report", "when": "every weekday at 6"}, "t")
+    await site.ask("email the morning report to ops every weekday at 6", "t")
     assert "next run is at 2026-03-09 06:00" in (await site.ask("yes", "t")).answer
-    assert "Silenced by" in (await site.run("manage_alerts", {"action": "silence", "name": "dp", "until": "2h"})).answer
-    await site.run("manage_alerts", {"action": "remove", "name": "morning report"}, "t")
+    assert "until 2026-03-06 18:00" in (await site.ask("silence the dp alert until 6")).answer
+    await site.ask("delete the morning report schedule", "t")
     await site.ask("yes", "t")
-    listed = (await site.run("manage_alerts")).answer
+    listed = (await site.ask("list my alerts")).answer
     assert "dp_above_230" in listed and "morning_report" not in listed
 
 

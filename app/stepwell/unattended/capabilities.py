@@ -8,9 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from stepwell.capability.base import BaseCapability
 from stepwell.capability.node import capability_node
+from stepwell.capability.parts import ReadsRequests
 from stepwell.context.state import StateManager
 from stepwell.errors import AccessError, CapabilityError, ConfigurationError
 from stepwell.unattended.alerts import Alerts, in_plain_words, remarks_on
+from stepwell.unattended.asking import read_managing, read_schedule
+from stepwell.unattended.clock import read_cron
 from stepwell.unattended.destinations import APPROVERS, destination_names
 from stepwell.unattended.records import Alert, Schedule
 from stepwell.unattended.schedules import Schedules, schedule_in_words
@@ -96,13 +99,14 @@ class AlertAdding(UnattendedCapability):
 
 
 @capability_node
-class AddSchedule(UnattendedCapability):
+class AddSchedule(UnattendedCapability, ReadsRequests):
     name = "add_schedule"
     description = "Run a routine by the clock, and send its result"
     examples = ["email me the report every weekday at 6"]
+    reads_every_word = True
     stock_cue = re.compile(
         r"\b(?:schedul|cron|mail|e-?mail|send|post|slack|automatic|regular|recurr|subscri"
-        r"|every|each|\w+(?:ly|days) at)",
+        r"|every|each|hourly|\w+(?:ly|days) at)",
         re.I,
     )
 
@@ -113,9 +117,14 @@ class AddSchedule(UnattendedCapability):
         notify: list[str] = []
         name: str = ""
 
+    def parse(self, text: str, previous: Any) -> Any:
+        routines = driver.services.registry.routines if (driver := self._surroundings().driver) else ()
+        return read_schedule(text, routines, destination_names(self.settings)) if self.stock_cue.search(text) else None
+
     async def act(self, **given: Any) -> str:
         routine, name = given["routine"], given["name"] or await self.schedules.free_name(given["routine"])
         parameters = self.schedules.parameters_in(routine, given["values"])
+        read_cron(given["when"])  # a fault is named before any question
         rule: dict[str, Any] = {"cron": given["when"], "notify": await self.destinations(given["notify"])}
         draft = await self.schedules.add(name, routine, parameters, **rule, dry_run=True)
         if not await self.agrees(f"{schedule_in_words(draft)}\nShall I save it?"):
@@ -124,10 +133,11 @@ class AddSchedule(UnattendedCapability):
 
 
 @capability_node
-class ManageAlerts(UnattendedCapability):
+class ManageAlerts(UnattendedCapability, ReadsRequests):
     name = "manage_alerts"
     description = "List, acknowledge, silence or remove alerts and schedules"
     examples = ["which alerts are firing", "silence the alert for 2 hours", "show my schedules"]
+    reads_every_word = True
     stock_cue = re.compile(
         r"\b(?:alert|schedul|notif|(?:un)?(?:silenc|mut[ei]|subscri)|snooz|ack\b|acknowl|firing|watching|stop|cancel)",
         re.I,
@@ -138,10 +148,15 @@ class ManageAlerts(UnattendedCapability):
         name: str = ""
         until: str = Field("", description="2h, or a time")
 
+    def parse(self, text: str, previous: Any) -> Any:
+        return read_managing(text)
+
     async def act(self, **given: Any) -> str:
         action, alerts, schedules = given["action"], await self.alerts.list(), await self.schedules.list()
         if action == "list":
             return await self._listing(alerts, schedules)
+        if action == "acknowledge" and given["until"]:
+            raise CapabilityError("An acknowledgement stands until the next bad news. For a time, silence the alert.")
         known = {f"the {one.kind} {one.name}": one for one in (*alerts, *(schedules if action == "remove" else ()))}
         if not known:
             return f"There is nothing to {action}."

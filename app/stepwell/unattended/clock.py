@@ -23,6 +23,10 @@ _HOURS_IN = {"morning": range(12), "afternoon": range(12, 24), "evening": range(
 _EXAMPLES = "Write it as “every weekday at 6”, “Mondays at 7:30 pm”, “every 15 minutes” or a cron line."
 
 
+class StrayWord(ConfigurationError):
+    """A word says nothing about when."""
+
+
 def due_times(cron: str, after: datetime, zone: tzinfo) -> Iterator[datetime]:
     """In UTC. A time that the clocks skip is due when they have changed, and one that they repeat is due once."""
     times = (one.astimezone(UTC) for one in CronSim(cron, after.astimezone(zone)))
@@ -68,7 +72,7 @@ def _from_words(text: str) -> str:
             if found[0].strip().isdigit() and not re.search(
                 r"\bat (?:[\d:., ]|and|[ap]m)*$", words.text[: found.start()]
             ):
-                raise ConfigurationError(f"“{found[0].strip()}” is not understood in “{text}”. {_EXAMPLES}")
+                raise StrayWord(f"“{found[0].strip()}” is not understood in “{text}”. {_EXAMPLES}")
             hour = int(found[1] or 12 * (found[0] == "noon"))
             if found[3] and not 1 <= hour <= 12:
                 raise ConfigurationError(f"“{found[0]}” is no time of day.")
@@ -76,9 +80,7 @@ def _from_words(text: str) -> str:
         elif found := words.take(r"(morning|afternoon|evening)s?"):
             part = found[1]
         elif not words.take(r"[ ,]+|every|each|on|at|and|in|the|of|daily|days?|week(?:ly)?|month(?:ly)?"):
-            raise ConfigurationError(
-                f"“{words.text[words.at :].split()[0]}” is not understood in “{text}”. {_EXAMPLES}"
-            )
+            raise StrayWord(f"“{words.text[words.at :].split()[0]}” is not understood in “{text}”. {_EXAMPLES}")
     lacks_day = (re.search(r"week(?:ly)?\b", words.text) and not weekdays) or ("month" in words.text and not days)
     if bool(repeating) == bool(times) or lacks_day or (repeating and part):
         raise ConfigurationError(
@@ -122,6 +124,9 @@ def read_end(given: str | datetime | timedelta, zone: tzinfo) -> datetime:
 
 def _next_time(text: str, present: datetime) -> datetime:
     words, zone, today = Scanner(text), present.tzinfo or UTC, present.date()
+    if (bare := re.fullmatch(r"([01]?\d|2[0-3])(?: o['’]clock)?", text)) and (hour := int(bare[1])):
+        # "Until 6" is the next six o'clock, which is also the shorter silence.
+        return min(_next_time(f"{one}:00", present) for one in (hour, (hour + 12) % 24 if hour <= 12 else hour))
     weekday = words.take(rf"(tomorrow|{_DAY})(?: at)? ?")
     point = read_point(words, today) if words.at < len(text) else Point(clock=timedelta())
     if point and words.at == len(text) and not point.swappable and not (weekday and point.dated):
