@@ -1,4 +1,4 @@
 """Alerts and schedules by asking. Without `AddAlert`, the project has no alerts at all."""
 
-from stepwell.timeseries.capabilities import AddAlert  # noqa: F401
+from stepwell.timeseries.capabilities import AddAlert, HandoverReport  # noqa: F401
 from stepwell.unattended.capabilities import AddSchedule, ManageAlerts  # noqa: F401

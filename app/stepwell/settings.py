@@ -78,7 +78,7 @@ class Settings(BaseSettings):
     step_timeout: PositiveFloat = 300
     model_timeout: PositiveFloat = 120
     provider_timeout: PositiveFloat = 2
-    prompt_budget: int = Field(default=22_500, ge=3000)
+    prompt_budget: int = Field(default=23_000, ge=3000)
     query_memory: ByteSize = ByteSize(2 * 10**9)
 
     url: str | None = None

@@ -205,11 +205,17 @@ def web(
     port: Port = 8000,
     host: Host = "127.0.0.1",
     no_open: Annotated[bool, typer.Option("--no-open", help="Do not start a browser.")] = False,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Show a simulated plant that runs now. Nothing is kept.")
+    ] = False,
 ) -> None:
     """Serve the assistant, and open its page in a browser."""
-    from stepwell.cli.serving import serve
+    from stepwell.cli.serving import serve, serve_demo
 
-    serve(options, host, port, open_page=not no_open, reload=True)
+    if demo:
+        serve_demo(options, host, port, open_page=not no_open)
+    else:
+        serve(options, host, port, open_page=not no_open, reload=True)
 
 
 @app.command("mcp")

@@ -53,7 +53,7 @@ class Options:
         return load_settings(find_project(self.project), db=self.db)
 
     @asynccontextmanager
-    async def open(self, *, reload: bool = False) -> AsyncIterator["Assistant"]:
+    async def open(self, *, reload: bool = False, **settings: Any) -> AsyncIterator["Assistant"]:
         import logging
 
         from stepwell.assistant.assistant import Assistant
@@ -62,17 +62,16 @@ class Options:
         if self.verbose:
             logging.basicConfig(format="%(message)s")
             logging.getLogger("stepwell").setLevel(logging.DEBUG)
-        async with Assistant.open(
-            self.project, db=self.db, model=self.model, data=self.data, tz=self.tz, reload=reload
-        ) as assistant:
+        flags: dict[str, Any] = {"db": self.db, "model": self.model, "data": self.data, "tz": self.tz}
+        async with Assistant.open(self.project, reload=reload, **flags | settings) as assistant:
             yield assistant.as_user(system_user("cli"))
 
-    def run(self, work: Callable[["Assistant"], Coroutine[Any, Any, int | None]], *, reload: bool = False) -> None:
+    def run(self, work: Callable[["Assistant"], Coroutine[Any, Any, int | None]], **opening: Any) -> None:
         """Do `work` with an open assistant, and exit with the status that it gives."""
         import asyncio
 
         async def opened() -> int | None:
-            async with self.open(reload=reload) as assistant:
+            async with self.open(**opening) as assistant:
                 return await work(assistant)
 
         with only_answers_on_stdout():

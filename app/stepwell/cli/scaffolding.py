@@ -25,21 +25,25 @@ def test_the_mean_of_the_bundled_recording():
 
 
 def init(folder: Path, empty: bool) -> None:
-    contents = _empty_project(folder) if empty else _bundled_application()
+    contents = _empty_project(folder) if empty else bundled_application()
     if taken := [name for name in contents if (folder / name).exists() and name != "pyproject.toml"]:
         raise ConfigurationError(f"{folder / taken[0]} exists already, so nothing was written. Choose another folder.")
+    write_project(folder, contents | _extras(empty))
+    say(f"Started a project in {folder}")
+    warn(f"Next: cd {shlex.quote(str(folder))}, then `stepwell chat` or `stepwell new capability NAME`.")
+
+
+def write_project(folder: Path, contents: dict[str, str | bytes]) -> None:
     try:
-        for name, content in (contents | _extras(empty)).items():
+        for name, content in contents.items():
             if not (folder / name).exists():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     except OSError as error:
         raise ConfigurationError(f"The project cannot be written to {folder}: {error.strerror}.") from None
-    say(f"Started a project in {folder}")
-    warn(f"Next: cd {shlex.quote(str(folder))}, then `stepwell chat` or `stepwell new capability NAME`.")
 
 
-def _bundled_application() -> dict[str, str | bytes]:
+def bundled_application() -> dict[str, str | bytes]:
     starter = starter_folder()
     sources = [starter / name for name in _FILES]
     sources += [file for name in _FOLDERS for file in (starter / name).rglob("*") if file.is_file()]

@@ -7,6 +7,7 @@ from stepwell.timeseries.capabilities.control import ControlChart, FindOscillati
 from stepwell.timeseries.capabilities.figures import NamedFigure
 from stepwell.timeseries.capabilities.files import EnergyReport, Export, Plot, Report, WriteReport
 from stepwell.timeseries.capabilities.forecast import Forecast
+from stepwell.timeseries.capabilities.handover import HandoverReport
 from stepwell.timeseries.capabilities.jobs import (
     AuditData,
     FindRelated,
@@ -23,8 +24,33 @@ from stepwell.timeseries.capabilities.status import ShowStatus
 
 __all__ = [
     "AddAlert",
-    "Analysis", "Analyze", "AuditData", "CompareBatches", "CompareToBaseline", "ControlChart", "EnergyReport", "Export",
-    "FindOscillation", "FindRelated", "Forecast", "InspectData", "JobResult", "ListAnomalies", "ListChannels",
-    "ListNotes", "NamedFigure", "Note", "Plot", "RememberNote", "Report", "ReviewAlarms", "SavedFile", "ShowStatus",
-    "StudyResult", "SuggestRequests", "WhatChanged", "WriteReport",
+    "Analysis",
+    "Analyze",
+    "AuditData",
+    "CompareBatches",
+    "CompareToBaseline",
+    "ControlChart",
+    "EnergyReport",
+    "Export",
+    "FindOscillation",
+    "FindRelated",
+    "Forecast",
+    "HandoverReport",
+    "InspectData",
+    "JobResult",
+    "ListAnomalies",
+    "ListChannels",
+    "ListNotes",
+    "NamedFigure",
+    "Note",
+    "Plot",
+    "RememberNote",
+    "Report",
+    "ReviewAlarms",
+    "SavedFile",
+    "ShowStatus",
+    "StudyResult",
+    "SuggestRequests",
+    "WhatChanged",
+    "WriteReport",
 ]  # fmt: skip

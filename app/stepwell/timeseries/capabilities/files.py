@@ -132,6 +132,8 @@ class Report(Saving):
         "Write one HTML page about a time range: each channel's range, excursions beyond its limits, gaps and plots"
     )
     examples = ["shift report for yesterday"]
+    more: Result | None = None
+    sections: Sequence[tuple[str, Result]] = ()
 
     class Parameters(Query):
         title: str = Field("Report", max_length=200)
@@ -139,7 +141,7 @@ class Report(Saving):
 
     def make(self, scope: Scope) -> SavedFile:
         given = self.given(self.Parameters)
-        outcome, page = report(written_out(given, scope), scope, given.title)
+        outcome, page = report(written_out(given, scope), scope, given.title, self.more, self.sections)
         path = save_bytes(self.settings, _name(given.file, [given.title.lower(), outcome.found[0][:10]], ".html"), page)
         return _saved(outcome, path, outcome.found)
 

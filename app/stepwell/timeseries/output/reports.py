@@ -97,8 +97,13 @@ class _Survey:
         return [(dated(one.start, days), dated(one.end, days), Figure(one.peak, one.unit)) for one in found.episodes]
 
 
-def report(query: Query, scope: Scope, title: str) -> tuple[Findings, bytes]:
-    """The result, and the same as an HTML page. That also has the query's own answer, if it asks for one."""
+def report(
+    query: Query, scope: Scope, title: str, more: Result | None = None, sections: Sequence[tuple[str, Result]] = ()
+) -> tuple[Findings, bytes]:
+    """The result, with the headline, events and notes of `more`, and the same as an HTML page.
+
+    The page also has `sections`, and the query's own answer if it asks for one.
+    """
     channels, span, stale = _subject(query, scope)
     survey = _Survey(scope, span)
     for channel in channels:
@@ -125,7 +130,14 @@ def report(query: Query, scope: Scope, title: str) -> tuple[Findings, bytes]:
     noted = noted_table(scope.noted(span, [channel.name for channel in channels]))
     result.tables = [*[noted] * bool(noted.rows), Table.of("channels", survey.rows), *result.tables]
     result.notes += map(Remark, list(dict.fromkeys(survey.notes))[:12])
-    return result, _page(result, query.as_query(during=[span.phrase]), scope, survey.panels)
+    if more:
+        result.events, result.notes = result.events + more.events, more.notes + result.notes
+        result.headline, result.answer = (
+            "; ".join(filter(None, [one, more.headline])) for one in (result.headline, result.answer)
+        )
+        levels = {result.level, *(one.level for one in more.events), *(one.level for one in more.notes)}
+        result.level = "alarm" if "alarm" in levels else "warning" if "warning" in levels else result.level
+    return result, _page(result, query.as_query(during=[span.phrase]), scope, survey.panels, sections)
 
 
 def _lacking(names: Sequence[str], of: int) -> str:
@@ -183,7 +195,7 @@ def _subject(query: Query, scope: Scope) -> tuple[list[Channel], Interval, str]:
     return channels, span, ""
 
 
-def _page(result: Result, query: Query, scope: Scope, panels: list[Panel]) -> bytes:
+def _page(result: Result, query: Query, scope: Scope, panels: list[Panel], own: Sequence[tuple[str, Result]]) -> bytes:
     """The plots of the channels with excursions follow the events, and the others close the page."""
     shown = sorted(panels, key=lambda panel: not panel.shaded)[:_MOST_PLOTS]
     first, rest = ([panel for panel in shown if bool(panel.shaded) == is_first] for is_first in (True, False))
@@ -192,7 +204,7 @@ def _page(result: Result, query: Query, scope: Scope, panels: list[Panel]) -> by
         pictures = [(panel.title, png) for panel in drawn if (png := plots.as_png([panel]))]
         return render(part.model_copy(update={"title": "", "drawing": plots.as_text(drawn)}), "html", pictures)
 
-    sections = [("", html(result, first))]
+    sections = [("", html(result, first)), *((heading, render(one, "html")) for heading, one in own)]
     if query.measure or query.where or query.per:
         sections.append(("Result", render(result_for(answer(query, scope), scope), "html")))
     more = f"{_MOST_PLOTS} of the {len(panels)} channels are plotted." * (len(panels) > _MOST_PLOTS)
