@@ -24,7 +24,8 @@ async def test_its_alert_soon_fires_and_the_handover_has_all_that_happened(open_
     plant.catch_up()
     await site.tick()
     assert {one.name: one.state for one in await site.alerts.list()} == {"low_flow": "firing", "warm_water": "ok"}
-    assert "flow fell" in (await site.messages.list())[0].result
+    cause = (await site.messages.list())[0].result.partition(";")[0]
+    assert cause.startswith("flow fell") and "from 2026-03-06 11:57" in cause  # noise is not taken for the onset
     tiles = (await Boards(driver_of(site)).get(BOARD)).tiles
     assert [(await run_tile(site, tile, "6 March 2026")).problem for tile in tiles] == [""] * 4
 

@@ -131,7 +131,7 @@ def _move(name: str, grid: Grid, normal: Normal, column: int, before: int, *, is
         (1, grid.highs, rises) if np.nanmax(rises[before:]) >= np.nanmax(falls[before:]) else (-1, grid.lows, falls)
     )
     peak = onset = before + int(np.nanargmax(scores[before:]))
-    under_way, since, until = min(_UNDER_WAY, scores[peak] / 2), None, None
+    under_way, since, until = _under_way(scores[:before], scores[peak]), None, None
     if is_blamed or normal.level[before:, column].max() > 1:
         while onset > 0 and scores[onset - 1] >= under_way:
             onset -= 1
@@ -144,6 +144,13 @@ def _move(name: str, grid: Grid, normal: Normal, column: int, before: int, *, is
     usual, extreme = (curve.shown(float(one)) for one in (expected[peak], extremes[peak, column]))
     size = min(float(np.nanmax(scores[before:])), _LARGEST)
     return _Move(name, curve.unit, size, since, until, usual, extreme, way > 0)
+
+
+def _under_way(past: Values, peak: float) -> float:
+    """Scores are those of each slice's extreme, which noise alone takes far from 0 where a slice has many samples."""
+    past = past[np.isfinite(past)]
+    usual, high = np.maximum(np.quantile(past, [0.5, 0.84]), 0) if len(past) else (0, 0)
+    return float(min(usual + _UNDER_WAY * max(high - usual, 1), (usual + peak) / 2, peak))
 
 
 def _ranked(scope: Scope, moves: list[_Move], window: Interval, channels: int, *, in_days: bool) -> Findings:
