@@ -36,7 +36,7 @@ async def handover(driver: Driver, start: datetime, end: datetime, zone: tzinfo)
     result.note("" if past else "None fired in that time." if alerts else "None is set up.", "alerts")
     open_now = [one for one in alerts.values() if one.is_bad or one.silenced or one.state == "stopped"]
     for alert in open_now:
-        text = f"The alert `{alert.name}` is now {alert.state.replace('no_data', 'without data')}. {remarks_on(alert)}"
+        text = f"The alert {alert.name} is now {alert.state.replace('no_data', 'without data')}. {remarks_on(alert)}"
         result.note(text.strip(), "now", "alarm" if alert.state == "firing" else "warning")
     result.note((await roster.upkeep()).warning if alerts else "", "now", "warning")
     waiting = await driver.database.run(lambda tx: list_threads(tx, driver.user, None, 0, "", WAITING))

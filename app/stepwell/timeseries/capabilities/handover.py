@@ -49,9 +49,9 @@ class HandoverReport(Report):
         self.more = await handover(driver, start, end, self.settings.tz)
         # Entries are a document's text, which a model may see only as passages. So the result does not have them.
         rows = [{"time": one.place, "entry": one.text} for one in entries]
-        logbook = Result(tables=[Table.of("table", rows)]) if rows else Result(headline="No entries.")
+        logbook = Result(tables=[Table.of("entries", rows)]) if rows else Result(headline="No entries.")
         self.sections = [("Logbook", logbook)]
-        return self.store_output_contexts(await super().execute(), entries)
+        return self.store_output_contexts(await super().execute(), *[entries] * bool(entries))
 
     def _logged(self, scope: Scope) -> tuple[datetime, datetime, list[Passage]]:
         """The ends of the range, whether or not there is data of it, and the logbooks' entries between them."""
