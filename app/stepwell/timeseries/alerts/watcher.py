@@ -31,7 +31,7 @@ from stepwell.unattended.watching import AlertTrial, Sighting, Watched
 
 _MOST_PLOTTED = 3
 _MOST_REMEMBERED = 20_000
-_of_files: WeakKeyDictionary[Recordings, dict[object, tuple[Sighting, "_Remembered"]]] = WeakKeyDictionary()
+_of_files: WeakKeyDictionary[Recordings, dict[object, tuple[Sighting, "_CheckMemory"]]] = WeakKeyDictionary()
 """What was seen in files stands until one of them changes."""
 
 
@@ -55,7 +55,7 @@ class RecordingsWatcher:
         return watched
 
     async def look(self, settings: Settings, where: str, since: datetime, origin: datetime, memory: Any) -> Sighting:
-        check = _AlertCheck(settings, where, to_micros(since), to_micros(origin), _Remembered(**memory or {}))
+        check = _AlertCheck(settings, where, to_micros(since), to_micros(origin), _CheckMemory(**memory or {}))
         found: Sighting | AlertCondition = await call_anywhere(check.of_recordings)
         if isinstance(found, Sighting):
             return found
@@ -73,7 +73,7 @@ class RecordingsWatcher:
 
 
 @dataclass(frozen=True)
-class _Remembered:
+class _CheckMemory:
     """What one check leaves for the next. Times are in microseconds."""
 
     opened: int | None = None
@@ -89,7 +89,7 @@ class _AlertCheck:
     where: str
     since: int
     origin: int
-    memory: _Remembered
+    memory: _CheckMemory
 
     def of_recordings(self) -> Sighting | AlertCondition:
         """Gives the condition if it has channels that must be read live first."""
@@ -105,7 +105,7 @@ class _AlertCheck:
         seen = with_present_gap(seen, scope) if condition.is_about_gaps else seen
         return replace(seen, memory=asdict(replace(memory, opened=_opened(seen))))
 
-    def _of_tails(self, condition: AlertCondition, scope: Scope) -> tuple[Sighting, _Remembered] | None:
+    def _of_tails(self, condition: AlertCondition, scope: Scope) -> tuple[Sighting, _CheckMemory] | None:
         """A latch that was set before the alert was made, and what is usual, take all of the past."""
         memory, needs_history = self.memory, condition.needs.history
         if condition.unusual is not None or (needs_history and memory.opened == self.origin):
@@ -118,11 +118,11 @@ class _AlertCheck:
                 return sighting(AlertCondition(self.where, own), own, self.since, self.origin, memory.opened), memory
         return None
 
-    def _of_all(self, *, may_retry: bool = True) -> tuple[Sighting, _Remembered]:
+    def _of_all(self, *, may_retry: bool = True) -> tuple[Sighting, _CheckMemory]:
         try:
             condition = AlertCondition(self.where, scope := _scope(self.settings))
             seen = sighting(condition, scope, self.since, self.origin, self.memory.opened)
-            return seen, _Remembered(proofs=proofs_of(condition.channels, scope), proved=to_micros(scope.now))
+            return seen, _CheckMemory(proofs=proofs_of(condition.channels, scope), proved=to_micros(scope.now))
         except RecordingError:  # a logger may have been in the middle of replacing its file
             if not may_retry:
                 raise
@@ -134,7 +134,7 @@ class _AlertCheck:
         reach, opened = _reach(condition), self.memory.opened
         first = min(polls[0][0] + reach * (polls[0][0] != opened), polls[-2][0]) if len(polls) > FEWEST_KEPT else 0
         seen = sighting(condition, scope, max(self.since, first), max(self.origin, first), opened)
-        return replace(seen, memory=asdict(_Remembered(_opened(seen), still_needed(polls, reach, _opened(seen)))))
+        return replace(seen, memory=asdict(_CheckMemory(_opened(seen), still_needed(polls, reach, _opened(seen)))))
 
 
 def _opened(seen: Sighting) -> int | None:
