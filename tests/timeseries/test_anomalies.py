@@ -180,3 +180,17 @@ def test_what_changed_sees_a_channel_leave_the_others(record, noise):
     assert what_changed(scope, "2024-02-20 12:00").answer.startswith("b rose")
     assert what_changed(scope, "2024-02-15 12:00").answer == "no channel moved far from its own past"
     assert what_changed(scope, "2024-01-01 02:00").answer == "no channel has enough past to compare with"
+
+
+@pytest.mark.parametrize("every", [110, 420, 1440])
+def test_what_changed_sees_a_fault_that_has_often_come_and_takes_the_one_asked_about(record, noise, every):
+    n = np.arange(8 * 1440)
+    fault = ((n - 7 * 1440 - 720) % every < 15) * (1 + 0.2 * (n > 7 * 1440 + 800))
+    scope = record(
+        timedelta(minutes=1),
+        air=60 * np.cos(n / 1440 * 2 * np.pi) + noise(n.size),
+        flow=200 - 60 * fault + noise(n.size),
+    )
+    found = what_changed(scope, "2024-01-08 12:00")
+    assert found.headline == "1 of 2 channels moved" and found.level != "fine"
+    assert "from 2024-01-08 12:00 to 2024-01-08 12:1" in found.answer and ("as it did" in found.answer or every == 1440)

@@ -31,6 +31,7 @@ NO_PROOF = (
     "This is no proof of cause: a third thing may drive both, and the first to move may only be the quickest sensor."
 )
 _UNDER_WAY = 4  # robust standard deviations from which a move is timed, or half its size if that is less
+_FAR = 10  # robust standard deviations, beyond twice a slice's usual extreme, that are a move however often they come
 _LARGEST = 1000.0  # a move of a channel that had never moved counts as so many
 _REACH = 12  # usual intervals on each side of an instant, and at least three hours
 _PAST = 28  # times the window
@@ -53,6 +54,8 @@ class _Move:
     usual: float
     extreme: float
     has_risen: bool
+    repeats: int
+    """How often it has moved like this before the window. 0 if the move is anomalous."""
     is_out: bool = False
     """It has no data at the very time that was asked about."""
 
@@ -82,9 +85,10 @@ def what_changed(scope: Scope, at: str, names: Sequence[str] = ()) -> Findings:
     is_past = grid.times < low
     normal = learn(grid, is_past, is_trusted=False)
     blamed = {at for one in departures(grid, normal, ~is_past) for at in one.channels}
+    before, then = int(is_past.sum()), int(np.searchsorted(grid.times, to_micros(asked.start)))
     moves, skipped, outages = list[_Move](), list[str](), defaultdict[tuple[datetime, datetime], list[str]](list)
     for column, channel in enumerate(channels):
-        move = _move(channel.name, grid, normal, column, int(is_past.sum()), is_blamed=column in blamed)
+        move = _move(channel.name, grid, normal, column, before, then, is_blamed=column in blamed)
         outage = None
         with if_recorded():
             outage = _outage(scope, channel, asked, Interval.between(start, 2 * high - start, scope.zone))
@@ -121,8 +125,13 @@ def _outage(scope: Scope, channel: Channel, asked: Interval, around: Interval) -
     return None
 
 
-def _move(name: str, grid: Grid, normal: Normal, column: int, before: int, *, is_blamed: bool) -> _Move | None:
-    """None if it has too little past, or no data in the window. Its times and values are those of samples."""
+def _move(
+    name: str, grid: Grid, normal: Normal, column: int, before: int, then: int, *, is_blamed: bool
+) -> _Move | None:
+    """None if it has too little past, or no data in the window. Its times and values are those of samples.
+
+    The window starts at the row `before`, and the row `then` was asked about.
+    """
     curve, expected, spread = grid.curves[column], normal.expected[:, column], normal.spread[column]
     rises, falls = (grid.highs[:, column] - expected) / spread, (expected - grid.lows[:, column]) / spread
     if not curve or not np.isfinite(rises[before:]).any():
@@ -131,44 +140,51 @@ def _move(name: str, grid: Grid, normal: Normal, column: int, before: int, *, is
         (1, grid.highs, rises) if np.nanmax(rises[before:]) >= np.nanmax(falls[before:]) else (-1, grid.lows, falls)
     )
     peak = onset = before + int(np.nanargmax(scores[before:]))
-    under_way, since, until = _under_way(scores[:before], scores[peak]), None, None
-    if is_blamed or normal.level[before:, column].max() > 1:
+    past = scores[:before][np.isfinite(scores[:before])]
+    # Scores are those of each slice's extreme, which noise alone takes far from 0 where a slice has many samples.
+    noise = max(float(np.median(past)), 0) if len(past) else 0
+    far, half = 2 * noise + _FAR, min((noise + scores[peak]) / 2, scores[peak])
+    high = np.quantile(past[past < max(far, half)], 0.84) if len(past) else 0
+    under_way, since, until = float(min(noise + _UNDER_WAY * max(high - noise, 1), half)), None, None
+    is_anomalous, is_far = is_blamed or normal.level[before:, column].max() > 1, bool(scores[peak] > far)
+    repeats = int((np.diff(past >= half, prepend=False) & (past >= half)).sum()) * is_far
+    if repeats:  # the window may hold several too, and the one that is meant is the nearest
+        onset = int(min(before + np.flatnonzero(scores[before:] >= half), key=lambda row: abs(row - then)))
+        scores[onset:][np.cumsum(scores[onset:] < under_way) > 0] = 0
+    if is_anomalous or is_far:
         while onset > 0 and scores[onset - 1] >= under_way:
             onset -= 1
+        first_row = max(onset, before) if repeats else before
         level, start = float(way * expected[onset] + under_way * spread), grid.starts[onset]
         # An angle's curve is on the turn of the grid's values, since both are of one stretch.
         first = f"SELECT min(t) FROM ({curve.on_a_line}) WHERE t >= {start} AND t < {start + grid.size}"
         since = database.query(f"{first} AND {way} * v >= {level!r}")[0][0] or int(grid.times[onset])
-        peak = before + int(np.argmax(np.where(scores >= under_way, way * extremes[:, column], -np.inf)[before:]))
+        peak = first_row + int(np.argmax(np.where(scores >= under_way, way * extremes[:, column], -np.inf)[first_row:]))
         until = next(map(int, grid.times[peak:][scores[peak:] < under_way]), None)
     usual, extreme = (curve.shown(float(one)) for one in (expected[peak], extremes[peak, column]))
     size = min(float(np.nanmax(scores[before:])), _LARGEST)
-    return _Move(name, curve.unit, size, since, until, usual, extreme, way > 0)
-
-
-def _under_way(past: Values, peak: float) -> float:
-    """Scores are those of each slice's extreme, which noise alone takes far from 0 where a slice has many samples."""
-    past = past[np.isfinite(past)]
-    usual, high = np.maximum(np.quantile(past, [0.5, 0.84]), 0) if len(past) else (0, 0)
-    return float(min(usual + _UNDER_WAY * max(high - usual, 1), (usual + peak) / 2, peak))
+    return _Move(name, curve.unit, size, since, until, usual, extreme, way > 0, repeats * (not is_anomalous))
 
 
 def _ranked(scope: Scope, moves: list[_Move], window: Interval, channels: int, *, in_days: bool) -> Findings:
     assert window.start and window.end
     length = to_micros(window.end) - to_micros(window.start)
     earliest = to_micros(window.start) - length
-    first = min((move.onset for move in moves if move.onset is not None and move.onset >= earliest), default=0)
+    onsets = [(bool(move.repeats), move.onset) for move in moves if move.onset is not None and move.onset >= earliest]
+    first = min(onsets, default=(False, 0))[1]
 
-    def rank(move: _Move) -> tuple[bool, bool, float]:
+    def rank(move: _Move) -> tuple[bool, bool, bool, float]:
         """Size counts by its logarithm. A move that starts a quarter of the window after the first counts half.
 
-        One that began long before the window is no news, and comes after the rest.
+        One that began long before the window is no news, nor is one that has often come, so they come after the rest.
         """
         late = max((move.onset or first) - first, 0) / length
-        return move.onset is None, (move.onset or earliest) < earliest, -np.log1p(move.size) / (1 + 4 * late)
+        is_old = (move.onset or earliest) < earliest
+        return move.onset is None, is_old, bool(move.repeats), -np.log1p(move.size) / (1 + 4 * late)
 
     found, rows, said = Findings(title="what changed", range=window.label, found=[window.phrase]), [], []
-    found.zone = str(scope.zone)
+    found.zone, past = str(scope.zone), show_duration(_PAST * length / 1e6, in_days=True)
+    breaches = list[str]()
     for move in sorted(moves, key=rank):
         start, end = (
             dated(from_micros(edge, scope.zone), in_days) if edge else None for edge in (move.onset, move.end)
@@ -177,13 +193,16 @@ def _ranked(scope: Scope, moves: list[_Move], window: Interval, channels: int, *
         usual, furthest = Figure(move.usual, move.unit), judged(scope, move.name, move.extreme, move.unit)
         row = {"channel": move.name, "moved": way, "start": start, "end": end, "usual": usual, "furthest": furthest}
         rows.append(row | {"size": Figure(round(move.size, 1), "σ")})
+        breaches += [f"{move.name} reached {furthest} ({furthest.note})"] * (furthest.level in ("warning", "alarm"))
         if start:
-            said.append(f"{move.name} {way} to {furthest} (usually {usual}) from {start}" + f" to {end}" * bool(end))
+            again = f", as it did {plural(move.repeats, 'time')} in the {past} before" * bool(move.repeats)
+            when = f"from {start}" + f" to {end}" * bool(end)
+            said.append(f"{move.name} {way} to {furthest} (usually {usual}) {when}{again}")
             text = ", ".join(
                 filter(None, [f"{way} from its usual {brief(usual)}", furthest.note, "and stayed so" * (not end)])
             )
             peak = replace(furthest, label="highest" if move.has_risen else "lowest", note="")
-            found.events.append(Finding(move.name, text, start, end, furthest.level or "warning", peak))
+            found.events.append(Finding(move.name, text + again, start, end, furthest.level or "warning", peak))
     moved = [event.subject for event in found.events]
     if moved:
         found.headline = f"{len(moved)} of {plural(channels, 'channel')} moved"
@@ -192,12 +211,14 @@ def _ranked(scope: Scope, moves: list[_Move], window: Interval, channels: int, *
         found.headline = (
             "no channel moved far from its own past" if rows else "no channel has enough past to compare with"
         )
-        found.answer, found.level = found.headline, "fine" if rows else "warning"
+        found.answer = found.headline + f", but {listed(breaches, 4)}" * bool(breaches)
+        found.level = "fine" if rows and not breaches else "warning"
     found.events, found.tables = found.events[:_MOST_EVENTS], [Table.of("channels", rows)] * bool(rows)
     found.about = described(scope, (move.name for move in moves))
     found.method = {
-        "compared with": f"the {show_duration(_PAST * length / 1e6, in_days=True)} before",
-        "method": "a channel has moved if `list_anomalies` would say so; σ is its robust standard deviation",
+        "compared with": f"the {past} before",
+        "method": "a channel has moved if it went far beyond its noise, or if `list_anomalies` would say so; "
+        "σ is its robust standard deviation",
     }
     return found
 

@@ -38,7 +38,10 @@ class Week:
                 medians[kind == one] = _median_of_others(table[kind == one], fewest_days)
             found = medians[self._day, self._slot]
             is_known = np.isfinite(found)
-            found = np.where(is_known, found, best)
+            # A time of day that was left out of the fit, as for a daily fault, lies between its neighbours.
+            rows = np.flatnonzero(is_known)
+            between = best if cycle or not len(rows) else np.interp(np.arange(len(found)), rows, found[rows])
+            found = np.where(is_known, found, between)
             new, old = (np.abs(values - one)[learned] for one in (found, best))
             most = np.quantile(np.maximum(new, old), 0.98)  # so that a few wild samples do not decide
             fits = np.minimum(new, most).sum() < _WORTHWHILE * np.minimum(old, most).sum()
