@@ -1,5 +1,6 @@
 """What the jobs find and write. Their recipes in docs/jobs.md run as tests too."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -67,6 +68,20 @@ async def test_too_little_data_is_a_warning_but_a_condition_or_the_future_is_non
     during = f"{now - timedelta(days=2):%Y-%m-%d} to {now + timedelta(days=5):%Y-%m-%d}"
     turn = await ask.assistant.run("analyze", {"of": "depth", "during": during})
     assert first(turn) == "mean depth: 1" and "warning" not in turn.answer
+    (data / "lab.csv").write_text("time,ph\n" + "".join(f"{now - timedelta(days=4 * n)},7\n" for n in range(9, 0, -1)))
+    turn = await ask.assistant.run("report", {"of": ["depth", "ph"], "during": during})
+    assert "no data" not in first(turn) and "covers only part" not in turn.answer
+    turn = await ask.assistant.run("report", {"of": ["depth", "flow"], "during": during})
+    assert "flow has no data" in first(turn)
+
+
+async def test_energy_so_far_is_set_against_as_much_of_the_range_before(ask, data):
+    now = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
+    hours = (now - timedelta(hours=n) for n in range(300, -1, -1))
+    (data / "now.csv").write_text("time,fan (kW)\n" + "".join(f"{hour},2\n" for hour in hours))
+    during = f"{now - timedelta(days=2):%Y-%m-%d} to {now + timedelta(days=5):%Y-%m-%d}"
+    turn = await ask.assistant.run("energy_report", {"of": "fan", "during": during})
+    assert abs(float(re.search(r"\(([-+][\d.]+)% against", first(turn))[1])) < 3 and "warning" not in turn.answer
 
 
 async def test_an_energy_report_has_real_dates_and_its_text_stays_text(ask, site):
@@ -83,6 +98,7 @@ async def test_an_energy_report_has_real_dates_and_its_text_stays_text(ask, site
 
 async def test_an_energy_report_says_how_much_of_the_time_had_data(ask):
     assert row_of(await ask("energy report for 10 May"), "May 2023")["had data"] == f"{22 / 24:.1%}"
+    assert row_of(await ask("energy report for 10 June"), "June 2023")["change"] == ""  # one day is no month
 
 
 async def test_an_audit_finds_each_kind_of_fault(ask, data):

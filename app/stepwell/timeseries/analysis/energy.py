@@ -6,6 +6,7 @@ from datetime import date
 
 from stepwell.language.times.intervals import Interval, add
 from stepwell.timeseries import units
+from stepwell.timeseries.analysis.findings import so_far
 from stepwell.timeseries.analysis.limits import chosen_channels
 from stepwell.timeseries.problems import QueryError, RecordingError
 from stepwell.timeseries.query.curves import curves_in
@@ -24,7 +25,10 @@ class Amount:
     period: date | str
     energy: float | None
     before: float | None
-    """In the day or the month before; for a shift or the whole range, in the range before."""
+    """In the day or the month before; for a shift or the whole range, in the range before.
+
+    None where the range has only a part of either period.
+    """
     coverage: float | None
 
     @property
@@ -55,10 +59,12 @@ def energy_tables(scope: Scope, names: Sequence[str], during: Sequence[str], uni
     (asked, *others), covered = scope.ranges(during, recorded), scope.coverage(recorded) or Interval()
     if others or not (start := asked.start or covered.start) or not (end := asked.end or covered.end):
         raise QueryError("In `during`: give one range.")
-    span = Interval(start, end)
+    span = so_far(Interval(start, end), scope.now)
     months = (end.year - start.year) * 12 + end.month - start.month
     is_months = months and add(start, months, "month") == end
-    before = Interval(add(start, -months, "month") if is_months else start - (end - start), start)
+    earlier = add(start, -months, "month") if is_months else start - (end - start)
+    # A range that is under way is set against as much of the one before.
+    before = Interval(earlier, min(start, earlier + (span.end - start)) if span.end and span.end < end else start)
     tables: dict[str, list[Amount]] = {"total": [], "day": [], "month": [], **({"shift": []} if scope.shifts else {})}
     notes, assumed = list[str](), dict[str, str]()
     for channel in channels:
@@ -108,9 +114,10 @@ def _amounts(scope: Scope, channel: Channel, query: Query, span: Interval, befor
     amounts, last = [], found.get(add(opening, -1, per).date())
     while opening < span.end:  # a period with no data gets a row too
         row = found.get(opening.date())
-        energy, previous = (one.value if one else None for one in (row, last))
+        is_whole = span.start <= opening and add(opening, 1, per) <= span.end
+        energy, previous = (one.value if one else None for one in (row, last if is_whole else None))
         amounts.append(Amount(channel.name, opening.date(), energy, previous, row.coverage if row else 0))
-        opening, last = add(opening, 1, per), row
+        opening, last = add(opening, 1, per), row if is_whole else None
     return amounts
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from stepwell.language.times.intervals import Interval
 from stepwell.results.figures import DAYS, Figure, Table
 from stepwell.results.formatting import brief_number
 from stepwell.results.result import Result
@@ -43,6 +44,12 @@ def dated(when: datetime | timedelta | None, in_days: bool = False) -> Figure:
 def share(part: float | None, decimals: int = 1, *, signed: bool = False) -> Figure:
     """A fraction, as a percentage."""
     return Figure(None) if part is None else Figure(100 * part, "%", text=f"{part:{'+' * signed}.{decimals}%}")
+
+
+def so_far(span: Interval, now: datetime) -> Interval:
+    """A range that is under way, such as today, up to the last whole minute. Any other stays as it is."""
+    now = now.replace(second=0, microsecond=0)
+    return Interval(span.start, now) if span.start and span.end and span.start < now < span.end else span
 
 
 def had_data(row: Row, now: datetime) -> float | None:

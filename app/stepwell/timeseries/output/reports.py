@@ -14,18 +14,18 @@ from stepwell.timeseries.analysis.findings import (
     Findings,
     dated,
     described,
-    had_data,
     judged,
     listed,
     noted_table,
     share,
+    so_far,
 )
 from stepwell.timeseries.analysis.limits import beyond_limits, chosen_channels
 from stepwell.timeseries.formatting import plural, show_number
 from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.panels import Panel, panels_of
 from stepwell.timeseries.output.query_results import result_for
-from stepwell.timeseries.problems import QueryError, RecordingError, in_field
+from stepwell.timeseries.problems import NoSamples, QueryError, RecordingError, in_field
 from stepwell.timeseries.query.curves import curves_in
 from stepwell.timeseries.query.formulas import Name, Number, call, written
 from stepwell.timeseries.query.model import Query
@@ -45,7 +45,8 @@ class _Survey:
     """What each channel did in the range."""
 
     def __init__(self, scope: Scope, span: Interval) -> None:
-        self._scope, self._span = scope, span
+        self._scope, self._span = scope, so_far(span, scope.now)
+        self._goes_on = self._span != span
         self.rows, self.coverage = list[dict[str, object]](), dict[str, float]()
         self.excursions, self.panels, self.notes = list[Finding](), list[Panel](), list[str]()
         self.gaps = dict[tuple[str, str], tuple[Figure, Figure, list[str]]]()
@@ -66,7 +67,7 @@ class _Survey:
             raise
         except RecordingError as error:
             self.notes.append(str(error))
-            self._covers(row, 0)
+            self._covers(row, None if self._goes_on and isinstance(error, NoSamples) and self._is_fresh(name) else 0)
             return
         low, high, third = result.rows
         row |= {
@@ -74,7 +75,7 @@ class _Survey:
             "highest": judged(scope, name, high.value, high.unit),
         }
         row["mean"] = Figure(third.value, third.unit, text=words and words + show_number(third.value or 0, third.unit))
-        self._covers(row, had_data(low, scope.now))
+        self._covers(row, low.coverage)
         self.notes += result.notes
         for sign, _, level in sides:
             way, label = ("below", "lowest") if sign == "<" else ("above", "highest")
@@ -85,6 +86,12 @@ class _Survey:
                 )
         for start, end, _ in self._episodes(written(call("gap", Name(name)))):
             self.gaps.setdefault((str(start), str(end)), (start, end, []))[2].append(name)
+
+    def _is_fresh(self, name: str) -> bool:
+        """Whether its next sample is not yet overdue, as that of a daily test early in the day."""
+        scope = self._scope
+        behind = scope.channels_in([scope.expanded(Name(name))])
+        return not any(scope.series(one).glance.overdue_since(scope.now) for one in behind)
 
     def _covers(self, row: dict[str, object], part: float | None) -> None:
         """A log of events has no share of time with data."""
@@ -147,11 +154,11 @@ def _lacking(names: Sequence[str], of: int) -> str:
 def _verdict(survey: _Survey, gaps: int) -> tuple[Level, str]:
     """Where data is missing, nothing says that all was well."""
     short = [name for name, part in survey.coverage.items() if part < ENOUGH_DATA]
-    missing = f"{plural(gaps, 'gap')} in the data" if gaps else "data is missing" if short else ""
+    missing = f"{plural(gaps, 'gap')} in the data" * bool(gaps)
     if short and not gaps:
-        least = min(survey.coverage.values())
+        least, most = (side(survey.coverage[name] for name in short) for side in (min, max))
         missing = f"{short[0] + ' has' if len(short) == 1 else plural(len(short), 'channel') + ' have'} "
-        missing += f"data for as little as {least:.0%} of the time" if least else "no data"
+        missing += f"data for as little as {least:.0%} of the time" if most else "no data"
     if survey.excursions:
         return "alarm", f"{missing} and " * bool(
             missing

@@ -76,13 +76,15 @@ class Curve:
             f"sum(v), count(*) FROM ({self.lasting or self.sql}) {within} "
             f"GROUP BY CASE WHEN t < {low} THEN -1 WHEN t < {high} THEN (t - {low}) // {size} END ORDER BY 1"
         )
-        points: Points = []
+        points, before = Points(), None
+        shortest_gap = min(one.gap_limit for one in timing.between(*self.series.extent))
         for row in rows:
-            if points and self.lasting:  # a step, and no slope
-                points.append((row[0], points[-1][1]))
-            elif points and row[0] - points[-1][0] > timing.at(int(points[-1][0])).gap_limit:
-                points.append((points[-1][0], math.nan))
-            points += sorted(set(zip(row[:8:2], row[1:8:2], strict=True)))
+            if before and self.lasting:  # a step, and no slope
+                points.append((row[0], before[1]))
+            elif before and shortest_gap < row[0] - before[0] > timing.at(before[0]).gap_limit:
+                points.append((before[0], math.nan))
+            before = (own := sorted({row[:2], row[2:4], row[4:6], row[6:8]}))[-1]
+            points += own
         if self.lasting or self.kind in ("angle", "turn"):
             return points, self._spread(*stretch or (low, self.series.until))
         if not (inside := [row for row in rows if low <= row[0] < high]):
