@@ -94,6 +94,7 @@ async def test_an_energy_report_has_real_dates_and_its_text_stays_text(ask, site
         ("night", "s"),
         ("=day", "s"),
     }
+    assert '<img alt="energy per day"' in saved(await ask("write a report of this thread")).read_text()
 
 
 async def test_an_energy_report_says_how_much_of_the_time_had_data(ask):

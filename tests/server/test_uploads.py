@@ -28,6 +28,15 @@ def test_deleting_an_upload_deletes_its_parsed_copies(bundled, thread):
     assert kept() - before == set()
 
 
+def test_an_uploader_is_never_sent_to_channels_toml(bundled, thread):
+    timeless = upload(bundled.http, "list.csv", "a,b\n1,2\n3,4\n").json()["id"]
+    assert "Say so under “Correct how it is read”" in bundled.http.get("/data", params={"upload": timeless}).text
+    file = upload(bundled.http, "rig.csv", ROWS.format(10, 12)).json()["id"]
+    for text in ("energy report", "mean flow per shift", "is everything OK?"):
+        answer = bundled.post(f"/threads/{thread}/turns", text=text, upload=file)["answer"]
+        assert ("failed" in answer or "To set one" in answer) and "toml" not in answer
+
+
 def test_a_kill_during_an_upload_leaves_no_part_of_it(serving):
     with serving() as server, socket.create_connection(("127.0.0.1", server.port)) as connection:
         whole, uploads = upload(server.http, "whole.csv", b"whole").json(), Path(server.db).parent / "uploads"

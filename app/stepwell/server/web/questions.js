@@ -35,7 +35,7 @@ export function questionsElement(upload, onChange, isUnfolded = false) {
     const hint = h("p", { class: "muted" }, "What you leave empty is taken from the file itself.");
     const own = form("Save", submit, hint, fields.element);
     own.querySelector(".actions")?.append(button("Forget what I have said", () => send(), "quiet"));
-    const summary = h("summary", {}, "Correct a unit, or how the times are read");
+    const summary = h("summary", {}, "Correct how it is read");
     return isUnfolded ? own : h("details", { class: "card" }, summary, own);
   }
   async function load() {

@@ -54,7 +54,8 @@ def energy_tables(scope: Scope, names: Sequence[str], during: Sequence[str], uni
             c for c in channels if units.quantity_of(c.unit) == "energy"
         ]
     if not channels:
-        raise QueryError('In `of`: no channel is in kW or kWh. Name one, or give it `unit = "kW"` in channels.toml.')
+        where = scope.recordings.advice('`unit = "kW"` in channels.toml', "its unit under “Correct how it is read”")
+        raise QueryError(f"In `of`: no channel is in kW or kWh. Name one, or give it {where}.")
     recorded = scope.channels_in(scope.expanded(scope.read(channel.name)) for channel in channels)
     (asked, *others), covered = scope.ranges(during, recorded), scope.coverage(recorded) or Interval()
     if others or not (start := asked.start or covered.start) or not (end := asked.end or covered.end):

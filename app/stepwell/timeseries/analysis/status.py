@@ -55,6 +55,7 @@ def status(scope: Scope, names: Sequence[str]) -> Result:
     result.about = {one.name: one.description for one in channels if one.description}
     for problem in (*(one.problem for one in found), *scope.recordings.refused[:10]):
         result.note(problem, level="warning")
+    result.note("" if any(one.limits.levels for one in found) else scope.limits_advice)
     if is_large:
         result.note(f"{len(every) - len(channels):,} more channels have no limits, and were not looked at.")
     return result
@@ -159,8 +160,6 @@ def _judged(found: list[ChannelStatus], newest: datetime, now: datetime) -> Resu
     )
     if len(events) > _MOST_EVENTS:
         result.note(f"These are the latest {_MOST_EVENTS} excursions.")
-    if not any(one.limits.levels for one in found):
-        result.note("Give a channel `limits = [low, high]` in channels.toml.")
     return result
 
 

@@ -70,8 +70,8 @@ class NamedFigure(Study):
         for name, wanted in figure_named(given.name, self.scope).inputs.items():
             if name not in inputs and not wanted.default:
                 inputs[name] = await self.ask_user(
-                    f"For {given.name}, what is `{name}`: {wanted.about}? I keep the reply for this thread. "
-                    "To keep it for good, put it under [inputs] in channels.toml."
+                    f"For {given.name}, what is `{name}`: {wanted.about}? I keep the reply for this thread."
+                    + self.scope.recordings.advice(" To keep it for good, put it under [inputs] in channels.toml.")
                 )
         self._inputs = inputs
         if (earlier := self._earlier())[:1] != [inputs]:

@@ -25,6 +25,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "day_first": ("Order of a date", {"day first": True, "month first": False}),
     "time_format": ("Time format, such as %d.%m.%Y %H:%M", {}),
     "decimal": ("Decimal mark", {"point": ".", "comma": ","}),
+    "change_only": ("A row is written", {"at intervals": False, "only when a value changes": True}),
     "encoding": ("Encoding, such as cp1252", {}),
 }
 

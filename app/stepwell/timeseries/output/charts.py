@@ -1,6 +1,7 @@
 """Panels as the web page's charts."""
 
 import math
+from datetime import tzinfo
 
 from stepwell.capability.page import Chart, Line, Strip
 from stepwell.language.times.instants import DAY, HOUR
@@ -67,6 +68,20 @@ def as_charts(panels: list[Panel], *, has_finer: bool = True) -> list[Chart]:
         span=(min(one[0] for one in spans) / 1000, max(one[1] for one in spans) / 1000) if spans else None,
     )
     return [together, *charts]
+
+
+def as_panels(chart: Chart, zone: tzinfo) -> list[Panel]:
+    """The other way, for a picture of a result's own chart: a panel for each unit."""
+    size, panels = 1000 if chart.axis == "time" else 1, dict[str, Panel]()
+    for line in (line for line in chart.lines if line.x):
+        title = chart.title + f" ({line.unit})" * bool(line.unit and line.unit not in chart.title)
+        panel = panels.setdefault(line.unit, Panel(title, {}, zone, chart.axis, chart.style, chart.across, chart.names))
+        panel.lines[line.name] = [
+            (x * size, math.nan if y is None else y) for x, y in zip(line.x, line.y, strict=False)
+        ]
+        panel.levels += line.limits
+        panel.shaded = [(int(start * size), int(end * size)) for start, end in chart.shaded if chart.axis == "time"]
+    return list(panels.values())
 
 
 def _chart(panel: Panel) -> Chart:

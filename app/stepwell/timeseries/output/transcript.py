@@ -1,5 +1,6 @@
 """A thread as one HTML page that needs nothing else."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from stepwell.context.artifact import Artifact
@@ -12,6 +13,8 @@ from stepwell.context.store import FIELD, PRIVATE
 from stepwell.results.figures import Table
 from stepwell.results.rendering import page, render
 from stepwell.results.result import Result, typed
+from stepwell.timeseries.output.charts import as_panels
+from stepwell.timeseries.output.plots import as_png
 from stepwell.timeseries.problems import RecordingError
 
 if TYPE_CHECKING:
@@ -48,7 +51,13 @@ async def _exchange(
         files = [*fields, *(one for value in fields if isinstance(value, dict) for one in value.values())]
         pictures = [one for one in files if isinstance(one, Artifact) and one.media_type == "image/png"]
         drawn = [(one.name, await capability.load_artifact(one)) for one in pictures]
-        parts.append(render(typed(found) or Result.of_summary(summary), "html", drawn))
+        result = typed(found) or Result.of_summary(summary)
+        for chart in () if drawn else result.charts:
+            if (panels := as_panels(chart, capability.settings.tz)) and (
+                png := await asyncio.to_thread(as_png, panels)
+            ):
+                drawn.append((chart.title, png))
+        parts.append(render(result, "html", drawn))
         words = words.removeprefix(str(summary.get("answer"))).removeprefix("; ")
         given = ", ".join(key for entry in origin.inputs for key in entry.values())
         sources.append({"step": origin.capability, "given": given or f"“{origin.objective or ''}”"})

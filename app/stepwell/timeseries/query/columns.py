@@ -116,7 +116,7 @@ class Columns:
         node = node.arguments[0] if isinstance(node, Operation) and node.function == "only" else node
         limits = self._selection.prepared.scope.limits_of(node.text if isinstance(node, Name) else one.label)
         if not limits.levels:
-            raise QueryError(f"`{one.label}` has no limits. Give it `limits = [low, high]` in channels.toml.")
+            raise QueryError(f"`{one.label}` has no limits. {self._selection.prepared.scope.limits_advice}")
         return limits
 
     def in_unit(self, measured: Measured, one: Asked) -> Measured:

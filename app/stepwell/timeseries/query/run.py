@@ -23,7 +23,6 @@ from stepwell.timeseries.query.selection import Prepared, is_condition, signals_
 from stepwell.timeseries.query.statements import Statements
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.files.doubts import AmbiguousFile, ask
-from stepwell.timeseries.sources.files.options import setting_hint
 from stepwell.timeseries.sources.on_change import doubt_about
 from stepwell.timeseries.sources.recordings import Recordings, open_recordings
 
@@ -92,7 +91,7 @@ def _as_logged(prepared: Prepared, most_listed: int | None) -> QueryResult:
     if not result or _differ(result, held, of_means=is_weighted):
         ask(subject, doubt_about(name))
     elif _differ(result, held, of_means=True):
-        hint = setting_hint(subject.pattern, "change_only = true")
+        hint = subject.hint("change_only = true")
         result.notes.append(f"{name} was taken to be sampled. Is it logged only when it changes? {hint}")
     return result or held
 
@@ -148,8 +147,8 @@ def _answered(prepared: Prepared, most_listed: int | None) -> QueryResult:
     result.assumed |= prepared.taken
     result.notes += prepared.notes
     result.notes += [
-        f"{one.name} rises like a meter, so its total is its increase, across resets. To add up its samples, "
-        'set `kind = ""` for it in channels.toml'
+        f"{one.name} rises like a meter, so its total is its increase, across resets"
+        + prepared.scope.recordings.advice('. To add up its samples, set `kind = ""` for it in channels.toml')
         for one in prepared.channels
         if one.kind == "counter" and one.parts and "sum" in query.measure and not one.is_kind_stated
     ]

@@ -89,6 +89,11 @@ class Scope:
         return self.asked.astimezone(self.zone) if self.asked else datetime.now(self.zone)
 
     @property
+    def limits_advice(self) -> str:
+        usual = "Give a channel `limits = [low, high]` in channels.toml."
+        return self.recordings.advice(usual, "To set one, name the channel as in “remember that the flow limit is 10”.")
+
+    @property
     def shifts(self) -> dict[str, tuple[time, time]]:
         return {name: (shift.start, shift.end) for name, shift in self.recordings.site.shifts.items()}
 

@@ -182,9 +182,8 @@ class Prepared:
             return Per(word, None, text)
         if word == "shift" and (self.scope.shifts or not is_a_column):
             if not (shifts := self.scope.shifts):
-                raise QueryError(
-                    "There are no shifts. Add them to channels.toml, each as [shifts.NAME] with `start` and `end`."
-                )
+                hint = " Add them to channels.toml, each as [shifts.NAME] with `start` and `end`."
+                raise QueryError(f"There are no shifts.{self.scope.recordings.advice(hint)}")
             return Per(word, Operation("or", tuple(hours_between(*hours) for hours in shifts.values())), text)
         if isinstance(node := self.scope.read(text), Number):
             return Per(duration_of(node, "per=15min"), None, text)
@@ -325,9 +324,10 @@ class Selection:
             opposite = written(Operation("not", (scope.read(text),)))
             return Grouping(sql("(NOT $test)::INT", test=found.sql), lambda key: opposite if key else text)
         if found.kind not in ("state", "text"):
+            hint = f' If `{text}` is a state, give it `kind = "state"` in channels.toml.'
             raise QueryError(
                 f"Group by {', '.join([*PERIODS, *CYCLES])}, shift, episode, a state, `bins({text}, 2)` or a condition."
-                f' If `{text}` is a state, give it `kind = "state"` in channels.toml.'
+                + self.prepared.scope.recordings.advice(hint)
             )
         if isinstance(per.spelt_by, ChannelName) and per.spelt_by != node:
             found = replace(

@@ -46,6 +46,10 @@ class Recordings:
         """For messages. Where the server keeps an upload is of no use to anyone."""
         return self.data.name if is_upload(self.data) else str(self.data)
 
+    def advice(self, usual: str, for_an_upload: str = "") -> str:
+        """An upload has no `channels.toml`, so its user is never sent there."""
+        return for_an_upload if is_upload(self.data) else usual
+
     @cached_property
     def by_name(self) -> dict[str, Channel]:
         """Under each channel's name, and under `recording/label`. It also gains those that a source is asked for."""

@@ -17,7 +17,6 @@ from stepwell.timeseries.sources.files.clock_times import instant_sql, wall_betw
 from stepwell.timeseries.sources.files.doubts import ask
 from stepwell.timeseries.sources.files.keys import several_series
 from stepwell.timeseries.sources.files.loading import found_in, notes_on, rows_of, texts_in, unread_parts
-from stepwell.timeseries.sources.files.options import setting_hint
 from stepwell.timeseries.sources.files.segments import segments_of
 from stepwell.timeseries.sources.files.tables import Part
 from stepwell.timeseries.sources.files.zones import zone_named
@@ -319,7 +318,7 @@ class Series:
         if self._repeats:
             notes.append(f"{name} repeats an earlier time in {plural(self._repeats, 'row')}; all count as samples")
         if self.change_evidence == "shown":
-            hint = setting_hint(table.subject.pattern, "change_only = false")
+            hint = table.subject.hint("change_only = false")
             notes.append(f"{name} has a row only when it changes, so each value holds until the next. Not so? {hint}")
         if self.channel.is_text and timing.regular and not self.change_only and timing.longest > timing.gap_limit:
             longest = show_duration(timing.longest / SECOND)
@@ -338,7 +337,7 @@ class Series:
                 if change.after <= change.before or change.at > self.bounds[1] or self.is_daily:
                     continue
                 if query(f"SELECT 1 FROM ({rows_of([part])}) WHERE {skipped} LIMIT 1"):
-                    return [f"{file} has times that clocks in {zone} skipped. {setting_hint(file, 'zone')}"]
+                    return [f"{file} has times that clocks in {zone} skipped. {part.table.subject.hint('zone')}"]
         return []
 
 

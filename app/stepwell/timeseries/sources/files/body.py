@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from stepwell.timeseries.sources.files.doubts import Doubted
 from stepwell.timeseries.sources.files.formats import Preamble
 from stepwell.timeseries.sources.files.headers import Column, cell_at
 from stepwell.timeseries.sources.files.numerals import NO_VALUE, number_and_unit
@@ -13,8 +14,7 @@ from stepwell.timeseries.sources.files.samples import Rows
 
 @dataclass(frozen=True, eq=False)
 class TableBody:
-    file: str
-    """What messages call it."""
+    subject: Doubted
     first_file: str
     options: FileOptions
     preamble: Preamble
@@ -23,6 +23,11 @@ class TableBody:
     """Stretches of consecutive rows."""
     share: float
     _numbers: dict[int, list[tuple[str, str]]] = field(default_factory=dict)
+
+    @property
+    def file(self) -> str:
+        """What messages call it."""
+        return self.subject.pattern
 
     @cached_property
     def rows(self) -> Rows:

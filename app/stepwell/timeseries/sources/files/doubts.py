@@ -14,9 +14,10 @@ from stepwell.settings import is_upload
 from stepwell.storage.files import write_whole
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.sources.cache import digest, stamp
-from stepwell.timeseries.sources.files.options import FileOptions, setting, setting_hint
+from stepwell.timeseries.sources.files.options import FileOptions, setting
 
 Settings = dict[str, Any]
+ON_THE_PAGE = "Say so under “Correct how it is read”."
 # Answers about these add up.
 _LISTS = ("sentinels", "real", "good_flags", "bad_flags", "counters", "angles", "differences", "plain")
 _unasked: ContextVar[tuple[str, ...]] = ContextVar("unasked", default=())
@@ -64,8 +65,13 @@ class Doubted:
     def offers(self) -> list[str]:
         """The note on the replies that are in use, if any are."""
         lines = "` and `".join(setting(name, value) for name, value in self.answers().items())
-        hint = f" To have it so for everyone, or to change it: {setting_hint(self.pattern, lines)}"
+        hint = f" To have it so for everyone, or to change it: {self.hint(lines)}"
         return [f"{self.pattern} is read as you said.{hint * self.is_shared}"] * bool(lines)
+
+    def hint(self, *settings: str) -> str:
+        """The sentence that tells where one of these settings goes."""
+        choices, files = " or ".join(f"`{one}`" for one in settings), json.dumps(self.pattern, ensure_ascii=False)
+        return f"Set {choices} under [files.{files}] in channels.toml." if self.is_shared else ON_THE_PAGE
 
     @property
     def is_shared(self) -> bool:
@@ -82,7 +88,7 @@ class AmbiguousFile(RecordingError):
 
     def __init__(self, subject: Doubted, doubt: Doubt) -> None:
         lines = [setting(name, value) for one in doubt.choices.values() for name, value in list(one.items())[:1]]
-        hint = f" {setting_hint(subject.pattern, *lines[:4])}" * subject.is_shared
+        hint = f" {subject.hint(*lines[:4])}" * subject.is_shared
         super().__init__(f"{subject.pattern}: {doubt.question}{hint}")
         self.subject, self.doubt = subject, doubt
 

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.sources.files.body import TableBody
-from stepwell.timeseries.sources.files.doubts import Doubt
+from stepwell.timeseries.sources.files.doubts import Doubt, Doubted
 from stepwell.timeseries.sources.files.events import EventLog, event_log
 from stepwell.timeseries.sources.files.flags import flag_columns
 from stepwell.timeseries.sources.files.formats import Preamble
@@ -77,9 +77,9 @@ class Layout:
         return len(self.columns)
 
 
-def read_layouts(sample: Excerpt, options: FileOptions, file: str, first_file: str) -> list[Layout]:
+def read_layouts(sample: Excerpt, options: FileOptions, subject: Doubted, first_file: str) -> list[Layout]:
     """One layout, or one for each block where several stand side by side. Raises RecordingError if there is none."""
-    header, body = _body(sample, options, file, first_file)
+    header, body = _body(sample, options, subject, first_file)
     clocks = clocks_in(body)
     taken = {at for clock in clocks for at in clock.form.columns}
     others = [
@@ -91,11 +91,12 @@ def read_layouts(sample: Excerpt, options: FileOptions, file: str, first_file: s
     return [_layout(sample, header, _own_rows(body, clock), clock, others, end_of_period(clock, clocks, body))]
 
 
-def _body(sample: Excerpt, options: FileOptions, file: str, first_file: str) -> tuple[Header, TableBody]:
+def _body(sample: Excerpt, options: FileOptions, subject: Doubted, first_file: str) -> tuple[Header, TableBody]:
+    file = subject.pattern
     if sum(map(any, sample.head)) < 2 or not re.search(r"\d", "".join(map("".join, sample.head))):
         raise NoTable(f"{file} has no rows of data.")
     if (found := first_data_row(sample.head)) is None:
-        raise NoTable(no_times(file))
+        raise NoTable(no_times(subject))
     first, anchor = found if sample.lines else (1, found[1])
     runs = [[row for row in run if _is_row(row, anchor)] for run in (sample.head[first:], *sample.later)]
     runs = [list(chain(*runs))] if sample.share == 1 and len(runs) == 2 else runs
@@ -112,7 +113,7 @@ def _body(sample: Excerpt, options: FileOptions, file: str, first_file: str) -> 
         _check_alignment(rows, rows.rows[header.names_row], sample.delimiter, file)
     elif 5 * widths.count(rows.width) < 4 * len(widths):
         raise RecordingError(f"{file} has no header, and rows of several lengths, so its columns cannot be told apart.")
-    return header, TableBody(file, first_file, options, preamble, header.columns, runs, sample.share)
+    return header, TableBody(subject, first_file, options, preamble, header.columns, runs, sample.share)
 
 
 def _is_row(row: list[str], anchor: int) -> bool:

@@ -68,9 +68,3 @@ def setting(name: str, value: object) -> str:
     if isinstance(value, tuple | list):
         value = [int(one) if isinstance(one, float) and abs(one) < 1e15 and one % 1 == 0 else one for one in value]
     return f"{name} = {json.dumps(value, ensure_ascii=False)}"
-
-
-def setting_hint(file: str, *settings: str) -> str:
-    """The sentence that tells where a setting goes."""
-    choices = " or ".join(f"`{setting}`" for setting in settings)
-    return f"Set {choices} under [files.{json.dumps(file, ensure_ascii=False)}] in channels.toml."

@@ -11,7 +11,6 @@ from stepwell.timeseries.sources.files.flags import MOST_FLAGS
 from stepwell.timeseries.sources.files.headers import Column, is_heading
 from stepwell.timeseries.sources.files.keys import VALUE_NAME
 from stepwell.timeseries.sources.files.kinds import FoundKind, could_have_kind, kind_of
-from stepwell.timeseries.sources.files.options import setting_hint
 from stepwell.timeseries.sources.files.parsing import ROW_NUMBER, parsed, stray_quotes
 from stepwell.timeseries.sources.files.segments import segments_of
 from stepwell.timeseries.sources.files.tables import FileTable
@@ -94,7 +93,7 @@ def _lines_left_out(table: FileTable, rows: str, timed: int) -> list[str]:
         f"arg_min(untimed, {ROW_NUMBER}) FILTER ({looks_like_data}) {untimed}"
     )[0]
     if lost > max(3, timed / 20) or (count and not timed):
-        hint, line = setting_hint(file, "time_format", "day_first"), _quoted(lost_example or example)
+        hint, line = table.subject.hint("time_format", "day_first"), _quoted(lost_example or example)
         raise RecordingError(
             f"{file}: the time is unreadable in {plural(lost or count, 'row')}, such as {line}. {hint}"
         )
@@ -133,7 +132,7 @@ def _words_among_numbers(table: FileTable, column: Column, timed: str) -> str:
             f"{file}: `{column.name}` has `{numeral}`. Save negative numbers with a leading minus sign."
         )
     if numeral and numeral.count(".") < 2:
-        mark, hint = table.layout.decimal, setting_hint(file, "decimal")
+        mark, hint = table.layout.decimal, table.subject.hint("decimal")
         raise RecordingError(f"{file}: `{numeral}` in `{column.name}` does not fit the decimal mark `{mark}`. {hint}")
     rows = f"{plural(count, 'row')}, such as {_quoted(example)}"
     return f"{file}: `{column.name}` is not a number in {rows}; counted as missing"

@@ -133,12 +133,12 @@ def _text(
     first: FileSlice, others: list[FileSlice], subject: Doubted, options: FileOptions
 ) -> tuple[list[FileTable], list[FileSlice]]:
     """The table that `first` begins, or several side by side; and the pieces that are no part of it."""
-    name = first.file.name
-    sample, layouts = _by_any_delimiter(TextSampler(first), lambda one: read_layouts(one, options, name, name))
+    alone = Doubted(first.file.parent, name := first.file.name)
+    sample, layouts = _by_any_delimiter(TextSampler(first), lambda one: read_layouts(one, options, alone, name))
     body = replace(first, start=sample.offsets[layouts[0].start])
     bodies = list(map(_matcher(first, body, layouts[0]), others))
     if alike := list(filter(None, bodies)):
-        layouts = read_layouts(TextSampler(first, alike).sample(sample.delimiter), options, subject.pattern, name)
+        layouts = read_layouts(TextSampler(first, alike).sample(sample.delimiter), options, subject, name)
     tables = [FileTable(subject, (body, *alike), options, layout) for layout in layouts]
     return tables, [other for other, own in zip(others, bodies, strict=True) if not own]
 
@@ -210,7 +210,8 @@ def _parquet(
         later = [rows(f"file_row_number >= {(count - 30) * at // _WINDOWS}", 30) for at in range(1, _WINDOWS + 1)]
         later = later if count > 2 * _WINDOWS * HEAD_LINES else [rows(f"file_row_number >= {HEAD_LINES}", count)]
         share = min(1, (len(head) + sum(map(len, later))) / count)
-    layouts = read_layouts(Excerpt([list(names), *head], later, share), options, first.file.name, first.file.name)
+    alone = Doubted(first.file.parent, first.file.name)
+    layouts = read_layouts(Excerpt([list(names), *head], later, share), options, alone, alone.pattern)
     tables = [FileTable(subject, tuple(pieces), options, layout, types) for layout in layouts]
     return tables, sorted(set(others) - set(pieces), key=others.index)
 

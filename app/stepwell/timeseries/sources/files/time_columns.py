@@ -10,10 +10,9 @@ from stepwell.language.times.instants import DAY, SECOND
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.sources.files.body import TableBody
 from stepwell.timeseries.sources.files.date_order import date_order
-from stepwell.timeseries.sources.files.doubts import Doubt
+from stepwell.timeseries.sources.files.doubts import Doubt, Doubted
 from stepwell.timeseries.sources.files.headers import TIME_NAME, Column
 from stepwell.timeseries.sources.files.numerals import NUMBER, as_number
-from stepwell.timeseries.sources.files.options import setting_hint
 from stepwell.timeseries.sources.files.timestamps import (
     COUNTS,
     ELAPSED,
@@ -55,9 +54,9 @@ class Clock:
         return self.form.columns[0]
 
 
-def no_times(file: str) -> str:
-    hint = setting_hint(file, "time_column", "time_format")
-    return f"{file} is not a recording: it has no timestamps with numbers beside them. If it has: {hint}"
+def no_times(file: Doubted) -> str:
+    hint = file.hint("time_column", "time_format")
+    return f"{file.pattern} is not a recording: it has no timestamps with numbers beside them. If it has: {hint}"
 
 
 def clocks_in(body: TableBody) -> list[Clock]:
@@ -67,7 +66,7 @@ def clocks_in(body: TableBody) -> list[Clock]:
     for way in ways:
         if found := [_finished(clock, body) for clock in way(body)]:
             return found
-    raise RecordingError(no_times(body.file))
+    raise RecordingError(no_times(body.subject))
 
 
 def chosen_clock(clocks: list[Clock], body: TableBody) -> Clock:

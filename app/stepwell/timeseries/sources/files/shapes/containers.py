@@ -10,7 +10,7 @@ from typing import Any
 
 from stepwell.timeseries.database import literal, query
 from stepwell.timeseries.problems import RecordingError
-from stepwell.timeseries.sources.files.options import setting_hint
+from stepwell.timeseries.sources.files.doubts import Doubted
 from stepwell.timeseries.sources.files.samples import FileSlice
 from stepwell.timeseries.sources.files.shapes.shape import Rewritten, Shape, write_rows
 
@@ -36,7 +36,7 @@ class TextFile(Rewritten):
             return self.options.encoding
         start = self.source.read(0, 2**20).rstrip(_NOT_ASCII)  # it may end in the middle of a character
         if (found := from_bytes(start, cp_isolation=_ENCODINGS).best()) is None:
-            hint = setting_hint(name := self.source.file.name, 'encoding = "cp932"')
+            hint = Doubted(self.source.file.parent, name := self.source.file.name).hint('encoding = "cp932"')
             raise RecordingError(f"{name} is a binary file, or text in an encoding that must be named. {hint}")
         return found.encoding
 
