@@ -16,6 +16,7 @@ class Line(_Shown):
     unit: str = Field("", description="Lines of one unit share an axis.")
     scale: str = Field("", description="With no unit, lines of one scale do. Over time, any other has its own.")
     limits: list[float] = []
+    marks: list[tuple[float, float]] = Field([], description="Points that stand out, such as those that break a rule.")
     spread: tuple[float | None, float | None, float | None] | None = Field(
         None, description="For the legend: the lowest, mean and highest value in the stretch that was asked for."
     )

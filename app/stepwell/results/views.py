@@ -82,7 +82,9 @@ def view_of(result: Result, most_rows: int = MOST_SHOWN) -> ResultView:
     def sentence(text: str) -> str:
         """A name keeps its letter case."""
         first = text.partition(" ")[0].rstrip(":,")
-        is_word = first.isalpha() and first.islower() and len(first) > 2 and first not in result.about
+        is_word = (
+            first.isalpha() and first.islower() and (len(first) > 2 or first == "no") and first not in result.about
+        )
         return with_plain_dates(text[0].upper() + text[1:] if is_word else text)
 
     notes = defaultdict[tuple[str, Level], list[str]](list)

@@ -21,6 +21,7 @@ from stepwell.context.privacy import withheld_from, withheld_record
 from stepwell.context.records import Decision, StepResult, TurnRecord, thread_head, turn_record
 from stepwell.context.rows import is_stored
 from stepwell.context.store import FIELD, Store
+from stepwell.results.formatting import with_plain_dates
 from stepwell.results.result import MORE_ROWS
 from stepwell.server.dependencies import KnownThread, TheAssistant
 from stepwell.server.routes.blocks import Block, StoredResults
@@ -35,6 +36,7 @@ router = APIRouter(prefix="/threads/{thread}", tags=["Transcript"])
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _YEAR = re.compile(r"[A-Z][a-z]+ (19|20)\d\d\b")
 _LAST_TURN = 2**31 - 1
+_FAILED = re.compile(r"\A`\w+` failed: (In `\w+`: )?")
 
 
 class StepView(BaseModel):
@@ -124,6 +126,8 @@ def _view(assistant: Assistant, thread: str, record: TurnRecord, store: Store) -
         )
     fields, answer = [store[ref.type][ref.key] for ref in made], record.response
     blocks = stored.blocks_of(answer.replace(record.question.listing, "") if record.question else answer)
+    for block in blocks if record.status == "failed" and len(steps) == 1 else ():  # a badge says so, and a chip where
+        block.text = with_plain_dates(_FAILED.sub("", block.text))
     files = [one for one in dict.fromkeys(artifacts_in(fields)) if one.media_type != MORE_ROWS]
     for file, value in product(files, (value for own in fields for value in own.values() if isinstance(value, str))):
         if PurePath(value).name == file.name:  # the page offers the file, and its path on the server is of no use there

@@ -113,7 +113,8 @@ export function explorer(whole, fetchPart, thread) {
     const fixed = { ...whole, span: null, lines: whole.lines.map((line) => ({ ...line, spread: null })) };
     const mine = own === home ? whole : whole.has_finer ? fetchPart(own).then((part) => inPlaceOf(whole, part)) : fixed;
     const all = await Promise.all([mine, ...others]);
-    return { ...all[0], lines: all.flatMap((one) => one.lines), strips: all.flatMap((one) => one.strips) };
+    const lines = all.flatMap((one, at) => one.lines.map((line) => ({ ...line, isAdded: at > 0 })));
+    return { ...all[0], lines, strips: all.flatMap((one) => one.strips) };
   }
   /** A chart that has nothing beyond its own range stays within it, and shows no false blank. @param {Stretch} wanted */
   function allowed(wanted) {

@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { button, fill, form, h } from "./dom.js";
 import { blamed, brief, inWords, offersOf, parameterFields, schemaOf, titleOf } from "./parameters.js";
+import { plainDates } from "./times.js";
 
 const MOST_STEPS = 3;
 
@@ -67,7 +68,11 @@ function stepChips(thread, turn, step, schema, isNamed) {
     const value = brief(given[name]) || "?";
     const words = [h("small", {}, titleOf(schema, name)), " "];
     words.push(
-      h("span", {}, offersOf(schema, name).some((one) => value.includes(String(one))) ? inWords(value) : value),
+      h(
+        "span",
+        {},
+        offersOf(schema, name).some((one) => value.includes(String(one))) ? inWords(value) : plainDates(value),
+      ),
     );
     const kind = { class: mistake?.name === name ? "chip wrong" : "chip", title: value };
     if (!thread.canChange) return h("span", kind, ...words);

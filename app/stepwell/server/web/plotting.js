@@ -80,7 +80,7 @@ export function draw(element, chart, { stretch, levels, asked }, hidden) {
     chart.axis === "time" ? clockTime(x) : chart.axis === "names" ? plain(chart.names[x] ?? "") : x;
   const isDots = chart.style === "dots";
   const traces = chart.lines.map((line, at) => ({
-    type: chart.style === "bars" ? "bar" : "scatter",
+    type: chart.style === "bars" && !line.isAdded ? "bar" : "scatter",
     mode: isDots ? "markers" : line.x.length < element.clientWidth / 9 ? "lines+markers" : "lines",
     name: plain(line.name),
     visible: !hidden.has(line.name),
@@ -92,6 +92,16 @@ export function draw(element, chart, { stretch, levels, asked }, hidden) {
     marker: { size: isDots ? 4 : 5, opacity: isDots ? 0.5 : 1, color: colour(`line-${at % COLOURS}`) },
     hovertemplate: `${isDots ? "%{x:.6~g}, " : ""}%{y:.6~g} ${plain(line.unit)}${isDots ? "<extra></extra>" : ""}`,
   }));
+  const marked = chart.lines
+    .filter((line) => line.marks?.length && !hidden.has(line.name))
+    .map((line) => ({
+      mode: "markers",
+      x: line.marks?.map(([x]) => place(x)),
+      y: line.marks?.map(([, y]) => y),
+      yaxis: `y${numberOf(line)}`,
+      marker: { symbol: "x", size: 8, color: colour("danger") },
+      hoverinfo: "skip",
+    }));
   /** @param {number} at */
   const limit = (at) => ({
     color: colour(chart.lines.length > 1 ? `line-${at % COLOURS}` : "danger"),
@@ -213,7 +223,7 @@ export function draw(element, chart, { stretch, levels, asked }, hidden) {
     ...Object.fromEntries(upright),
     ...(below ? { [`yaxis${lowest}`]: strips } : {}),
   };
-  return Plotly.react(element, [...traces, ...stripTraces(chart, `y${lowest}`)], layout, {
+  return Plotly.react(element, [...traces, ...marked, ...stripTraces(chart, `y${lowest}`)], layout, {
     displayModeBar: false,
     showTips: false,
     doubleClick: "autosize",

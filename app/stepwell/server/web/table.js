@@ -25,10 +25,12 @@ export function tableElement(whole, source, name, about, zoom) {
   let [sort, descending, limit, asked] = [-1, false, FIRST_SHOWN, 0];
   const isLong = columns.map((_, at) => whole.rows.some(({ cells }) => (about[cells[at]] ?? cells[at])?.length > 24));
   const looks = columns.map((_, at) => (isLong[at] ? "long" : numeric[at] ? "number" : undefined));
+  const isWhole = whole.count > 0 && whole.rows.length === whole.count;
+  const isEmpty = columns.map((_, at) => isWhole && whole.rows.every(({ cells, levels }) => !cells[at] && !levels[at]));
   const heads = columns.map((title, at) =>
     h(
       "th",
-      { scope: "col", class: looks[at] },
+      { scope: "col", class: looks[at], hidden: isEmpty[at] },
       button(title || "–", () => sortBy(at)),
     ),
   );
@@ -73,7 +75,7 @@ export function tableElement(whole, source, name, about, zoom) {
         ...cells.map((cell, at) =>
           h(
             "td",
-            { class: looks[at], "data-label": columns[at], "data-level": levels[at] },
+            { class: looks[at], "data-label": columns[at], "data-level": levels[at], hidden: isEmpty[at] },
             sign(levels[at]),
             ...(stretch && zoom && columns[at] === "start" ? [zoomer(cell)] : cell ? named(cell, about) : []),
           ),

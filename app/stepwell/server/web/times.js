@@ -32,11 +32,18 @@ export function instantOf(text) {
   return shown - offsetAt(shown - offsetAt(shown));
 }
 
+/** `2025-06-17 14:00` in a text becomes “17 Jun 2025, 14:00”. What is no date stays. @param {string} text */
+export const plainDates = (text) =>
+  text.replace(/(?<![\w./-])(\d{4}-\d\d-\d\d)(?![\w./-])(?=( \d\d:)?)/g, (whole, day, time) =>
+    new Date(day).toJSON()?.startsWith(day)
+      ? new Date(day).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" }) + (time ? "," : "")
+      : whole,
+  );
+
 /** Such as “17 Jun 2025, 14:00 UTC”. @param {string} iso */
 export function showTime(iso, withSeconds = false) {
   const [day, time] = clockTime(Date.parse(iso)).split(" ");
-  const date = new Date(day).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
-  return `${date}, ${time.slice(0, withSeconds ? 8 : 5)} ${me.zone.replace("Etc/", "")}`;
+  return `${plainDates(day)}, ${time.slice(0, withSeconds ? 8 : 5)} ${me.zone.replace("Etc/", "")}`;
 }
 
 /** @param {string} iso */

@@ -82,12 +82,13 @@ export function turnElement(thread, turn) {
       result: beside,
     }),
   );
-  // The steps fold away with the method, unless they say what went wrong.
+  // The steps fold away with the method, unless they say where it went wrong.
+  const showsSteps = turn.status !== "answered" && !(turn.status === "failed" && turn.steps.length === 1);
   const [steps, method] = [planElement(turn.steps, open), [...answer.querySelectorAll(".method")].at(-1)];
   const files = turn.files.map((file) => fileElement(thread, file));
   if (method) method.before(...files);
   else answer.append(...files);
-  const isFolded = !!steps && !!method && turn.status === "answered";
+  const isFolded = !!steps && !!method && !showsSteps;
   if (isFolded) method.append(steps);
   const plot = button(
     "Plot",
@@ -123,7 +124,7 @@ export function turnElement(thread, turn) {
       answer,
       choices.length > 0 && h("div", { class: "choices" }, ...choices),
       ...turn.decisions.slice(-20).map(decisionElement),
-      !isFolded && (turn.status === "answered" ? foldedPlan(turn.steps, open) : steps),
+      !isFolded && (showsSteps ? steps : foldedPlan(turn.steps, open)),
     ),
     h(
       "div",

@@ -187,6 +187,9 @@ interface Line {
   unit: string;
   scale?: string;
   limits: number[];
+  marks?: [number, number][];
+  /** A channel that the reader added is a line, even beside bars. */
+  isAdded?: boolean;
   spread: (number | null)[] | null;
 }
 interface Chart {

@@ -25,6 +25,7 @@ from stepwell.timeseries.sources.sentinels import likely_sentinels
 STUCK_FOR = 12
 """So many equal samples are worth a place in the first line. Zeros, states and counters never are."""
 _MOST_IN_A_LINE = 12
+_MOST_NAMED = 4
 
 
 def audit(scope: Scope, names: Sequence[str], during: Sequence[str]) -> Findings:
@@ -49,12 +50,12 @@ def audit(scope: Scope, names: Sequence[str], during: Sequence[str]) -> Findings
             faults.setdefault(fault.text, []).append(fault)
 
     def named(own: list[Finding]) -> str:
-        return "every channel" if 1 < len(own) == len(channels) else listed([one.subject for one in own], 4)
+        return "every channel" if 1 < len(own) == len(channels) else listed([one.subject for one in own], _MOST_NAMED)
 
     parts = [f"{fault} in {named(own)}" for fault, own in faults.items()]
     said = "; ".join(parts[:_MOST_IN_A_LINE]) + "; and more in the table" * (len(parts) > _MOST_IN_A_LINE)
     faulty = {one.subject for own in faults.values() for one in own}
-    events = [_together(own, part) for own, part in zip(faults.values(), parts, strict=True)]
+    events = [one for own, part in zip(faults.values(), parts, strict=True) for one in _together(own, part)]
     return Findings(
         title="audit",
         answer=f"audit: {said or 'no fault found'}",
@@ -68,12 +69,12 @@ def audit(scope: Scope, names: Sequence[str], during: Sequence[str]) -> Findings
     )
 
 
-def _together(faults: list[Finding], text: str) -> Finding:
-    """One event for a fault that several channels have. It has times if they all have the same."""
+def _together(faults: list[Finding], text: str) -> list[Finding]:
+    """One event for a fault that several channels have. A few that have it at different times keep their own."""
     first, *others = faults
     if any((one.start, one.end) != (first.start, first.end) for one in others):
-        return Finding("", text, level=first.level)
-    return replace(first, subject="", text=text) if others else first
+        return faults if len(faults) <= _MOST_NAMED else [Finding("", text, level=first.level)]
+    return [replace(first, subject="", text=text) if others else first]
 
 
 def _audited(scope: Scope, channel: Channel, during: list[str]) -> tuple[dict[str, Any], list[Finding], list[str]]:

@@ -104,6 +104,7 @@ def _lines(panel: Panel, size: int) -> list[Line]:
             unit=panel.unit,
             scale=panel.name,
             limits=list(dict.fromkeys(panel.levels)),
+            marks=[(x / size, y) for x, y in panel.marks if panel.style == "line" and name == next(iter(panel.lines))],
             spread=panel.spreads.get(name),
         )
         for name, points in (panel.lines | edges).items()

@@ -64,7 +64,7 @@ class Panel:
     """An interval or an envelope: a place, and the low and the high edge there."""
     marks: Points = field(default_factory=list)
     behind: list[Points] = field(default_factory=list)
-    """A picture also has these: points that stand out, and faint lines."""
+    """Points that stand out, and faint lines, which only a picture has."""
     states: list[tuple[int, int, str]] = field(default_factory=list)
     """If there are any, it is a strip: from when to when a state had each value."""
     spreads: dict[str, Spread] = field(default_factory=dict)

@@ -151,18 +151,20 @@ def _lacking(names: Sequence[str], of: int) -> str:
     return "has no data" if len(names) == 1 else f"no data of {'any channel' if len(names) == of else listed(names, 4)}"
 
 
+def _have(names: Sequence[str]) -> str:
+    return f"{names[0]} has" if len(names) == 1 else f"{len(names)} channels have"
+
+
 def _verdict(survey: _Survey, gaps: int) -> tuple[Level, str]:
     """Where data is missing, nothing says that all was well."""
-    short = [name for name, part in survey.coverage.items() if part < ENOUGH_DATA]
-    missing = f"{plural(gaps, 'gap')} in the data" * bool(gaps)
+    short = [name for name, part in survey.coverage.items() if 0 < part < ENOUGH_DATA]
+    empty = [name for name, part in survey.coverage.items() if not part]
+    parts = [f"{plural(gaps, 'gap')} in the data"] * bool(gaps) + ([f"{_have(empty)} no data"] if empty else [])
     if short and not gaps:
-        least, most = (side(survey.coverage[name] for name in short) for side in (min, max))
-        missing = f"{short[0] + ' has' if len(short) == 1 else plural(len(short), 'channel') + ' have'} "
-        missing += f"data for as little as {least:.0%} of the time" if most else "no data"
+        parts.append(f"{_have(short)} data for as little as {min(survey.coverage[n] for n in short):.0%} of the time")
+    missing = "; ".join(parts)
     if survey.excursions:
-        return "alarm", f"{missing} and " * bool(
-            missing
-        ) + f"{plural(len(survey.excursions), 'excursion')} beyond limits"
+        return "alarm", "; ".join([f"{plural(len(survey.excursions), 'excursion')} beyond limits", *parts])
     if not any(row["limits"] for row in survey.rows):
         return "warning" if missing else "", f"{missing}, and " * bool(missing) + "no limits are set to judge it by"
     if missing:
