@@ -42,8 +42,12 @@ def test_a_schedule_is_read_whole_or_not_at_all(text, meant):
         ("silence the flow alert and plot the flow", None),
         ("delete the flow alert for an hour", None),
         ("acknowledge ticket 5", None),
+        ("silence low_flow for an hour", ["silence", "low_flow", "an hour"]),
+        ("ack low flow.", ["acknowledge", "low flow", ""]),
+        ("silence the horn", None),
+        ("remove low_flow", None),
     ],
 )
 def test_an_order_about_alerts_is_read_whole_or_not_at_all(text, meant):
-    found = read_managing(text)
+    found = read_managing(text, lambda: ["low_flow"])
     assert (found and list(found.values())) == meant

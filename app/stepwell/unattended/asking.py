@@ -1,7 +1,7 @@
 """Reads requests about schedules and alerts with no model. A request with any other meaningful word is declined."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from stepwell.errors import ConfigurationError
@@ -60,13 +60,18 @@ def _naming(tokens: tuple[TextToken, ...], name: str) -> tuple[TextToken, ...]:
     return ()
 
 
-def read_managing(text: str) -> dict[str, Any] | None:
-    """The verb comes first. The name stands on one side of "alert" or "schedule", and a silence's end comes last."""
+def read_managing(text: str, alerts: Callable[[], Iterable[str]] = tuple) -> dict[str, Any] | None:
+    """The verb comes first. The name stands on one side of "alert" or "schedule", and a silence's end comes last.
+
+    To acknowledge or silence one of the `alerts`, its name is enough.
+    """
     tokens = list(tokens_of(text)) if len(text) <= _LONGEST else []
     meant = [one for one in tokens if one.word not in STOP_WORDS]
     nouns = [one for one in meant if one.stem in (stem("alert"), stem("schedule"))]
     if not nouns:
-        return None
+        is_order = meant and _ACTIONS.get(meant[0].word, "remove") != "remove"
+        named = max((_naming(tuple(tokens), name) for name in (alerts() if is_order else ())), key=len, default=())
+        return read_managing(f"{text[: named[-1].end]} alert{text[named[-1].end :]}") if named else None
     if all(one in nouns or one.word in _LISTING for one in meant):
         return {"action": "list"} if all(one.word.endswith("s") for one in nouns) else None
     verb, noun, until = meant[0], nouns[0], ""

@@ -149,7 +149,8 @@ class ManageAlerts(UnattendedCapability, ReadsRequests):
         until: str = Field("", description="2h, or a time")
 
     def parse(self, text: str, previous: Any) -> Any:
-        return read_managing(text)
+        driver = self._surroundings().driver
+        return read_managing(text, Alerts(driver).names if driver else tuple)
 
     async def act(self, **given: Any) -> str:
         action, alerts, schedules = given["action"], await self.alerts.list(), await self.schedules.list()

@@ -1,7 +1,10 @@
 """What alerts and schedules share: names, owners, limits, and whether anything is running them."""
 
+import asyncio
+import json
 import re
 import secrets
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -39,6 +42,8 @@ class Upkeep(Record):
     last_tick: datetime | None
     warning: str
     """Empty if a server is."""
+    states: dict[str, int]
+    """How many alerts are in each state."""
 
 
 class Roster(Generic[Kind]):
@@ -73,6 +78,8 @@ class Roster(Generic[Kind]):
 
     async def upkeep(self) -> Upkeep:
         rows = await self._database.run(lambda transaction: transaction.query("SELECT id, seen FROM workers"))
+        alerts = await self._database.run(lambda tx: tx.query("SELECT state FROM standing WHERE kind = 'alert'"))
+        states = Counter(json.loads(one)["state"] for (one,) in alerts)
         seen = {name: datetime.fromisoformat(time) for name, time in rows}
         tick = seen.pop(TICK, None)
         servers = sum(now() - time < 3 * HEARTBEAT for time in seen.values())
@@ -80,15 +87,17 @@ class Roster(Generic[Kind]):
         warning = (
             f"Nothing is running the checks. Keep `stepwell serve` running, or call `stepwell tick` from cron.{last}"
         )
-        return Upkeep(servers=servers, last_tick=tick, warning="" if servers else warning)
+        return Upkeep(servers=servers, last_tick=tick, warning="" if servers else warning, states=states)
+
+    def names(self) -> set[str]:
+        """Every user's. It blocks."""
+        sql = "SELECT name FROM standing WHERE kind = ?"
+        return {name for (name,) in self._database.transact(lambda tx: tx.query(sql, self.kind.kind))}
 
     async def free_name(self, words: str) -> str:
         """A name that is made of these words, and is not taken."""
-        sql, stem = (
-            "SELECT name FROM standing WHERE kind = ?",
-            "_".join(re.findall(r"\w+", words))[:50] or self.kind.kind,
-        )
-        taken = {name for (name,) in await self._database.run(lambda tx: tx.query(sql, self.kind.kind))}
+        stem = "_".join(re.findall(r"\w+", words))[:50] or self.kind.kind
+        taken = await asyncio.to_thread(self.names)
         return next(name for n in range(1, len(taken) + 2) if (name := stem + f"_{n}" * (n > 1)) not in taken)
 
     def parameters_in(self, routine: str, assignments: Iterable[str]) -> dict[str, Any]:

@@ -39,7 +39,7 @@ class NewSilence(BaseModel):
 
 @router.get("/upkeep")
 async def get_upkeep(assistant: TheAssistant) -> Upkeep:
-    """Whether anything is running the checks."""
+    """Whether anything is running the checks, and how many alerts are in each state."""
     return await assistant.alerts.upkeep()
 
 

@@ -138,7 +138,7 @@ export function alertsScreen() {
   return currentScreen("Alerts", hasRole("operator") && button("New alert", newAlert), nothing, async () => {
     /** @type {Alert[]} */
     const alerts = await get("alerts");
-    recount(alerts);
+    countAlerts(true);
     return alerts.sort((a, b) => order(a) - order(b)).map((one) => [one.id, alertCard(one)]);
   });
 }
@@ -146,11 +146,9 @@ export function alertsScreen() {
 export const alertCount = h("span", { class: "counts" });
 let counted = Number.NEGATIVE_INFINITY;
 
-/** @param {Alert[]} alerts */
-function recount(alerts) {
-  const firing = alerts.filter((one) => one.state === "firing").length;
-  const unknown = alerts.filter((one) => STATES[one.state][0] === "warning").length;
-  counted = performance.now();
+/** @param {{states: Record<string, number>}} upkeep */
+function recount({ states: { firing = 0, failing = 0, no_data = 0, stopped = 0 } }) {
+  const unknown = failing + no_data + stopped;
   fill(
     alertCount,
     firing > 0 && h("span", { class: "count", "data-level": "alarm" }, `${firing} firing`),
@@ -158,8 +156,8 @@ function recount(alerts) {
   );
 }
 
-export function countAlerts() {
-  if (performance.now() - counted < RECOUNT) return;
+export function countAlerts(atOnce = false) {
+  if (!atOnce && performance.now() - counted < RECOUNT) return;
   counted = performance.now();
-  get("alerts").then(recount, () => {}); // the banner says if the server is away
+  get("upkeep").then(recount, () => {}); // the banner says if the server is away
 }
