@@ -314,3 +314,14 @@ async def test_by_asking_it_is_shown_first_and_saved_only_on_a_yes(site, hook):
 async def test_fed_in_random_pieces_alerts_have_the_episodes_that_analyze_has(tmp_path):
     for where, (found, expected) in (await alerts_and_queries(tmp_path, seed=25, pieces=6)).items():
         assert expected and found == expected, where
+
+
+@pytest.mark.parametrize("stray", ["2026-03-06 15:00:00", "2062-03-06 12:00:00"])
+async def test_a_row_that_is_dated_ahead_neither_ends_an_episode_nor_hides_later_rows(site, plant, hook, stray):
+    await site.alerts.add("high", "dp > 230", notify="ops")
+    plant.add(240)
+    with plant.file.open("a") as file:
+        file.write(f"{stray},200,RUN\n")
+    assert await state(site) == "firing"
+    plant.add(*[200] * 5)
+    assert await state(site) == "ok" and len(hook.take()) == 2

@@ -55,6 +55,10 @@ def _end_of(channel: Channel, scope: Scope, span: Interval, horizon: int | None)
     newest = series.sample_before(min(horizon or last, last)) or series.sample_before(last)
     if newest is None:
         raise series.nothing_found("no values")
+    while newest > to_micros(scope.now) + _LEAST_WAIT and (before := series.sample_before(newest)):
+        if newest - before <= series.timing.at(before).gap_limit:
+            break
+        newest = before  # a lone sample that is dated ahead would hide each one that comes after it
     spacing = series.timing.at(newest)
     return DataEnd(
         channel.name, newest, newest + max(spacing.step, 1), spacing.step, max(2 * spacing.gap_limit, _LEAST_WAIT)
