@@ -83,8 +83,8 @@ async def test_a_report_holds_the_plots_and_traces_each_number_to_its_file(ask):
 
 async def test_an_export_of_it_keeps_the_measure_per_period(ask):
     await ask("daily mean flow in June")
-    assert (await ask("plot it")).answer.startswith("plot of mean flow per day")
-    assert (await ask("export it to days.csv")).answer.startswith("30 rows of mean flow per day")
+    assert (await ask("plot it")).answer.startswith("plot of mean flow by day")
+    assert (await ask("export it to days.csv")).answer.startswith("30 rows of mean flow by day")
     assert (await ask("export the raw samples")).answer.startswith("720 rows of flow")
     await ask("daily mean flow in June")
     assert (await ask("export the flow")).answer.startswith("720 rows of flow")

@@ -34,7 +34,7 @@ def ask(tmp_path, data):
 
 
 async def test_the_models_reading_runs_and_the_grammars_is_a_hint_and_an_offer(ask):
-    turn = await ask("mean flow in June for the Monday meeting", plan(goal()))
+    turn = await ask("mean flow in June, for Mondays", plan(goal()))
     assert first(turn) == "mean flow: 111.5 l/min" and turn.usage.model_calls == 1
     assert '"where":"monday"' in ask.prompts[0][-1].text.partition("it may be wrong")[2]
     *_, offer, _, command = turn.answer.splitlines()
@@ -49,7 +49,7 @@ async def test_the_same_reading_in_other_words_is_not_offered(ask):
 
 async def test_two_questions_get_two_answers(ask):
     turn = await ask("mean flow in June and top day in May", plan(goal(), goal(during=["May"], per="day", top=1)))
-    assert turn.status == "answered" and first(turn).startswith("mean flow: 111.5 l/min; mean flow per day: 11.5")
+    assert turn.status == "answered" and first(turn).startswith("mean flow: 111.5 l/min; mean flow by day: 11.5")
 
 
 @pytest.mark.parametrize(

@@ -55,8 +55,8 @@ def test_an_upload_is_asked_about_anywhere_and_deleted_everywhere(machines, thre
     file = upload(one.http, "rig.csv", ROWS.replace("flow", "seal_leak").format(10, 12)).json()
     assert file in other.get("/uploads")
     assert other.get(f"/completions?start=seal&upload={file['id']}") == ["seal_leak"]
-    assert "seal_leak: 11" in ask(other, thread, "mean seal_leak", upload=file["id"])
-    assert "seal_leak: 12" in ask(one, thread, "and the maximum?")
+    assert "seal leak: 11" in ask(other, thread, "mean seal_leak", upload=file["id"])
+    assert "seal leak: 12" in ask(one, thread, "and the maximum?")
     assert all(files_with(home_of(server), "time,seal_leak") for server in machines)
     one.http.delete(f"/uploads/{file['id']}").raise_for_status()
     wait_until(lambda: not any(list(home_of(server).rglob(file["id"])) for server in machines))

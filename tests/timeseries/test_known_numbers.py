@@ -27,10 +27,9 @@ async def test_a_range_of_directions_may_lie_across_north(tmp_path):
         assert first(await assistant.ask("How long was the direction between 315 and 45?")).endswith(": 48 h")
 
 
-async def test_a_range_keeps_its_order_where_the_channel_only_may_be_a_direction(tmp_path):
+async def test_a_falling_range_wraps_where_the_channel_may_be_a_direction(tmp_path):
     rows = "".join(f"2025-01-0{day},{angle}\n" for day, angle in enumerate([350, 10, 180, 20], 1))
     (data := tmp_path / "yaw.csv").write_text(f"time,nacelle_position\n{rows}")
     async with Assistant.open(ROOT, db=tmp_path / "threads.db", data=data, tz="UTC") as assistant:
         asked = await assistant.ask("What share of the time was the nacelle position between 315 and 45?", "t")
-        assert asked.status == "needs_input"
-        assert first(await assistant.ask("a direction that wraps at 360", "t")).endswith(": 75 %")
+        assert first(asked).endswith("at or above 315 or nacelle position at or below 45: 75 %")

@@ -16,8 +16,8 @@ from stepwell import Assistant
 from stepwell.timeseries import Query, QueryError, open_recordings, run_query
 from stepwell.timeseries.analysis.limits import chosen_channels
 from stepwell.timeseries.capabilities.guidance import guidance_for
-from stepwell.timeseries.english.draft import Earlier
 from stepwell.timeseries.english.reader import read
+from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.answers import first_line
 from stepwell.timeseries.output.exports import export
@@ -326,7 +326,7 @@ async def test_a_follow_up_keeps_the_line_and_both_groupings(plant, tmp_path):
     async with Assistant.open(root, db=tmp_path / "db", data=plant.folder, tz="UTC") as assistant:
         await assistant.run("analyze", {"of": "kw", "against": "x", "measure": "slope", "per": ["day", "sku"]}, "t")
         answer = first(await assistant.ask("and on 3 March 2026?", "t"))
-    assert answer.startswith("slope of kw against x per day and sku: 3 kW per unit (2026-03-03, b), 3 kW")
+    assert answer.startswith("slope of kw against x by day and by sku: 3 kW per unit (2026-03-03, b), 3 kW")
 
 
 def test_rows_with_no_state_are_said_to_be_in_no_group(plant):
@@ -368,16 +368,6 @@ def test_a_log_may_give_the_times_raised_and_cleared(plant):
     assert plant.groups(measure="duration", per="tag", unit="min") == pytest.approx({"A": 3, "B": 8})
 
 
-@pytest.mark.parametrize(
-    "asked", ["What goes with state?", "plot state", "mean kw while state is DOWN", "max kw per batch_id"]
-)
-def test_english_that_names_a_text_is_not_answered_without_it(plant, asked):
-    plant.write("line.csv", "time,state,batch_id,kw", [(at, "ab"[at % 5 > 2], f"B{at // 9}", at) for at in range(30)])
-    found = read(asked, plant.scope, Earlier(query=Query(of=["kw"])))
-    assert found.parameters is None
-    assert "holds text" in found.question
-
-
 def test_a_job_refuses_a_text_that_is_named_but_not_one_that_a_wildcard_fits(plant):
     plant.write("line.csv", "time,a_state,a_kw", [(at, "ab"[at % 5 > 2], at) for at in range(30)])
     assert [one.name for one in chosen_channels(plant.scope, ["a_*"])] == ["a_kw"]
@@ -407,11 +397,12 @@ def test_text_in_parquet_gives_what_it_does_in_csv(tmp_path, numbers):
         assert found == pytest.approx(expected)
 
 
-def test_english_that_may_name_a_state_is_confirmed(plant):
+def test_a_state_that_is_named_in_english_is_never_passed_over(plant):
     plant.write("line.csv", "time,state,kw", [(at, ["RUNNING", "DOWN"][at % 5 > 2], at) for at in range(30)])
-    assert "“RUNNING” is a value of state" in read("mean running kw", plant.scope, Earlier()).question
-    assert "“DOWN” is a value of state" in read("mean kw DOWN", plant.scope, Earlier()).question
-    assert read("what was the mean kw", plant.scope, Earlier()).is_clear
+    for asked, value in {"mean running kw": "RUNNING", "mean kw while state is DOWN": "DOWN"}.items():
+        assert read(asked, plant.scope, Earlier()).parameters["where"] == f'state == "{value}"'
+    assert read("max kw per state", plant.scope, Earlier()).parameters["per"] == "state"
+    assert read("mean kw while state is JAMMED", plant.scope, Earlier()).question
 
 
 def test_an_overlay_per_batch_draws_each_from_its_start(plant):
@@ -439,9 +430,9 @@ def test_an_export_has_each_sample_s_group_and_the_notes(plant, tmp_path):
 def test_a_log_s_rows_are_counted_as_events(plant):
     plant.write("log.csv", "time,tag,event", [(at**2, "AB"[at // 2 % 2], ["ALARM", "RTN"][at % 2]) for at in range(8)])
     plant.write("line.csv", "time,kw", [(at, at % 7) for at in range(60)])
-    assert first_line(plant(measure="count", where='event == "ALARM"')) == "events with event ALARM: 4"
-    assert first_line(plant(per="tag")) == "events per tag: 4 (A), 4 (B)"
-    assert first_line(plant(measure="count", of="kw")) == "samples of kw: 60"
+    assert first_line(plant(measure="count", where='event == "ALARM"')) == "number of events with event ALARM: 4"
+    assert first_line(plant(per="tag")) == "number of events by tag: 4 (A), 4 (B)"
+    assert first_line(plant(measure="count", of="kw")) == "number of samples of kw: 60"
 
 
 def test_machines_in_one_column_lead_to_the_wildcard(plant):

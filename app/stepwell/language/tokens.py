@@ -1,8 +1,11 @@
 """A text as words, numbers, names and quotations, each with its place."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 from stepwell.language.words import spell_out, stem
 
@@ -13,6 +16,10 @@ _TOKEN = re.compile(
     rf"(?<=\w){_CLITIC}|{QUOTED.pattern}|[%<>≤≥$€£°]=?|&"
     rf"|(?<![\w.])[-+/]?\.?\w+(?:(?!{_CLITIC})(?:[-./:@'’]|(?<=\d),(?=\d))\w+)*",
     re.IGNORECASE,
+)
+_PIECE = re.compile(
+    rf"{_CLITIC}|[^\W\d_]+|\d{{1,3}}(?:,\d{{3}})+(?![\d,])(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+|[<>=!]=|=>|\*\*|\.\.|\S",
+    re.I,
 )
 _COMPOUND = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)+")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,3})?", re.IGNORECASE)
@@ -80,6 +87,45 @@ def tokens_of(text: str) -> tuple[TextToken, ...]:
             tokens.append(TextToken(part, start, start + len(part), gap, not tokens or any(m in gap for m in ".?!\n")))
             start += len(part) + 1
     return tuple(tokens)
+
+
+@lru_cache(maxsize=4096)
+def pieces_of(text: str) -> tuple[TextToken, ...]:
+    """The finest cut, for a grammar that joins them again: each run of letters, each number and each mark."""
+    found = list(_PIECE.finditer(text))
+    ends = [0, *(one.end() for one in found)]
+    return tuple(
+        TextToken(one[0], *one.span(), text[end : one.start()], not end) for one, end in zip(found, ends, strict=False)
+    )
+
+
+class Tokenised:
+    """A text in its finest cut. A place is the number of a piece."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.pieces = text, pieces_of(text)
+        self.marks = {at for at, one in enumerate(self.pieces) if one.word in ",.;:?!()-–—\"'…"}
+        self.joints = {
+            at for at, one in enumerate(self.pieces) if re.match(r"\S[-_][^\W\d]", text[one.start - 1 :][:3])
+        }
+        """Such as the hyphen of "3-day"."""
+
+    def words(self, start: int, end: int | None = None) -> str:
+        own = self.pieces[start:end]
+        return self.text[own[0].start : own[-1].end] if own else ""
+
+    def between(self, start: int, end: int) -> tuple[int, int]:
+        """The places of the pieces between two characters."""
+        return bisect_left(self.pieces, start, key=lambda one: one.start), bisect_left(
+            self.pieces, end, key=lambda one: one.start
+        )
+
+    def without(self, spans: Iterable[Sequence[Any]]) -> str:
+        """With the pieces of these spans struck out."""
+        letters = list(self.text)
+        for start, end in ((self.pieces[one[0]].start, self.pieces[one[1] - 1].end) for one in spans):
+            letters[start:end] = "§" * (end - start)
+        return "".join(letters)
 
 
 def words_of(name: str) -> list[str]:

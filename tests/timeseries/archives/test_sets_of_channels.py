@@ -72,7 +72,7 @@ async def test_what_fits_no_set_gets_no_figure(ask, text):
 
 async def test_a_condition_on_a_set_is_measured_for_each_of_its_channels(ask):
     answer = first(await ask("how long were the horizontal positions in sector 2 above 2 on 4 March 2024"))
-    assert answer.startswith("time with S02:BPM1:X above the threshold: 18 h; time with S02:BPM2:X above")
+    assert answer.startswith("time with S02:BPM1:X above 2 mm: 18 h; time with S02:BPM2:X above")
 
 
 async def test_names_are_completed(ask):

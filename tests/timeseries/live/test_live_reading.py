@@ -63,7 +63,7 @@ async def test_a_request_may_ask_for_a_live_value_and_a_statistic(ioc, ask, requ
 @pytest.mark.parametrize("request_", ["mean pump speed in May", "plot the pump rate", "and the fan speed in May?"])
 async def test_a_channel_that_is_only_live_is_not_replaced_by_a_recorded_one(data, ask, request_):
     (data / "motor.csv").write_text("time,pump_power\n2023-05-01 00:00,7\n2023-05-02 00:00,9\n")
-    assert first_line(await ask("mean pump power in May")) == "mean pump_power: 8"
+    assert first_line(await ask("mean pump power in May")) == "mean pump power: 8"
     turn = await ask(request_)
     assert turn.status == "needs_input" and "is live, but not recorded" in turn.answer
 

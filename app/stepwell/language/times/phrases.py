@@ -42,6 +42,7 @@ _CAN_START = re.compile(
     rf"|{'|'.join([*MONTHS, *(m[:3] for m in MONTHS), *WEEKDAYS, *NUMBER_WORDS])})\b)",
     re.I,
 )
+_CLOCK = re.compile(r"\d\d?(?:(?::\d\d)? ?[ap]m|:\d\d)\b|noon|midnight", re.I)
 _BEFORE_A_LEVEL = re.compile(r"(above|below|under|than|exceed\w*|least|most|reach\w*|hit|beyond|[<>=≥≤]) *$", re.I)
 _ASKS_ABOUT_A_LEVEL = re.compile(
     r"how (long|many|often|much time)|\b(time|hours|days|samples|readings|when|while)\b", re.I
@@ -250,6 +251,10 @@ def _between(scanner: Scanner, today: date) -> Phrase | None:
         return Phrase("since", first)
     after_link = scanner.at
     second = read_point(scanner, today)
+    clock, rest = _CLOCK.match(scanner.text, after_link), Scanner(scanner.text, scanner.at)
+    if clock and first and not first.dated and rest.take(_TO) and read_point(rest, today):
+        scanner.at = clock.end()  # In "9:00 to 17:00, 3 May to 9 May", the date opens a range of its own.
+        second = read_point(Scanner(scanner.text[: clock.end()], after_link), today)
     if bare and second and second.clock is not None:  # A bare number before a clock time is an hour.
         first = Point(clock=timedelta(hours=int(bare[1])))
     elif bare and second and second.day:  # Before a date it is a day, as in "3 to 7 May".

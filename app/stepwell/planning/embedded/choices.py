@@ -37,7 +37,9 @@ def named(reply: str, question: Question, *, yes_is_first: bool) -> list[str]:
     names = dict(zip(choices, (goal.capability for goal in question.goals if question.kind == "goal"), strict=False))
     holding = [choice for choice in own if words <= _words(f"{names.get(choice, '')} {choice}")]
     tells_apart = len(holding) < len(own) or question.kind != "parse"  # words of every reading may be a new request
-    return [choice for choice in holding if words == _words(choice)] or holding * tells_apart
+    # A choice whose words are all in the others has none of its own to be named by.
+    least = [one for one in holding if all(_words(one) <= _words(other) for other in holding)]
+    return least[:1] or holding * tells_apart
 
 
 def picked_request(reply: str, question: Question | None) -> str | None:

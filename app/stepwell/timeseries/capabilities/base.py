@@ -7,24 +7,19 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from stepwell.capability.base import BaseCapability
 from stepwell.capability.calling import call_anywhere
 from stepwell.capability.failure import ErrorClassification, ErrorSeverity
-from stepwell.capability.parts import Clarification, ReadsRequests, ShowsOnPage
-from stepwell.context.codec import explain
+from stepwell.capability.parts import ShowsOnPage
 from stepwell.context.plain import from_plain
 from stepwell.errors import CapabilityError
 from stepwell.language.times.intervals import Interval
 from stepwell.timeseries.capabilities.meaning import meaning_of
-from stepwell.timeseries.capabilities.thread import QUERIES, earlier_in, scope_of
-from stepwell.timeseries.english.draft import Earlier
-from stepwell.timeseries.english.reader import Interpretation, drafted, read
-from stepwell.timeseries.live.asking import asks_to_read, asks_to_write, live_part
-from stepwell.timeseries.output.answers import in_a_sentence, repeating
+from stepwell.timeseries.capabilities.reading import ReadByGrammar
+from stepwell.timeseries.capabilities.thread import scope_of
+from stepwell.timeseries.output.answers import repeating
 from stepwell.timeseries.problems import QueryError
-from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.archives.progress import FetchProgress
 from stepwell.timeseries.sources.files.doubts import AmbiguousFile, Doubted, Settings, on_trial, unasked
@@ -32,13 +27,10 @@ from stepwell.timeseries.sources.recordings import open_recordings
 
 Result = TypeVar("Result")
 Given = TypeVar("Given", bound=BaseModel)
-_MOST_REMEMBERED = 256
-_readings: dict[tuple[object, ...], Interpretation | None] = {}
 
 
-class RecordingsCapability(BaseCapability, ReadsRequests, ShowsOnPage):
+class RecordingsCapability(ReadByGrammar, ShowsOnPage):
     changes_world = False
-    reads_every_word = True
 
     @property
     def scope(self) -> Scope:
@@ -55,40 +47,6 @@ class RecordingsCapability(BaseCapability, ReadsRequests, ShowsOnPage):
         ]
         host.shows_notes([note.text for note in notes if not note.shared])
         return sorted((note.time.astimezone(zone), " ".join(note.text.split())) for note in notes)
-
-    def parse(self, text: str, previous: Any) -> Any:
-        if (reading := self._reading(text, previous)) is None or reading.task != self.name:
-            return None
-        try:
-            choices = {name: self.Parameters(**given) for name, given in reading.choices.items()}
-            if reading.parameters is None:
-                return Clarification(reading.question, choices)
-            parameters = self.Parameters(**reading.parameters)
-        except ValidationError as error:
-            return Clarification(f"I cannot run that: {explain(error)}.")
-        if not reading.question:
-            return parameters
-        what = in_a_sentence(parameters) if isinstance(parameters, Query) else "it without that"
-        verb = "give the" if self.name == "analyze" else self.name if self.name in QUERIES else "run"
-        return Clarification(
-            f"{reading.question} Shall I {verb} {what}? Say yes, or ask in another way.", {"yes": parameters}
-        )
-
-    def _reading(self, text: str, previous: Any) -> Interpretation | None:
-        """Each of these capabilities is offered the same text, and it is read once."""
-        data, scope = self.settings.data, self.scope
-        if asks_to_read(text, data) or asks_to_write(text, data) or text[live_part(text, data)]:
-            return None
-        earlier = earlier_in(self.context, previous.as_query() if isinstance(previous, Query) else None)
-        if live := self.request[live_part(self.request, data)]:  # "the flow now, and the mean in May"
-            named = [tag.value.channels[0].name for tag in drafted(live, scope, Earlier()).all("channel")]
-            earlier = replace(earlier, query=Query(of=named))
-        key = text, scope.recordings, repr((scope.zone, scope.now.date(), scope.conditions, scope.limits, earlier))
-        if key not in _readings:
-            if len(_readings) > _MOST_REMEMBERED:
-                _readings.clear()
-            return _readings.setdefault(key, read(text, scope, earlier, lambda: self.embeddings))
-        return _readings.get(key)
 
     def means_the_same(self, one: Any, other: Any) -> bool:
         """By what the names, formulas and ranges stand for. Another unit or file name is no other reading."""

@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from stepwell.errors import CapabilityError
-from stepwell.timeseries.english.draft import Earlier
-from stepwell.timeseries.english.reader import drafted_with_catalog
+from stepwell.timeseries.english.reader import channels_named
+from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.formatting import show_duration, show_number
+from stepwell.timeseries.naming.channels import name_in_a_query
 from stepwell.timeseries.query.formulas import Name, Text, written
 from stepwell.timeseries.query.scope import CYCLES, PERIODS, Scope
 from stepwell.timeseries.query.vocabulary import AGGREGATES, FUNCTIONS, MEASURES, OVER_GROUPS
@@ -53,7 +54,7 @@ _TEXT_RULE = (
 def guidance_for(text: str, scope: Scope, earlier: Earlier) -> Iterator[Any]:
     """The most needed first, for a small budget. With few channels it is the same for every request."""
     channels, meant = list(scope.recordings.measurable[: _MOST_CHANNELS + 1]), dict[str, str]()
-    texts = list({_name_of(one): one for one in reversed(scope.recordings.texts)}.values())[::-1][:_MOST_TEXTS]
+    texts = list({name_in_a_query(one): one for one in reversed(scope.recordings.texts)}.values())[::-1][:_MOST_TEXTS]
     if (has_more := len(channels) > _MOST_CHANNELS) or scope.recordings.site.synonyms:
         named, meant = _named_in(text, scope, earlier)
         channels = list({one.name: one for one in [*named * has_more, *channels]}.values())[:_MOST_CHANNELS]
@@ -94,7 +95,7 @@ def _examples(channels: list[Channel]) -> Iterator[list[Any]]:
 def _described(channel: Channel, scope: Scope, opened: set[str]) -> dict[str, Any]:
     limits, calculated = scope.limits_of(channel.name), scope.recordings.site.calculated.get(channel.name)
     facts: dict[str, Any] = {
-        "channel": written(Name(_name_of(channel))),
+        "channel": written(Name(name_in_a_query(channel))),
         "unit": channel.unit or ("" if channel.kind == "state" or calculated else "not stated"),
         "formula": calculated and calculated.formula,
         "kind": "text" if channel.is_text else channel.kind,
@@ -131,11 +132,6 @@ def _without_repeats(channels: Iterable[dict[str, Any]]) -> Iterator[dict[str, A
         before = times
 
 
-def _name_of(channel: Channel) -> str:
-    """A query finds a column of text by its heading, in whichever file or series it measures."""
-    return channel.heading if channel.is_text and channel.label.endswith(channel.heading) else channel.name
-
-
 def _listed(values: Sequence[str]) -> str:
     """Of many, the first and the last show what they look like."""
     if len(values) > 2 * _MOST_STATES:
@@ -156,12 +152,10 @@ def _other_names(scope: Scope) -> Iterator[dict[str, Any]]:
 
 def _named_in(text: str, scope: Scope, earlier: Earlier) -> tuple[list[Channel], dict[str, str]]:
     """The channels that the request's words or the last query point to, and what those words may stand for."""
-    draft, known = drafted_with_catalog(text, scope, earlier), scope.recordings.by_name
-    meant = {tag.text: [one.name for one in tag.value.channels] for tag in draft.all("channel") if tag.text}
-    meant |= {tag.text: list(tag.value.choices) for tag in draft.all("unsure")}
+    meant, known = channels_named(text, scope), scope.recordings.by_name
     names = [
         *(name for found in meant.values() for name in found[:_FIRST_CHANNELS]),
         *(earlier.query.of if earlier.query else ()),
     ]
-    words = {said: " or ".join(found[:_MOST_STATES]) for said, found in meant.items() if [said] != found}
+    words = {said: " or ".join(found[:_MOST_STATES]) for said, found in meant.items() if (said,) != found}
     return [scope.recordings.described(known[name]) for name in names if name in known], words

@@ -1,6 +1,5 @@
 """`analyze`, and examples of what to ask it."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -10,19 +9,19 @@ from pydantic import BaseModel
 
 from stepwell.capability.node import capability_node
 from stepwell.capability.page import Chart
+from stepwell.capability.parts import TypingHelp
 from stepwell.errors import CapabilityError
-from stepwell.language.times.instants import from_micros
-from stepwell.language.times.points import MONTHS
 from stepwell.results.result import MOST_KEPT, Remark, Result
 from stepwell.timeseries.capabilities.base import RecordingsCapability
 from stepwell.timeseries.capabilities.guidance import guidance_for
 from stepwell.timeseries.capabilities.results import Analysis, JobResult
+from stepwell.timeseries.capabilities.saying import in_words, suggestions
 from stepwell.timeseries.capabilities.thread import earlier_in
-from stepwell.timeseries.english.channels import names_of
-from stepwell.timeseries.output.answers import in_a_sentence
+from stepwell.timeseries.english.reader import read
+from stepwell.timeseries.english.suggesting import continuations
 from stepwell.timeseries.output.charts import Window, charts_of
 from stepwell.timeseries.output.query_results import result_for
-from stepwell.timeseries.problems import QueryError, RecordingError
+from stepwell.timeseries.problems import QueryError
 from stepwell.timeseries.query.formulas import Name, Node, mapped, written
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.result import QueryResult
@@ -48,8 +47,13 @@ class Analyze(RecordingsCapability):
             return list(guidance_for(text, self.scope, earlier_in(self.context)))
         return []
 
-    def in_words(self, parameters: Query) -> str:
-        return in_a_sentence(parameters)
+    def typing_help(self, text: str) -> TypingHelp | None:
+        scope, earlier = self.scope, earlier_in(self.context)
+        with suppress(CapabilityError), unasked():
+            found = read(text, scope, earlier)
+            reading = in_words(found.task, found.parameters, scope) if found and found.parameters is not None else ""
+            return TypingHelp(reading, continuations(text, scope, earlier))
+        return None
 
     async def execute(self) -> Analysis:
         def run(scope: Scope) -> tuple[QueryResult, Result]:
@@ -94,39 +98,11 @@ class SuggestRequests(RecordingsCapability):
 
     def page_suggestions(self) -> list[str]:
         with unasked():
-            return list(suggestions(self.scope))
+            return suggestions(self.scope)
 
     async def execute(self) -> JobResult:
-        examples = await self.work(lambda scope: list(suggestions(scope)))
+        examples = await self.work(suggestions)
         more = "A follow-up changes one part: “and per day?”. `stepwell capabilities` lists all that this project has."
         notes = [Remark("\n".join(f"- {example}" for example in examples), "try"), Remark(more, "more")]
         said, repeat = "I measure, plot and report on recorded channels.", self.command(self.Parameters())
         return JobResult(answer=said, result=Result(headline=said, notes=notes, repeat=repeat))
-
-
-def suggestions(scope: Scope) -> Iterator[str]:
-    """Requests that work on these recordings."""
-    yield "What data do you have?"
-    names = names_of(scope.recordings)
-    plain = [one for one in scope.recordings.channels[:50] if not one.kind]
-    if not plain:
-        return
-    first, *others = sorted(plain, key=lambda one: not one.limits.levels)
-    name, series = written(Name(first.name)), scope.series(first)
-    with suppress(RecordingError):  # the first example shows why
-        last = from_micros(series.extent[1], scope.zone)
-        month = f"{MONTHS[last.month - 1]} {last.year}"
-        high, peak = answer(Query(of=[first.name], measure=["p95", "max_time"], during=[month]), scope).rows
-        yield f"What was the mean of {name} in {month}?"
-        yield f"Plot the {'monthly' if series.is_daily else 'daily'} maximum of {name}"
-        yield f"How many times was {name} above {float(f'{high.value or 0:.3g}'):g} in {month}?"
-        yield f"Report for {month}" if series.is_daily else f"Report for {last.day} {month}"
-        if peak.time:
-            yield f"What changed around {peak.time:%Y-%m-%d %H:%M}?"
-        yield f"Was there anything unusual in {name} in {month}?"
-        if any(one.unit.endswith("W") and names.is_rate(one) for one in plain):
-            yield f"Energy report for {month}"
-        yield "Audit the data"
-        for other in [one for one in others if one.recording == first.recording][:1]:
-            yield f"What goes with {name}?"
-            yield f"Plot {name} vs {written(Name(other.name))}"

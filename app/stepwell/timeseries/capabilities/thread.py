@@ -1,7 +1,6 @@
 """What a thread has that bears on a request about recordings: its last query, its definitions, its data."""
 
 from contextlib import suppress
-from itertools import takewhile
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,7 +10,7 @@ from stepwell.context.plain import from_plain
 from stepwell.context.records import TurnRecord, recent_turns
 from stepwell.settings import Settings
 from stepwell.timeseries.analysis.limits import beyond_limits
-from stepwell.timeseries.english.draft import Earlier
+from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.result import QueryResult, singled_out
 from stepwell.timeseries.query.scope import Scope
@@ -50,24 +49,21 @@ def earlier_in(context: ContextManager, previous: Query | None = None) -> Earlie
     """`previous` is the last query that ran, which an earlier part of the same request may have made."""
     turns = recent_turns(context.get_raw_data(), _LOOKED_BACK)[::-1]
     runs = [(turn, step) for turn in turns for step in _runs(turn)]
-    unanswered = takewhile(lambda turn: turn.status != "answered" and not turn.agent and not _runs(turn), turns[:4])
-    lost = " ".join(reversed([(turn.question and turn.question.request) or turn.request for turn in unanswered]))
+    lost = bool(turns) and turns[0].status == "needs_input" and not turns[0].agent and not _runs(turns[0])
     if not runs:
-        return Earlier(previous, unanswered=lost)
+        return Earlier(previous, unanswered=lost and not previous)
     name, key = runs[0][1]["capability"], runs[0][1]["context_key"]
     if name == "read_live":  # "and its mean yesterday?"
         readings = context.get_raw_data().get("LIVE_READINGS", {}).get(key, {}).get("readings", [])
         channels = [reading["channel"] for reading in readings]
-        return Earlier((previous or Query()).as_query(of=channels), unanswered=lost)
+        return Earlier((previous or Query()).as_query(of=channels), name, unanswered=lost)
     queries = [_query_of(*run) for run in runs[:4]]
     if previous and name not in JOBS and previous not in queries:
-        return Earlier(previous, unanswered=lost)
+        return Earlier(previous)
     last, before = queries[0], queries[:2][-1]
     is_repeated = last and before and last != before and last.as_query(during=[]) == before.as_query(during=[])
     ranges_before = tuple(before.during) if is_repeated and before else ()
-    same_subject = takewhile(lambda run: last and (query := _query_of(*run)) and query.of == last.of, runs)
-    requests = " ".join(turn.request for turn, _ in same_subject)
-    return Earlier(last, name, _found(context, key), ranges_before, requests, lost)
+    return Earlier(last, name, _found(context, key), ranges_before, lost)
 
 
 def _runs(turn: TurnRecord) -> list[dict[str, Any]]:

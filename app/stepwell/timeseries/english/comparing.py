@@ -1,96 +1,127 @@
-"""Whether a request compares two things, how, and which of them is the base."""
+"""Two sides of a request, as in "weekdays vs weekends". Each takes from the other what it does not say itself."""
 
-from collections.abc import Sequence
-from datetime import datetime
-from typing import TypeVar
+from dataclasses import replace
 
-from stepwell.timeseries.english.draft import Draft
-from stepwell.timeseries.english.tags import Tag
+from stepwell.timeseries.english.dating import ends_of
+from stepwell.timeseries.english.follow_ups import COUNTED
+from stepwell.timeseries.english.measuring import query_of
+from stepwell.timeseries.english.said import Role, Said, need
+from stepwell.timeseries.query.formulas import Node, Text, call, joined, parts_of, written
+from stepwell.timeseries.query.model import Query
+from stepwell.timeseries.query.scope import is_aggregate
 
-Thing = TypeVar("Thing")
+# A side that has one part of a sort takes none of that sort from the other.
+_SORTS = {
+    "within": "Subjects", "yield": "Subjects", "Test": "Condition", "adjective": "Condition", "unwanted": "Days",
+    "otherwise": "Days", "judged": "Measures", "on_average": "Measures", "degree": "Measures",
+}  # fmt: skip
 
 
-class Comparing:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self._has_two = draft.has("otherwise") or any(
-            draft.count(kind) > 1 for kind in ("time", "calendar", "condition")
+def compared(said: Said) -> Query:
+    """The query of a request, with one side or two. A comparison is of the second side against the first."""
+    need(len(dividers := said.take_parts("versus minus and")) < 2)
+    word, is_a_move = "".join(one.value for one in dividers), _is_a_move(said, bool(dividers))
+    had_two = said.before.compare or (len(said.before.during) == 2 and not said.before.where)
+    if not (
+        dividers
+        or is_a_move
+        or said.has("compare comparative")
+        or (said.has("share") and had_two and len(said.parts) < 3)
+    ):
+        return query_of(said)
+    kinds, moves, sense = said.take("compare"), said.take("move", when=is_a_move), said.one("comparative")
+    is_asked = word == "minus" or is_a_move or (sense and (said.has("much count unit") or not said.says("than|or")))
+    need(not any(said.says("of", one.end, one.end + 1) for one in said.all("share")))
+    how = (
+        "percent"
+        if said.take("share")
+        else next((one for one in kinds if one != "any"), "difference" if is_asked else None)
+    )
+    is_less = how == "difference" and (sense == "<" or "drop" in moves)
+    said.take("count", when=how == "difference" and not said.has("periods samples episodes Test Condition"))
+    said.take("much", when=is_a_move)
+    said.add("side")
+    if dividers:
+        sides = _sides(said, dividers[0])
+        is_turned = bool(how) and (
+            word in ("minus", "than") or how == "ratio" or (word == "any" and not _run_forward(said, sides))
         )
-        self._was_compared = len(draft.last.query.during) == 2 and not draft.has("time", "condition")
-        self._percents = [tag for tag in draft.all("share") if self._is_a_percent_change(tag)]
-        words = draft.all("compare", "comparative", "operator:-", "operator:/")
-        is_change = draft.has("move") and self._moves_between_two()
-        has_than = self._has_two or draft.count("subject") > 1 or draft.has_than or draft.has("much")
-        self.is_asked = is_change or any(tag.kind != "comparative" or has_than for tag in words)
-        is_short_of_one = len(set(draft.subjects)) < 2 and not self._has_two and not draft.has("pointer")
-        self.splits = is_change or (
-            self.is_asked and is_short_of_one and not (draft.goes_on and draft.last.query.during)
+        need(how or kinds or word != "and" or sides[0].as_query(where=None) != sides[1].as_query(where=None))
+        return _merged(said, *sides[:: -1 if is_turned != is_less else 1]).as_query(compare=how)
+    is_dated, found = said.has("Times"), query_of(said)
+    need(not sense or said.earlier.query or said.says("or"))
+    if len(found.during) == 1 and len(found.of) < 2:  # it is held against the last query, or the last two are
+        before = said.before.during if found.during != said.before.during else said.earlier.ranges_before
+        found = found.as_query(during=[*before, *found.during])
+    need(max(len(found.during), len(found.of), len(found.measure)) > 1)
+    return found.as_query(compare=how, during=found.during[:: -1 if is_less or (how == "ratio" and is_dated) else 1])
+
+
+def _is_a_move(said: Said, is_divided: bool) -> bool:
+    """Whether a word such as "change" is from one range to another. "From April to May" is then split in two."""
+    said.take("move:drop", when=said.says(r"rain\w*|precipitation|snow") and not said.says("by|change|%|percent"))
+    times = [one.value for one in said.all("Times")]
+    ends = ends_of(times[0][0]) if len(times) == 1 == len(times[0]) and not is_divided else ()
+    is_a_move = said.has("move") and not said.has("step")
+    if ends and is_a_move:  # "the change from 1 to 7 May" is last less first, and "the largest drop" is a step
+        is_a_step = any(
+            one.value in (("max",), ("min",)) and one.end <= said.all("move")[0].start for one in said.all("Measures")
         )
-        """The ends of "from April to May" are then the two."""
-        times_as = [tag for tag in draft.all("episodes") if self._is_times_as(tag)]
-        self.how = self._how(times_as, is_change=is_change)
-        names_base = draft.has_than or draft.has("operator:-", "operator:/", "compare:ratio") or bool(times_as)
-        self._base_is_last = names_base or any(tag.word.startswith(("compared", "relative")) for tag in words)
-        self._keeps_order = any(tag.word.startswith("from") or tag.after("from") for tag in draft.all("time"))
-        self._words = [*words, *(draft.all("move") if is_change else ())]
-        if self.how or draft.has("comparative"):
-            draft.take("much")
-
-    def _is_a_percent_change(self, share: Tag) -> bool:
-        following = self._draft.next(share)
-        return not following.fits("samples", "period") and not following.after("time")
-
-    def _moves_between_two(self) -> bool:
-        """ "How did the mean change from April to May"; but "the change from 3 to 5 May" is that of the samples."""
-        draft = self._draft
-        is_span = any(tag.value.kind == "between" and not tag.value.is_hours for tag in draft.all("time"))
-        subjects = [tag.value for tag in draft.all("subject")]
-        is_measured = any(one.implied or (one.channel and draft.names.adds_up(one.channel)) for one in subjects)
-        is_of_a_condition = draft.has("condition") and not subjects
-        is_measured = is_measured or is_of_a_condition or bool(self._percents) or draft.has("measure")
-        return self._has_two or (self._was_compared and not draft.has("measure")) or (is_span and is_measured)
-
-    def _is_times_as(self, word: Tag) -> bool:
-        """ "How many times higher", "times as much"."""
-        draft, following = self._draft, self._draft.next(word)
-        has_no_episodes = draft.count("time") == 2 and not draft.has("condition") and not draft.last.conditions
-        return word.word == "times" and (following.kind == "comparative" or following.after("as") or has_no_episodes)
-
-    def _how(self, times_as: list[Tag], *, is_change: bool) -> str | None:
-        draft = self._draft
-        is_a_share = (
-            draft.count("share") == 1 and draft.has("condition") and not draft.has("move", "compare:difference")
+        is_of_days = any(one.first and one.first.unit == "day" for one in ends)
+        is_a_move = not is_a_step and (said.has("share Measures periods unit duration") or not is_of_days)
+    elif not (is_divided or [len(one) for one in times] == [2]):  # "what is the change?"
+        is_a_move &= bool(len(said.before.during) == 2 or said.earlier.ranges_before) and not said.has(
+            "Subjects Times Measures"
         )
-        if self._percents and (self.is_asked or self._was_compared) and not is_a_share:
-            draft.drop(self._percents[-1])
-            return "percent"
-        if times_as or draft.has("compare:ratio", "operator:/"):
-            draft.drop(*times_as, *(draft.all("count") if times_as else ()))
-            return "ratio"
-        by_how_much = (self.is_asked or self._has_two) and self._asks_how_much()
-        return "difference" if is_change or by_how_much or draft.has("compare:difference", "operator:-") else None
+    is_a_move |= bool(ends) and said.has("share") and said.says("by what")
+    if ends and (is_a_move or said.has("compare")):
+        said.parts = [one._replace(value=ends) if one.role == "Times" else one for one in said.parts]
+    return is_a_move
 
-    def _asks_how_much(self) -> bool:
-        """ "How much higher", "how many more days", "by how much", "how many kW between the two means"."""
-        draft, skipped = self._draft, ("period", "unit", "subject", "samples")
-        in_a_unit = (
-            any(draft.next(tag).kind == "unit" for tag in draft.all("much")) and self._has_two and draft.has("measure")
-        )
-        asks_each = any(tag.value.implied for tag in draft.all("subject")) or any(
-            tag.after("and") for tag in draft.all("time", "calendar")
-        )
-        return (
-            (draft.has("much") and draft.has("comparative"))
-            or any(draft.next(tag, *skipped).kind == "comparative" for tag in draft.all("count"))
-            or any(tag.after("by") for tag in draft.all("much", "count"))
-            or (in_a_unit and not asks_each)
-        )
 
-    def ordered(self, things: list[Thing], starts: Sequence[datetime | None] = ()) -> list[Thing]:
-        """The base first. With no word for which that is, a change is from the earlier range."""
-        self._draft.drop(*self._words)
-        if not self.how or len(things) != 2:
-            return things
-        first, second = starts or (None, None)
-        is_backwards = first and second and first > second and not self._keeps_order
-        return things[::-1] if self._base_is_last or is_backwards else things
+def _run_forward(said: Said, sides: list[Query]) -> bool:
+    """A change runs forward in time, whichever range is named first."""
+    starts = [one.start for one in said.scope.ranges([*sides[0].during, *sides[1].during], []) if one.start]
+    return len(starts) == 2 and starts[0] < starts[1]
+
+
+def _sides(said: Said, divider: Role) -> list[Query]:
+    left, right = ([one for one in said.parts if (one.start < divider.start) == is_left] for is_left in (True, False))
+    need(any(one.role not in ("side", "shown") for one in right))
+    found, said.parts = list[Query](), []
+    for own, other in ((left, right), (right, left)):
+        sorts = set(map(_sort, own))
+        if own is left and sorts <= {"much", "count"}:  # "is that higher than in May?"
+            need(said.earlier.query)
+            found.append(said.before.as_query(compare=None))
+            continue
+        beside = [phrase for one in other if _sort(one) == "Times" for phrase in one.value]
+        side = replace(said, parts=[*own, *(one for one in other if _sort(one) not in sorts)], beside=beside)
+        found.append(query_of(side))
+        said.parts += side.parts
+    return found
+
+
+def _sort(part: Role) -> str:
+    return "hours" if part.role == "Times" and part.value[0].is_hours else _SORTS.get(part.role, part.role)
+
+
+def _merged(said: Said, first: Query, second: Query) -> Query:
+    """Sides that differ in one list share a query. Others are each written as a formula."""
+    differ = {name for name in Query.model_fields if getattr(first, name) != getattr(second, name)}
+    for name in differ if differ in ({"during"}, {"of"}, {"measure"}) else ():
+        return first.as_query(**{name: [own for one in (first, second) for own in getattr(one, name) or ["all time"]]})
+    need(differ and differ <= {"of", "measure", "where", "during"})
+    tests = [list(parts_of(said.scope.read(one.where))) if one.where else [] for one in (first, second)]
+    is_counted = all(one.measure[:1] and one.measure[0] in COUNTED and not one.of for one in (first, second))
+    common, formulas = [one for one in tests[0] if one in tests[1] and not is_counted], list[Node]()
+    for query, own in zip((first, second), tests, strict=True):
+        ranges = query.during if "during" in differ else []
+        own = [*(one for one in own if one not in common), *(call("during", Text(one)) for one in ranges)]
+        need(len(query.measure) == 1 and len(query.of) < 2 and len(ranges) < 2 and (own or query.of))
+        node = said.scope.read(query.of[0]) if query.of else joined("and", own)
+        node = call("only", node, joined("and", own)) if query.of and own else node
+        need(is_aggregate(measure := query.measure[0].removesuffix("_time")) or "measure" not in differ)
+        formulas.append(call(measure, node) if "measure" in differ else node)
+    cleared = {name: [] for name in differ & {"measure", "during"}}  # type: ignore[var-annotated]
+    return first.as_query(of=list(map(written, formulas)), where=common and written(joined("and", common)), **cleared)

@@ -1,155 +1,196 @@
-"""The words for how many, how long and how much. Each becomes a measure."""
+"""How long, how often and when a condition held, and what share of a whole it made."""
 
-import re
-
-from stepwell.errors import Unclear
 from stepwell.timeseries import units
-from stepwell.timeseries.english.asked import COUNTED, Wanted
-from stepwell.timeseries.english.draft import Draft
-from stepwell.timeseries.english.numbers import PERIOD_UNITS
-from stepwell.timeseries.english.selecting import hold_throughout
-from stepwell.timeseries.english.tags import Tag
-from stepwell.timeseries.query.formulas import call
+from stepwell.timeseries.english.figure import EXTREMES, Wanted, seconds_in
+from stepwell.timeseries.english.nodes import is_a_figure
+from stepwell.timeseries.english.said import Said, need
+from stepwell.timeseries.english.settling import over_periods
+from stepwell.timeseries.query.formulas import Number, Text, call, calls_in, joined
+from stepwell.timeseries.query.scope import CYCLES
 
-_NOUNS = ("samples", "episodes", "period")
-_SELECTING = ("on", "for", "during", "of", "in", "counting", "using")
-
-
-def read_counts(draft: Draft, asked: Wanted) -> None:
-    """ "How many hours", "what share of the days", "how often"."""
-    _imply_a_count(draft, asked)
-    counts = draft.all("count")
-    is_twice = len({tag.clause for tag in counts}) > 1 and not counts[-1].after("and")
-    draft.doubt("The request counts twice.", when=is_twice and draft.count("samples", "episodes") > 1)
-    for word in draft.all("count", "share"):
-        noun = _counted(draft, word)
-        draft.put(word, word.to("measure", _count_measure(draft, asked, word, noun)))
-        draft.drop(noun if noun.fits("samples", "episodes") or (noun.kind == "period" and noun.is_plural) else None)
-    for word in draft.all("duration"):
-        draft.put(word, None if draft.has("measure:duration", "longest") else word.to("measure", "duration"))
-    draft.rewrite("measure:count measure:count", lambda one, _: one)
-    if asked.has_condition and not draft.has("measure", "longest", "much", "when") and draft.says("time"):
-        draft.tags.insert(0, Tag("measure", "duration", "time"))
+_UNITS = {"second": "s", "minute": "min", "hour": "h"}
+_OF_TIME = "periods:second periods:minute periods:hour"
 
 
-def _imply_a_count(draft: Draft, asked: Wanted) -> None:
-    """ "Hours above 5" and "days over 25" have no word for counting."""
-    if not asked.has_condition or draft.has(
-        "count", "share", "longest", "duration", "measure:first", "measure:last", "top"
-    ):
-        return
-    nouns = (tag for tag in draft.all(*_NOUNS) if tag.is_plural and draft.previous(tag).kind != "pointer")
-    noun = next((tag for tag in nouns if not tag.right_after(*_SELECTING)), None)
-    if not noun or noun.after("which", "list", "show", "what") or asked.tests("missing"):
-        return
-    has_measure = draft.has("measure")
-    if noun.kind == "samples" and (has_measure or any(one.implied for one in asked.selected.subjects)):
-        return
-    if not (has_measure and draft.has("subject")) or draft.has("per", "periodic") or draft.count("period") > 1:
-        draft.put(noun, noun.to("count", "any"), noun.led_by())
+def read_counting(said: Said, figure: Wanted) -> None:
+    """Sets the measure of the condition, if the words ask for one. The first noun that fits says what is counted."""
+    chosen = figure.of
+    _complete_condition(said, figure)
+    is_of_values = figure.measures not in ([], [("total",)]) or chosen.names_subject
+    is_unbroken = said.take("unbroken", when=chosen.conditions) or _tests(figure, "gap")
+    if said.has("share share_of"):
+        _read_share(said, figure)
+    elif not chosen.conditions:
+        _without_a_condition(said, figure)
+    elif said.has("longest") or (figure.extreme and is_unbroken and not chosen.names_subject):
+        _read_longest(said, figure)
+    elif not chosen.names_subject and (end := figure.take("first", "last")):
+        said.take("time when episodes samples period:day")
+        figure.counted, figure.per, figure.picks = f"{end}_time", figure.per * (not figure.picks), False
+    elif figure.take("time_between"):
+        figure.counted, _ = "time_between", (said.take("episodes"), figure.take("mean"))
+    elif said.has(f"duration time {_OF_TIME}"):
+        _read_duration(said, figure)
+    elif _asks_how_often(said, figure, is_of_values):
+        is_one_day = said.take("when") and [len(one) for one in chosen.during] == [len("2025-05-01")]
+        said.take("often episodes count separate samples:one" + " periods:day" * chosen.is_daily)
+        figure.counted = "first_time" if is_one_day else "count" if _are_events(said, figure) else "episodes"
+    elif said.has("periods listed"):
+        was_of_values = said.last.subjects and said.before.measure[:1] != ["count"]
+        _read_periods(said, figure, "count" * (said.has("count listed") or not (is_of_values or was_of_values)))
+    elif said.has("count") and figure.is_amount and chosen.names_subject and not said.has("samples"):
+        said.take("count")  # "how many kWh"
+    elif said.take("count") or (said.has("samples:any") and not (is_of_values or figure.is_ranked)):
+        figure.counted = _counted(said, figure)
+    elif figure.is_ranked and said.take("episodes"):  # "rank the episodes by their peak"
+        figure.per, figure.picks = ["episode"], True
+    said.take("episodes", when=said.points_back or chosen.lasting or (is_of_values and not figure.counted))
+    said.take("separate", when=figure.counted)
+    figure.asks_when = bool(said.take("when time", when=said.has("when")))
 
 
-def _counted(draft: Draft, word: Tag) -> Tag:
-    noun = draft.next(word, "subject", "pointer", "time", "unbroken", "comparative", "compare", "measure")
-    if word.kind == "count" and not noun.fits(*_NOUNS):
-        noun = draft.previous(word)
-    further = draft.next(noun)
-    return further if noun.kind == "samples" and further.kind == "period" and not further.before else noun
+def _tests(figure: Wanted, *functions: str) -> bool:
+    return any(calls_in(one, *functions) for one in figure.of.conditions)
 
 
-def _count_measure(draft: Draft, asked: Wanted, word: Tag, noun: Tag) -> str:
-    """What is counted decides the measure, and may bring a unit or a grouping with it."""
-    name, selected, last = word.kind, asked.selected, draft.last.query.measure
-    if word.value == "unclear":
-        raise Unclear("Do you mean how many times, or how long?", ["how many times", "how long"], word.text)
-    if word.value == "often":
-        return "episodes share"
-    if name == "count" and noun.kind == "episodes":
-        return "episodes" if asked.has_condition and not asked.tests("diff", "shift") else "count"
-    if name == "count" and asked.tests("repeated") and "rows" not in noun.text:
-        return "episodes"
-    if noun.kind == "samples":
-        if name == "share" and not asked.has_condition and not selected.calendar:  # of those that there should be
-            selected.conditions = [call("not", call("missing", selected.subjects[0].node))]
-        elif name == "share" and not asked.tests("missing"):
-            asked.weight = "samples"
-        return name
-    if noun.fits("period:second", "period:minute", "period:hour"):
-        asked.unit = PERIOD_UNITS[noun.value] if name == "count" else None
-        return "duration" if name == "count" else name
-    if noun.fits("period:day") and (asked.is_daily or draft.has("longest")):
-        return "duration" if draft.has("longest", "unbroken") else name
-    if noun.kind == "period" and noun.is_plural:
-        asked.per, asked.then = noun.value, name
-        hold_throughout(draft, selected, noun)
+def _complete_condition(said: Said, figure: Wanted) -> None:
+    """How long it must last; and a subject that is timed, as in "how long did it rain", is one."""
+    chosen = figure.of
+    if said.take("covered"):
+        chosen.conditions, chosen.names_subject = [call("not", call("missing", chosen.subjects[0]))], False
+        said.add("share")
+    if test := said.one("Lasting"):
+        need(test[0] in (">", ">=") and (chosen.is_daily or not said.has("periods:day")))
+        length = test[1] if units.seconds_in(test[1].unit) else Number(seconds_in(said, test[1], figure), "s")
+        chosen.lasting = "longer" if test[0] == ">" else "lasting", length
+    is_timed = said.has("duration time longest often episodes:any when unbroken")
+    is_timed |= said.has("periods") and said.has("count share_of")
+    is_timed &= said.has("unbroken") or {*figure.measures} <= {("total",), ("first",), ("last",)}
+    if is_timed and chosen.names_subject and len(chosen.subjects) == 1:
+        is_a_state = any(one.kind == "state" and not one.is_text for one in said.channels_in(chosen.subjects))
+        is_how_much = said.has("much unit") or ("total",) in figure.measures or said.says("data|records")
+        is_in_episodes = said.has("when") or (chosen.conditions and said.has("longest episodes"))
+        if is_a_state or (figure.is_amount and not (is_how_much or is_in_episodes)):
+            chosen.conditions.append(call("on" if is_a_state else "some", chosen.subjects[0]))
+            chosen.names_subject = False
+
+
+def _asks_how_often(said: Said, figure: Wanted, is_of_values: bool) -> bool:
+    if said.has("count") and said.has("episodes"):
+        return not said.has("samples:any")
+    if said.has("episodes") and not figure.of.names_subject and (figure.picks or figure.is_over_groups):
+        return True  # "the day with the most dips"
+    return said.has("often") or (said.has("episodes" + " when" * figure.of.names_condition) and not is_of_values)
+
+
+def _are_events(said: Said, figure: Wanted) -> bool:
+    """A log's rows and a signal's steps are events by themselves. Other times are episodes."""
+    channels = said.channels_in(figure.of.conditions)
+    return _tests(figure, "diff") or all(
+        one.is_text and one.parts and said.scope.series(one).is_log for one in channels
+    )
+
+
+def _counted(said: Said, figure: Wanted) -> str:
+    """What "how many" counts, where no noun says so."""
+    chosen = figure.of
+    if said.take("samples:any") and not _tests(figure, "repeated"):
         return "count"
-    goes_on = name == "count" and not draft.has("subject") and not draft.points_back  # "and how many in June?"
-    if goes_on and last[:1] in (["episodes"], ["duration"], ["count"]):
-        return last[0]
-    is_of_episodes = asked.tests("lasting", "longer", "gap") or draft.has("lasting")
-    return "episodes" if name == "count" and is_of_episodes else name
+    if not chosen.names_condition and said.before.measure in (["episodes"], ["duration"]):
+        return said.before.measure[0]
+    is_of_states = any(one.is_text for one in said.channels_in(chosen.conditions)) and not _are_events(said, figure)
+    is_of_episodes = said.take("separate") or chosen.lasting or _tests(figure, "gap", "repeated")
+    return "episodes" if is_of_episodes or (is_of_states and not chosen.is_daily) else "count"
 
 
-def read_totals(draft: Draft, asked: Wanted) -> None:
-    """ "How much" and "total" are a sum of an amount, an integral of a rate, and the length of a condition."""
-    counts = [tag for tag in draft.all("measure") if tag.value.split()[0] in COUNTED]
-    shares = counts if counts == draft.all("measure:share") else []
-    wants_total = draft.has("measure:total") and not draft.has("samples")
-    is_integral = any(one.implied == "integral" for one in asked.selected.subjects)
-    is_yield = asked.is_rate and any(one.implied == "yield" for one in asked.selected.subjects)
-    if not counts and not is_integral:
-        is_integral = (is_yield and (wants_total or _means_the_yield(draft, asked))) or (
-            wants_total and _totals_a_rate(draft, asked)
+def _read_duration(said: Said, figure: Wanted) -> None:
+    unit, is_measured = _UNITS.get(said.one(_OF_TIME)), figure.measures not in ([], [("total",)])
+    need(unit or not (said.has("count") and said.has("episodes")))  # "how many times, and how long" are two things
+    need(len(figure.of.conditions) < 2 or not said.says("long from .* to"))
+    # "The mean length by month" is that of each month's episodes, which a query cannot give.
+    need(not (figure.per and is_measured) or figure.picks or figure.is_over_groups or said.says("per|of the time"))
+    said.take("duration time count episodes samples" + " periods:day" * bool(unit or figure.of.is_daily))
+    figure.counted, figure.unit = "duration", unit or figure.unit
+    figure.per += ["episode"] * (not (figure.per or figure.is_set) and (figure.is_ranked or is_measured))
+
+
+def _without_a_condition(said: Said, figure: Wanted) -> None:
+    chosen, rows = figure.of, "samples" + " periods:day" * figure.of.is_daily
+    is_listed = figure.per and said.has("samples:any") and not (figure.measures or said.has("shown"))
+    if figure.per and not chosen.subjects and said.has(f"duration time {_OF_TIME}"):  # "the time in each state"
+        _read_duration(said, figure)
+    elif figure.is_amount and not said.has("samples periods") and not said.says("count"):
+        said.take("count")  # "how many kWh"
+    elif (said.has("count") or is_listed) and (said.has(rows) or said.says("count|size") or not chosen.subjects):
+        figure.counted, _ = "count", said.take(f"count {rows}" + " episodes" * (not chosen.subjects))
+    said.take("periods:day", when=chosen.calendar or said.says("all|every"))  # "on weekend days"
+
+
+def _read_periods(said: Said, figure: Wanted, then: str) -> None:
+    """ "How many days had …"; or with no `then`, "on days when …"."""
+    chosen, is_listed, period = figure.of, said.has("listed"), said.one("periods listed")
+    said.take("count separate samples:one" + " periodic:day" * (period == "day"))
+    figure.per = [one for one in figure.per if not (then and one == period)]
+    need(period not in CYCLES and not (then and chosen.names_subject and not figure.is_amount))
+    chosen.names_subject &= not then
+    if said.take("always", when=chosen.is_daily) or (chosen.is_daily and period == "day"):
+        figure.counted = then
+        return
+    need(not (then and figure.per) and not _tests(figure, "gap", "missing"))
+    own, throughout = figure.measures.pop()[0] if then and figure.measures else "", bool(said.take("always"))
+    chosen.conditions = [over_periods(said, one, period, own, throughout, must=not then) for one in chosen.conditions]
+    if then:
+        figure.counted, figure.per, figure.then = "count", [period], None if is_listed else then
+
+
+def _read_longest(said: Said, figure: Wanted) -> None:
+    longest, in_days = said.one("longest") or figure.take(*EXTREMES), said.take("periods:day")
+    said.take("episodes when duration time count")
+    if figure.measures or (figure.of.names_subject and figure.is_amount):  # "the mean power during the longest one"
+        need(longest == "max" and not (figure.is_ranked or figure.per))
+        figure.in_longest = True
+        return
+    figure.unit = _UNITS.get(said.one(_OF_TIME)) or ("d" if in_days else figure.unit)
+    if figure.per and longest == "max" and not figure.picks:
+        figure.counted = "longest"
+    else:
+        figure.counted, figure.measures, figure.per, figure.picks = (
+            "duration",
+            [(longest,)],
+            figure.per or ["episode"],
+            True,
         )
-    if is_integral and (not counts or (shares and (asked.has_condition or asked.selected.calendar))):
-        _put_in_integral(draft)
-    if (
-        asked.adds_up
-        and shares
-        and draft.next(shares[0], "time", "measure").kind == "subject"
-        and not draft.says("days|time")
-    ):
-        draft.take("measure:total")
-        draft.tags.append(Tag("measure", "sum", "total"))  # "what share of the rain fell on weekends"
-    is_of_time = asked.is_of_the_condition and not asked.adds_up
-    for tag in draft.all("measure:total", *["measure:sum"] * (is_of_time and draft.says("time"))):
-        keeps_subject = draft.last.subjects and not asked.selected.names_condition
-        is_a_length = (is_of_time or draft.has("episodes")) and not keeps_subject
-        name = "duration" if is_a_length else "integral" if asked.is_rate and wants_total else "sum"
-        draft.put(tag, None if counts or draft.has("longest") else tag.to("measure", name))
-    for tag in draft.all("much"):
-        words = [one.word for one in draft.all("measure")]
-        is_alone = not words or (words == ["on average"] and draft.has("per", "period"))
-        if (asked.adds_up or is_yield) and is_alone and not (counts or tag.after("by") or draft.has("comparative")):
-            draft.put(tag, tag.to("measure", "sum"))
-        else:
-            draft.put(
-                tag, tag.to("measure", "duration") if is_of_time and not draft.has("measure", "longest") else None
+
+
+def _read_share(said: Said, figure: Wanted) -> None:
+    """Of the time, of the samples, of the days, or of an amount."""
+    chosen = figure.of
+    said.take("share share_of count" + " period" * said.says("of the (month|year|week|day|quarter)"))
+    was_a_total = said.before.measure == [figure.total] and not chosen.is_whole
+    if said.has("Calculated") or (chosen.subjects and all(map(is_a_figure, chosen.subjects))):
+        figure.unit = "%"
+    elif figure.total and (chosen.names_subject or was_a_total) and not said.has("time samples periods"):
+        if not (part := [*chosen.conditions, *chosen.calendar]) and chosen.within:
+            part, chosen.during = (
+                [call("during", Text(chosen.within[-1].phrase))],
+                [one.phrase for one in chosen.within[:-1]],
             )
-
-
-def _means_the_yield(draft: Draft, asked: Wanted) -> bool:
-    """ "Production" is energy, but "mean production" and "what was it producing" are power."""
-    measures = [tag.value for tag in draft.all("measure") if tag.value != "total"]
-    if draft.has("periodic") or (draft.has("period", "per") and "mean" not in measures):
-        return True
-    keeps_measure = draft.goes_on and draft.last.query.measure
-    is_ongoing = any(re.search(r"ing\b", tag.text) for tag in draft.all("subject"))
-    is_plain = asked.selected.names_subject and not (asked.unit or keeps_measure or is_ongoing)
-    return not measures and (draft.has("much") or is_plain)
-
-
-def _totals_a_rate(draft: Draft, asked: Wanted) -> bool:
-    if asked.is_rate and any(units.symbol_of(tag.text) for tag in draft.all("subject")):  # "the total kw"
-        question = "Do you want what it adds up to over time, or the sum of the samples?"
-        raise Unclear(question, ["integral", "sum"], draft.all("measure:total")[0].text)
-    return asked.is_rate
-
-
-def _put_in_integral(draft: Draft) -> None:
-    """As a measure right before its subject, so that "the highest daily energy" reads as "the highest daily mean"."""
-    draft.take("measure:total", "measure:sum", "much", "measure:integral")
-    subjects = draft.all("subject")
-    own = next((tag for tag in subjects if tag.value.implied in ("integral", "yield")), draft.tags[0])
-    integral = Tag("measure", "integral", "energy", own.before if subjects else ())
-    draft.put(own, integral, own.led_by() if own.kind == "subject" else own)
+        need(part and len(chosen.subjects) == 1 and (figure.is_amount or was_a_total))
+        own, whole = (
+            call(figure.total, call("only", chosen.subjects[0], joined("and", part))),
+            call(figure.total, *chosen.subjects),
+        )
+        chosen.subjects, chosen.conditions, chosen.calendar, figure.unit = [call("/", own, whole)], [], [], "%"
+        said.take("episodes"), figure.take("total")
+    elif chosen.conditions and said.has("periods") and not said.has(_OF_TIME):
+        _read_periods(said, figure, "share")
+    else:
+        need(chosen.conditions or figure.per)
+        of_time = said.take(f"time duration {_OF_TIME}") or _tests(figure, "missing")
+        of_samples = (said.take("samples") or said.before.measure == ["count"]) and not of_time
+        figure.counted, figure.weight = "share", "samples" if of_samples else None
+        if len(chosen.conditions) > 1 and chosen.names_condition and not said.has("whole"):
+            if said.says("of|out of|when|while|whenever", 0, 1):  # "of the time that …"
+                said.add("whole", chosen.conditions.pop(0))
+            elif said.says("when") and said.choose("Is that a share of the time after “when”, or of all?", [1, 0]):
+                said.add("whole", chosen.conditions.pop())

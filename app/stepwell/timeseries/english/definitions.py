@@ -2,59 +2,52 @@
 
 import re
 
-from stepwell.errors import Unclear
 from stepwell.timeseries import units
-from stepwell.timeseries.english import naming
-from stepwell.timeseries.english.composing import compose
-from stepwell.timeseries.english.draft import Earlier, SeveralRequests
-from stepwell.timeseries.english.reader import drafted
-from stepwell.timeseries.problems import QueryError, RecordingError
+from stepwell.timeseries.english.reader import Parser, channels_named, read
+from stepwell.timeseries.english.said import Earlier
+from stepwell.timeseries.naming.channels import names_of
+from stepwell.timeseries.query.model import Query
+from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
 
 _MEANS = re.compile(
     r"(?:an? |the )?[\"“']?(?P<name>[\w -]{2,40}?)[\"”']? (?:means|is defined as|is when|is|=) (?P<meaning>.{3,300})",
     re.I,
 )
-_LOW = ("min", "<")
+_SIDES = {"min": "low", "<": "low", "max": "high", ">": "high", "'upper'": "high"}
 
 
 def definition_in(note: str, scope: Scope) -> dict[str, object]:
     """`channel` with `low` or `high` for a limit; `name` and `where` for a condition; nothing for any other note."""
-    try:
-        return _limit(note, scope) or _condition(note, scope)
-    except (Unclear, QueryError, RecordingError, SeveralRequests):
-        return {}
+    return _limit(note, scope) or _condition(note, scope)
 
 
 def _limit(note: str, scope: Scope) -> dict[str, object]:
-    draft = drafted(note, scope, Earlier())
-    if not draft.take("limit"):
+    names, named = names_of(scope.recordings), [one for own in channels_named(note, scope).values() for one in own]
+    tagged = Parser(note, scope, Earlier(), names).tagged
+    tags = [one for one in tagged.tags if not one.marks]
+    levels = [one.value for one in tags if one.kind == "number"]
+    if len(named) != 1 or len(levels) not in (1, 2) or tagged.unknown or not any(one.kind == "limit" for one in tags):
         return {}
-    naming.name_channels(draft)
-    subjects, levels, sides = (
-        draft.take("subject"),
-        draft.take("number"),
-        draft.take("measure:min", "measure:max", "comparative"),
-    )
-    draft.take("sign:==", "end")
-    if draft.tags or len(subjects) != 1 or not (channel := subjects[0].value.channel) or len(levels) not in (1, 2):
-        return {}
-    values = []
-    for level in (tag.value for tag in levels):
-        factor, offset = units.conversion(level.unit, channel.unit) if level.unit and channel.unit else (1, 0)
+    values, unit = [], names.channel(named[0]).unit
+    for level in levels:
+        if level.unit and unit and not units.are_alike(level.unit, unit):
+            return {}
+        factor, offset = units.conversion(level.unit, unit) if level.unit and unit else (1, 0)
         values.append(level.value * factor + offset)
-    # One limit with no side is on the side of the channel's usual value where it lies.
-    is_low = any(tag.value in _LOW for tag in sides) if sides else values[0] < draft.median(channel)
-    names = ("low", "high") if len(values) == 2 else ("low" if is_low else "high",)
-    return {"channel": channel.name, **dict(zip(names, sorted(values), strict=True))}
+    senses = [one.value if one.kind in ("measure", "comparative") else one.kind for one in tagged.tags]
+    sides = [_SIDES[one] for one in senses if one in _SIDES]
+    if len(values) == 1 and not sides:  # it is on the side of the channel's usual value where it lies
+        sides = ["low" if values[0] < (answer(Query(of=named, measure=["median"]), scope).value or 0) else "high"]
+    sides = ["low", "high"] if len(values) == 2 else sides
+    return {"channel": named[0], **dict(zip(sides, sorted(values), strict=False))}
 
 
 def _condition(note: str, scope: Scope) -> dict[str, object]:
-    if not (found := _MEANS.fullmatch(note.strip(" ."))):
+    found = _MEANS.fullmatch(note.strip(" ."))
+    if not found or found["name"].casefold() in names_of(scope.recordings).spelt:
         return {}
-    draft = drafted(found["meaning"], scope, Earlier())
-    if draft.has("unknown", "absent") or found["name"].casefold() in draft.names.spelt:
-        return {}
-    query = compose(draft, needs_measure=False)
-    is_whole = query.where and not (draft.tags or draft.doubts or query.measure or query.during or query.per)
-    return {"name": "_".join(found["name"].lower().replace("-", " ").split()), "where": query.where} if is_whole else {}
+    reading = read(f"episodes with {found['meaning']}", scope, Earlier())
+    given = reading.parameters if reading and reading.parameters else {}
+    name = "_".join(found["name"].lower().replace("-", " ").split())
+    return {"name": name, "where": given["where"]} if given.keys() == {"measure", "where"} else {}

@@ -1,208 +1,180 @@
-"""A follow-up changes the parts of the last query that it names, and keeps the rest."""
+"""A request's selection as an edit of the last query's: it changes the parts that it names, and keeps the rest."""
 
 from dataclasses import replace
 
+from stepwell.errors import Unclear
+from stepwell.language.times.phrases import Phrase
 from stepwell.timeseries import units
-from stepwell.timeseries.english.asked import COUNTED, EXTREMES, Wanted
-from stepwell.timeseries.english.comparisons import is_negated, negated
-from stepwell.timeseries.english.draft import Draft
-from stepwell.timeseries.english.highs_and_lows import family
-from stepwell.timeseries.english.naming import subject_of
-from stepwell.timeseries.english.selecting import Selected, sort_of, tested_in, without_length
-from stepwell.timeseries.english.tags import Subject
+from stepwell.timeseries.english.dating import Dates, sort_of
+from stepwell.timeseries.english.nodes import IT, function_of, levels_in, names_in, negated, swapped, tested_in
+from stepwell.timeseries.english.said import COUNTING, HEADS, MOST_CHOICES, Said, need
+from stepwell.timeseries.english.selecting import Selected, any_channel, named_in
+from stepwell.timeseries.english.settling import settled
+from stepwell.timeseries.naming.channels import Named
 from stepwell.timeseries.query.formulas import (
     Name,
     Node,
     Number,
     Operation,
+    Text,
     call,
     joined,
-    mapped,
     parts_of,
     walk,
     written,
 )
-from stepwell.timeseries.query.scope import CALENDAR
+from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES
 
-
-def keep_conditions(draft: Draft, asked: Wanted) -> None:
-    """A new condition replaces the last one on the same channel, or of the same sort. "Only" and "also" add one."""
-    last, found = draft.last, asked.selected
-    named = [tag.value for tag in draft.take("unfilter")]  # "drop the wind filter"
-    dropped = {tag.kind if tag else "both" for tag in named}
-    if dropped <= {"channel"} and not found.sides:
-        found.calendar = _with_last_calendar(draft, found.calendar)
-    if not last.conditions or "both" in dropped or not _keeps_condition(draft, asked):
-        return
-    if unwanted := {channel for tag in named if tag.kind == "channel" for channel in tag.value.channels}:
-        parts = [part for node in last.conditions for part in parts_of(node)]
-        found.conditions[:0] = [part for part in parts if unwanted.isdisjoint(draft.channels_in([part]))]
-        return
-    if not found.conditions:
-        found.conditions = [_with_new_level(draft, node) for node in last.conditions]
-        return
-    changed = {node for test in found.conditions for node in tested_in(draft, test)}
-    earlier = [part for node in last.conditions for part in parts_of(without_length(node))]
-    others = [
-        node
-        for node in earlier
-        if changed.isdisjoint(tested_in(draft, node))
-        or (draft.narrows and any(_make_a_band(node, test) for test in found.conditions))
-    ]
-    for node in (node for node in earlier if is_negated(node) and node not in others):
-        is_unclear = not asked.measures and not any(map(is_negated, found.conditions))
-        draft.doubt(f"The last request left out {written(negated(node))}, and this one does not.", when=is_unclear)
-    adds = draft.narrows or draft.points_back or len(others) < len(earlier)
-    found.conditions[:0] = others if adds else []
-    match last.conditions:
-        case [Operation("lasting" | "longer" as function, (_, length))] if adds or not others:
-            found.conditions = [call(function, joined("and", found.conditions), length)]
+COUNTED = (*CONDITION_MEASURES, "count")
+_WHOLE_WEEK = {Name("weekday"), Name("weekend")}
 
 
-def _with_last_calendar(draft: Draft, own: list[Node]) -> list[Node]:
-    sorts = {sort_of(node) for node in own} | ({"during"} if draft.has_range else set())
-    kept = [node for node in draft.last.calendar if sort_of(node) not in sorts]
-    for node in own:
-        alike = [one for one in draft.last.calendar if sort_of(one) == sort_of(node)]
-        if is_negated(node):  # "and leave out Mondays" takes them from the weekdays
-            kept += [one for one in alike if one not in (node, negated(node), *kept) and _is_a_part(node, one)]
-            kept.append(node)
-        elif draft.widens and alike:  # "weekends too"
-            draft.take("include")
-            is_undone = alike == [negated(node)] or {node, *alike} == {Name("weekday"), Name("weekend")}
-            kept += [] if is_undone else [joined("or", [joined("and", alike), node])]
-        else:
-            kept.append(node)
-    return kept
-
-
-def _is_a_part(left_out: Node, earlier: Node) -> bool:
-    """After the weekends, "without weekdays" would change nothing, and after Sundays, "not weekends" leave nothing."""
-    days = [CALENDAR.get(node.text) if isinstance(node, Name) else None for node in (negated(left_out), earlier)]
-    inner, outer = (set(node.arguments) if isinstance(node, Operation) else None for node in days)
-    return not (inner and outer) or inner < outer
-
-
-def _make_a_band(one: Node, other: Node) -> bool:
-    """As "above 7" and "below 10" do."""
-    match sorted((one, other), key=lambda test: getattr(test, "function", "")):
-        case [Operation("<" | "<=", (tested, Number(high))), Operation(">" | ">=", (same, Number(low)))]:
-            return tested == same and low < high
-    return False
-
-
-def _keeps_condition(draft: Draft, asked: Wanted) -> bool:
-    """After "how long was it above 5", "and the mean?" is about all samples, and "the mean then" about those."""
-    last, names_subject = draft.last.query, asked.selected.names_subject
-    if not asked.measures or asked.in_longest or draft.points_back or set(asked.measures) & set(CONDITION_MEASURES):
-        return True
-    if asked.measures == ["count"]:
-        return draft.goes_on or draft.has("pointer") or not (draft.has_range or names_subject)
-    return set(last.measure).isdisjoint(COUNTED) or (last.per == "episode" and not names_subject)
-
-
-def _with_new_level(draft: Draft, test: Node) -> Node:
-    """ "Make that 1500", "use a 12h window"."""
-    if len(numbers := draft.all("number", "length")) != 1 or numbers[0].after("on"):
-        return test
-    new, is_length = numbers[0].value, numbers[0].kind == "length"
-    nodes = (*draft.last.conditions, *(draft.last.subjects if is_length else ()))
-    levels = [one for node in nodes for one in walk(node) if isinstance(one, Number)]
-    levels = [one for one in levels if bool(units.seconds_in(one.unit)) == is_length]
-    levels = [one for one in levels if len(levels) == 1 or (new.unit and units.same(one.unit, new.unit))]
-    if len(levels) != 1 or levels[0] not in walk(test):
-        return test
-    draft.drop(numbers[0])
-    return _swapped(test, levels[0], Number(new.value, new.unit or levels[0].unit))
-
-
-def _swapped(node: Node, old: Node, new: Node) -> Node:
-    return mapped(node, lambda one: new if one == old else None)
-
-
-def change_subject(draft: Draft, asked: Wanted) -> None:
-    """ "And for the wind?" puts another channel into the last formula, or into the last condition."""
-    selected, last, measures = asked.selected, draft.last, draft.last.query.measure
-    if len(selected.subjects) != 1:
-        return
-    if not selected.names_subject and (node := _with_new_level(draft, selected.subjects[0].node)) not in last.subjects:
-        selected.subjects = [replace(selected.subjects[0], node=node)]
-    new = selected.subjects[0]
-    has_one_side = len(last.subjects) == 1 and len(last.query.during) < 2 and not (draft.has_range or selected.sides)
-    if not selected.names_subject:
-        # After the highest of the highs, "and the lowest?" is that of the lows.
-        pair, was = family(draft), measures[0].removesuffix("_time") if measures else ""
-        was_chosen = was in pair and new.channel == pair[was] and pair[was].name not in draft.earlier.request
-        if was_chosen and asked.measures == [other := "min" if was == "max" else "max"]:
-            selected.subjects = [subject_of(pair[other])]
-    elif "correlation" in (asked.measures or measures) and len(last.subjects) == 2:
-        selected.subjects = [Subject(next(one for one in last.subjects if one != new.node)), new]
-    elif draft.is_comparing and has_one_side and last.subjects[0] != new.node:
-        selected.subjects = [Subject(last.subjects[0]), new]
-    elif new.channel and not asked.measures and not selected.names_condition:
-        _swap_channel(draft, selected, new)
-
-
-def _swap_channel(draft: Draft, selected: Selected, new: Subject) -> None:
-    last = draft.last
-    was_counted = not last.subjects or set(last.query.measure or ["mean"]) <= set(CONDITION_MEASURES)
-    if len(old := draft.channels_in(last.conditions if was_counted else last.subjects)) != 1:
-        return
-    if was_counted:
-        selected.conditions = [_swapped(node, Name(old[0].name), new.node) for node in selected.conditions]
-        selected.names_subject = False
-    else:
-        selected.subjects = [replace(new, node=_swapped(node, Name(old[0].name), new.node)) for node in last.subjects]
-
-
-def keep_measures(draft: Draft, asked: Wanted) -> None:
-    last = draft.last.query
-    # "The coolest" names the temperature only by the way.
-    is_the_same = [one.node for one in asked.selected.subjects] == list(draft.last.subjects)
-    names_subject = asked.selected.names_subject and not (is_the_same and not any(t.text for t in draft.all("subject")))
-    if not asked.measures and not asked.own:
-        return _take_over_measures(draft, asked)
-    if (last.measure, asked.measures) == (["count"], ["share"]) and not draft.says("time"):  # "as a percentage?"
-        asked.weight = "samples"
-    if asked.measures == last.measure and not names_subject:
-        asked.unit = asked.unit or last.unit
-    has_own_groups = asked.per or asked.own or asked.in_longest or asked.measures == ["samples"]
-    if has_own_groups or not last.per or last.then in ("count", "share"):
-        return None
-    own, is_by_episode = asked.measures[0], last.per == "episode"
-    ranks = own in EXTREMES or (is_by_episode and own in ("mean", "median", "sum"))
-    if (last.then or last.top) and ranks and len(asked.measures) == 1 and not names_subject:  # "and the lowest?"
-        asked.measures, asked.per, asked.unit = last.measure, last.per, asked.unit or last.unit
-        asked.rank(own, abs(last.top or 0) if own in EXTREMES else None)
-    elif is_by_episode:
-        asked.in_longest = last.then == "max" and draft.points_back and own not in COUNTED
-    elif not draft.points_back and (own in COUNTED) == any(name in COUNTED for name in last.measure[:1]):
-        then = own if own in EXTREMES and last.then in EXTREMES else last.then
-        asked.per, asked.then, asked.top = last.per, asked.then or then, last.top
-    return None
-
-
-def _take_over_measures(draft: Draft, asked: Wanted) -> None:
-    """Those that fit the new subject: the total of rain does not become that of a temperature."""
-    last, selected, names = draft.last.query, asked.selected, draft.names
-    channels = [one.channel for one in selected.subjects if one.channel]
-    fits = dict.fromkeys(CONDITION_MEASURES, bool(selected.conditions or selected.sides))
-    fits["sum"] = all(map(names.adds_up, channels)) or not any(
-        map(names.adds_up, draft.channels_in(draft.last.subjects))
+def select(said: Said, *, needs_subject: bool = True) -> Selected:
+    for unwanted in (one for own in said.take("unwanted") for one in own):
+        is_a_test = not isinstance(unwanted, Phrase) and (IT in walk(unwanted) or said.channels_in([unwanted]))
+        said.add(
+            *("not_then", unwanted)
+            if isinstance(unwanted, Phrase)
+            else ("Condition" if is_a_test else "Days", negated(unwanted))
+        )
+    if said.take("otherwise"):
+        need(last := said.last.calendar or said.last.conditions)
+        said.add("Days" if said.last.calendar else "Condition", call("not", joined("and", list(last))))
+    for part in said.all("members"):  # "which phase" and "by product" are groups, and "which pump" is a set
+        if all(said.names.by_name[name].kind == "state" for name in names_in(part.value)):
+            said.parts = [one for one in said.parts if one != part and one[:2] != ("Subjects", (part.value,))]
+            said.add("pick" if said.words(part).startswith("wh") else "each", written(settled(said, part.value)))
+            needs_subject = False
+    found = named_in(said)
+    found.is_whole = said.has(f"{HEADS} {COUNTING}") and bool(found.nodes) and not (said.goes_on or said.points_back)
+    if not found.is_whole:
+        _keep_conditions(said, found)
+    found.subjects = _edited(said, found.subjects) if found.subjects else _unnamed(said, found, needs_subject)
+    found.is_daily = abs(said.step_of(found.nodes) / 86400 - 1) < 0.05
+    for part in [one for one in said.all("Days") if function_of(one.value) == "part" and found.is_daily]:
+        said.parts.remove(part)  # a night is a row, and "the overnight low" is the low
+        said.parts += [part._replace(role="periods", value="day")] * (said.words(part) == "nights")
+    dates = Dates(said, said.channels_in(found.nodes) or list(said.scope.recordings.channels[:MOST_CHOICES]))
+    found.calendar, found.within = dates.calendar, dates.within
+    found.during = (
+        [*said.before.during * (said.goes_on == "too"), *dates.during] if dates.is_said else _last_range(said, found)
     )
-    fits["integral"] = all(map(names.is_rate, channels))
-    is_whole = bool(last.per and not asked.per and draft.says("whole|entire|overall"))
-    draft.doubt(f"I would still group by {last.per}.", when=is_whole and draft.has_range and not last.then)
-    regroups = asked.per not in (None, last.per)
-    renamed = {"min_time": "min", "max_time": "max"} if regroups else {}
-    asked.measures = [renamed.get(name, name) for name in last.measure if fits.get(name, True)]
-    if asked.measures == last.measure:
-        asked.weight, asked.per = asked.weight or last.weight, asked.per or last.per
-        if not selected.names_subject or "integral" in last.measure:
-            asked.unit = asked.unit or last.unit
-        was_for_those_groups = regroups and (last.per == "episode" or last.then in ("count", "share"))
-        if not (asked.then or asked.top or was_for_those_groups):
-            asked.then, asked.top = last.then, last.top
-    for tag in draft.take("top"):
-        asked.rank("min" if last.then == "min" or (last.top or 0) < 0 else "max", tag.value)
+    if not found.is_whole and not said.take("unfiltered"):
+        found.calendar = _with_last_calendar(said, found.calendar, has_range=dates.is_said)
+    return found
+
+
+def _only_channel(nodes: list[Node] | tuple[Node, ...]) -> Node | None:
+    found = {one for node in nodes for one in walk(node) if isinstance(one, Named)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _keep_conditions(said: Said, found: Selected) -> None:
+    """A new condition replaces the last one on the same channel. Beside one on another it stands only if it says so."""
+    last, lasting = list(said.last.conditions), None
+    match last:
+        case [Operation("lasting" | "longer" as function, (inner, length))]:
+            last, lasting = list(parts_of(inner)), (function, length)
+    if dropped := said.peek("unfiltered"):
+        last = [one for one in last if dropped != IT and names_in(one).isdisjoint(names_in(dropped))]
+        said.take("unfiltered", when=names_in(dropped))
+    was_counted = not set(said.before.measure).isdisjoint(COUNTED)
+    # After "how long was it above 5", "and the mean?" is about all samples, and "the mean then" about those.
+    is_of_all = said.has("Measures degree much") and not (said.has(f"{COUNTING} when") or said.points_back)
+    if not last or (was_counted and is_of_all and said.before.per != "episode"):
+        return
+    changed, adds = {name for one in found.conditions for name in names_in(one)}, said.goes_on in ("only", "too")
+    if not found.conditions:
+        last = _with_new_level(said, last, found)
+    elif not (adds or said.points_back or any(names_in(one) & changed for one in last)):
+        last = []
+    is_a_band = adds and {function_of(one)[:1] for one in (*last, *found.conditions)} == {"<", ">"}
+    found.conditions[:0], found.lasting = (
+        [one for one in last if is_a_band or names_in(one).isdisjoint(changed)],
+        lasting,
+    )
+    is_only_a_name = len(found.subjects) == 1 and not (found.names_condition or said.has(HEADS))
+    if was_counted and is_only_a_name and (old := _only_channel(last)):  # "and the wind?"
+        found.conditions = [swapped(one, old, found.subjects[0]) for one in found.conditions]
+        found.subjects, found.names_subject = [], False
+
+
+def _with_new_level(said: Said, last: list[Node], found: Selected) -> list[Node]:
+    """ "Make that 1500", "and below?"."""
+    if sign := said.one("bare_sign"):
+        need(len(last) == 1 and function_of(last[0])[:1] in ("<", ">"))
+        return [replace(one, function=sign) for one in last if isinstance(one, Operation)]
+    if not said.has("number") or said.has("Measures judged longest") or said.says(r"on (the )?\d+"):
+        return last
+    new, named = said.one("number"), {name for one in found.subjects for name in names_in(one)}
+    levels = [(one, level) for one in last if named <= names_in(one) for level in levels_in(one)]
+    need(len(levels := [own for own in levels if units.same(own[1].unit or new.unit, new.unit or own[1].unit)]) == 1)
+    (test, level), found.subjects, found.names_subject = levels[0], [], False
+    said.take("limit")
+    return [swapped(one, level, Number(new.value, new.unit or level.unit)) if one == test else one for one in last]
+
+
+def _edited(said: Said, own: list[Node]) -> list[Node]:
+    """A name alone, as in "and for the wind?", goes into the last formula or the last correlation."""
+    last = list(said.last.subjects)
+    if said.goes_on == "too" and len(last) == 1 and last[0] not in own:
+        return [*last, *own]
+    if len(own) > 1 or not isinstance(new := own[0], Named) or said.has(f"{HEADS} periodic") or new.implied == "total":
+        return own
+    if "correlation" in said.before.measure and len(last) == 2:
+        return [last[last[0] == new], new]
+    return [swapped(one, old, new) for one in last] if (old := _only_channel(last)) else own
+
+
+def _unnamed(said: Said, found: Selected, is_needed: bool) -> list[Node]:
+    """The last subjects, or else what is tested, or else any channel."""
+    is_new = found.names_condition and not said.goes_on and said.has(f"{HEADS} {COUNTING}".replace(" periods", ""))
+    if said.last.subjects and not is_new:
+        return list(said.last.subjects)
+    if tested := list(dict.fromkeys(filter(None, map(tested_in, found.conditions or said.last.conditions)))):
+        is_measured = said.has("Measures") and not said.has(f"{COUNTING} when")
+        return [said.choose("Which channel shall I measure?", tested if is_measured else tested[:1])]
+    if not is_needed or (found.conditions and not said.has("Measures")):
+        return []
+    names = said.names.of_quantity(units.quantity_of(said.peek("unit") or ""))
+    return [any_channel(said, names, [], of_rows=said.has("samples covered") and not said.has("Measures"))]
+
+
+def _last_range(said: Said, found: Selected) -> list[str]:
+    """ "The first one" and "then" are times that the last answer gave, and leave only its channels to go on from."""
+    times, before = said.earlier.found, said.before
+    if said.has("nth:first nth:last") and said.has("when") and found.conditions:
+        said.add("Measures", (said.one("nth"),))
+    if len(both := [*said.earlier.ranges_before, *before.during]) == 2 and said.take("together"):
+        found.calendar.append(joined("or", [call("during", Text(one)) for one in both]))
+        return []
+    is_then = said.points_back and len(times) == 1 and not (said.says("those|these|them") or said.has("longest"))
+    is_then &= bool(before.then or not said.last.conditions) and (found.names_subject or said.has("Measures degree"))
+    if not (nth := said.one("nth") or "first" * is_then):
+        return list(before.during)
+    if (
+        not 0
+        < (place := {"first": 1, "last": len(times), "next": 0}.get(nth, nth.isdigit() and int(nth)))
+        <= len(times)
+    ):
+        raise Unclear("The last answer has no such one. Which time do you mean?")
+    found.conditions, found.lasting = found.conditions * found.names_condition, None
+    said.earlier = replace(said.earlier, query=Query(of=before.of))
+    return [times[place - 1]]
+
+
+def _with_last_calendar(said: Said, own: list[Node], *, has_range: bool) -> list[Node]:
+    """Days replace days and hours replace hours. "Too" adds to them, and what is left out is taken from them."""
+    gone = {"during" * has_range, "days" * said.says("(all|every|any) (the )?days?")}
+    last = [one for one in said.last.calendar if sort_of(one) not in gone]
+    kept = [one for one in last if sort_of(one) not in map(sort_of, own)]
+    for node in own:
+        alike = [one for one in last if sort_of(one) == sort_of(node) and one != node]
+        if function_of(node) == "not":
+            kept += [*(one for one in alike if one != negated(node) and {one, negated(node)} != _WHOLE_WEEK), node]
+        elif said.goes_on != "too" or not alike:
+            kept.append(node)
+        elif alike != [negated(node)] and {node, *alike} != _WHOLE_WEEK:
+            kept.append(joined("or", [joined("and", alike), node]))
+    return kept

@@ -1,169 +1,232 @@
-"""From the words that are left after the subjects, conditions and times to what is measured."""
+"""From the parts of a request to its query: which measure is of the samples, and which is over the groups."""
 
-from dataclasses import replace
-
-from stepwell.errors import Unclear
 from stepwell.timeseries import units
-from stepwell.timeseries.english.asked import COUNTED, EXTREMES, Wanted
-from stepwell.timeseries.english.counting import read_counts, read_totals
-from stepwell.timeseries.english.draft import Draft, SeveralRequests
-from stepwell.timeseries.english.grouping import PERIOD_WORDS, mark_groupings, read_groups
-from stepwell.timeseries.english.numbers import ALL_RANKED, PERIOD_UNITS
-from stepwell.timeseries.english.tags import Subject, Tag
-from stepwell.timeseries.query.formulas import Name, Text, call, walk
-from stepwell.timeseries.query.scope import is_aggregate
+from stepwell.timeseries.english.counting import read_counting
+from stepwell.timeseries.english.figure import EXTREMES, Wanted, figure_of
+from stepwell.timeseries.english.follow_ups import COUNTED, select
+from stepwell.timeseries.english.nodes import IT, about, can_hold, is_a_figure, names_in
+from stepwell.timeseries.english.said import Said, need
+from stepwell.timeseries.english.settling import settled, unit_of
+from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.query.formulas import Name, Node, Number, Text, call, calls_in, joined, text_of, walk, written
+from stepwell.timeseries.query.model import Query
+from stepwell.timeseries.query.scope import CYCLES
+from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES, OF_A_LINE, OVER_GROUPS
 
-_STATES_A_UNIT = ("is", "are", "it's", "logged", "recorded", "measured")
+_SUMMARY = ["mean", "min", "max"]
+_RANKED = 10
+_OWN_EXTREME = "peak|max|maximum|min|minimum"  # "the top 3 days by peak flow" ranks each day's own
 
 
-def read_measures(draft: Draft, asked: Wanted) -> None:
-    for step in (
-        _read_units, mark_groupings, read_counts, read_totals, _read_longest, _read_lengths, _read_when,
-        _read_days_with, _read_own_measures, read_groups,
-    ):  # fmt: skip
-        step(draft, asked)
-    asked.measures = list(
-        dict.fromkeys([*asked.measures, *(n for tag in draft.take("measure") for n in tag.value.split())])
+def query_of(said: Said) -> Query:
+    figure = figure_of(said, select(said))
+    is_plotted, kept = said.has("shown") and figure.measures and not said.has("side"), Query()
+    read_counting(said, figure)
+    figure.weight = "time" if said.take("weighted") else figure.weight
+    is_formula = _read_formula(said, figure)
+    outer = _outer(said, figure, is_formula)
+    need(len(figure.measures) <= (not (figure.counted or is_formula)))
+    measures = [figure.counted] if figure.counted else [] if is_formula else _inner(said, figure, outer)
+    if measures and not figure.per:
+        measures = _keep_groups(said, figure, measures) or measures
+    elif not (measures or is_formula):
+        kept = _keep_measures(said, figure)
+        measures = kept.measure or (_usual(said, figure) if figure.per or not said.has("shown") else [])
+    measures = ["duration"] if (measures, figure.per) == (["episodes"], ["episode"]) else measures
+    measures = _with_outer(figure, measures, outer) if outer else measures
+    measures = [f"{one}_time" if one in EXTREMES and figure.asks_when and not figure.per else one for one in measures]
+    need(
+        not figure.asks_when
+        or figure.then
+        or figure.top
+        or {*measures} & {"min_time", "max_time", "first", "last", *COUNTED}
     )
-    if not asked.per and asked.measures in (["max"], ["min"]):
-        ranks_last_groups = (
-            draft.last.query.per and not asked.selected.names_subject and not draft.says("readings|samples")
+    need(not is_plotted or figure.per or figure.counted or figure.top)
+    said.take("samples side shown much")  # "the highest reading", "and how much was it?"
+    found = _written(said, figure, measures, outer)
+    is_a_pair = 2 in (len(found.during), len(found.of))
+    return found.as_query(against=found.against or kept.against, compare=kept.compare if is_a_pair else None)
+
+
+def _read_formula(said: Said, figure: Wanted) -> bool:
+    """ "Mean + 3 sigma", "the revenue at 45 $/MWh". Gives whether the subjects are whole figures."""
+    chosen, formula = figure.of, said.one("Calculated")
+    if price := said.one("price"):
+        (amount, money, unit), _ = price, (said.take("money currency"), figure.take("total"))
+        rate = (
+            call("unit", Number(amount), Text(f"{money}/{unit}"))
+            if money
+            else call("/", Number(amount), Number(1, unit))
         )
-        for tag in draft.take("top"):  # "the three highest readings"
-            asked.rank(asked.measures[0], tag.value)
-            asked.measures = [] if ranks_last_groups else ["samples"]
+        formula = call("*", call("total", IT), rate)
+    if formula:
+        chosen.subjects = [about(formula, one) for one in chosen.subjects] if IT in walk(formula) else [formula]
+    return bool(chosen.subjects) and all(map(is_a_figure, chosen.subjects))
 
 
-def _read_units(draft: Draft, asked: Wanted) -> None:
-    for tag in draft.all(*(f"period:{name}" for name in PERIOD_UNITS)):  # "in hours"
-        if tag.is_plural and tag.right_after("in", "as") and draft.next(tag).kind != "measure":
-            asked.unit = PERIOD_UNITS[tag.value]
-            is_said = draft.has("duration", "longest") or draft.last.query.per == "episode"
-            draft.put(tag, None if is_said else tag.to("duration"))
-    selected, said = asked.selected, [tag for tag in draft.take("unit") if tag.value != "°"]
-    # Of two units, one may be the channel's own: "in inches (it is logged in mm)".
-    stated = [tag for tag in said if len(said) > 1 and tag.after(*_STATES_A_UNIT) and not tag.after("what")][:1]
-    for tag in stated:
-        selected.subjects = [replace(one, node=call("unit", one.node, Text(tag.value))) for one in selected.subjects]
-    for tag in (tag for tag in said if tag not in stated):
-        draft.doubt(f"The request has both {asked.unit} and {tag.value}.", when=asked.unit not in (None, tag.value))
-        asked.unit = tag.value
-        only_converts = not selected.names_subject and "integral" in draft.last.query.measure
-        if units.quantity_of(tag.value) in ("energy", "volume") and asked.is_rate and not only_converts:
-            selected.subjects = [replace(one, implied="integral") for one in selected.subjects]
+def _outer(said: Said, figure: Wanted, is_formula: bool) -> str:
+    """The measure that is over the groups, or the end from which they are ranked."""
+    figure.take(*("total", "sum") * bool(figure.counted))
+    has_inner = len(figure.measures) > 1 or bool(figure.counted) or is_formula
+    ranks_a_set = figure.is_set and not figure.per and (has_inner or figure.is_amount or said.says("which"))
+    if figure.extreme and (figure.picks or figure.is_ranked or ranks_a_set):
+        return figure.take(figure.extreme)
+    is_of_totals = figure.total == "integral" and getattr(figure.of.subjects[0], "implied", "") == "total"
+    is_outer = has_inner or figure.is_over_groups or is_of_totals  # an energy has no median, but each day's have
+    if figure.per and figure.measures and len(figure.measures[0]) == 1 and is_outer:
+        return "" if figure.measures == [("total",)] else figure.measures.pop(0)[0]
+    was_from_below = not figure.of.is_whole and (said.before.then == "min" or (said.before.top or 0) < 0)
+    need(figure.is_ranked or not (figure.picks and figure.of.is_whole))
+    return ("min" if was_from_below else "max") * figure.is_ranked
 
 
-def _read_longest(draft: Draft, asked: Wanted) -> None:
-    if asked.tests("gap", "stuck", "missing") and asked.is_of_the_condition and not draft.has("longest", *PERIOD_WORDS):
-        draft.rewrite("measure:max,min", lambda word: word.to("longest"))  # "the biggest gap"
-    if not (word := next(iter(draft.take("longest")), None)):
-        return
-    draft.take("episodes", "unbroken", "pointer:one", "when", "measure:duration")
-    draft.drop(*(tag for tag in draft.all("period") if tag.is_plural and tag.value in PERIOD_UNITS))
-    if not asked.has_condition:
-        raise Unclear(f"The {word.text} time with what? Ask again with a condition, such as “above 5”.")
-    implied = [one.implied for one in asked.selected.subjects if is_aggregate(one.implied)]
-    if draft.has("measure") or (asked.selected.names_subject and (implied or word.after("during", "in"))):
-        asked.in_longest = word.value == "max"
-        draft.doubt("I can measure only in the longest episode.", when=not asked.in_longest)
-        asked.measures += [] if draft.has("measure") else implied[:1] or ["mean"]
-    elif draft.has(*PERIOD_WORDS) and word.value == "max":  # "per month", or "which month had"
-        draft.tags.append(word.to("measure", "longest").led_by(","))
-        draft.tags += [word.to("measure").led_by(",")] * draft.has("period")
-    elif any(tag.value == ALL_RANKED for tag in draft.all("top")):  # the usual table, in another order
-        asked.measures = ["episodes"]
-        asked.rank(word.value, draft.take("top")[0].value)
+def _inner(said: Said, figure: Wanted, outer: str) -> list[str]:
+    """The measures of the samples. None if the words ask for none."""
+    chosen = figure.of
+    word = next((one for one in chosen.subjects[:1] if isinstance(one, Named) and chosen.names_subject), Named(""))
+    if figure.measures:
+        total = "sum" if said.has("samples") else figure.total or "sum"
+        found = [total if one == "total" else one for one in figure.measures.pop()]
+        need(word.implied != "total" or figure.total != "integral" or found == [total])  # an energy has no mean
+        return ["spread"] if found == ["min", "max"] and outer else found
+    if figure.is_ranked and not (figure.per or figure.is_set):
+        return [] if said.before.per and not (chosen.names_subject or said.has("samples")) else ["samples"]
+    if (
+        figure.is_amount
+        and (chosen.names_subject or figure.unit or said.has("much unit"))
+        and not _is_an_instant(figure)
+    ):
+        need(outer or figure.total != "sum" or not said.has("samples:one"))  # a meter's reading is not its increase
+        is_kept = said.goes_on == "any" and said.before.measure and figure.total == "sum" and not said.has("much")
+        return [] if is_kept else [figure.total]
+    if figure.total and said.has("much") and chosen.names_subject and not outer:
+        return [figure.total]
+    if outer and (chosen.names_subject or not said.before.per):  # "the windiest day", as against "the day of the peak"
+        is_usual = word.leaning or not figure.picks or figure.per[0] in CYCLES or said.says("best|worst")
+        is_usual = is_usual or (figure.is_ranked and figure.per != ["episode"] and not said.says(_OWN_EXTREME))
+        return [figure.total if figure.is_amount else "mean" if is_usual else outer]
+    is_a_follow_up = said.before.measure[:1] not in ([], ["max"], ["min"]) and not chosen.within
+    return [word.implied] if word.implied in EXTREMES and not (is_a_follow_up or word.text.endswith("s")) else []
+
+
+def _with_outer(figure: Wanted, measures: list[str], outer: str) -> list[str]:
+    sign = -1 if (outer == "min") != (figure.way == "drop") else 1
+    if figure.place:
+        figure.top, figure.then = sign * figure.place, "last"
+    elif figure.top or (figure.is_set and not figure.per):
+        figure.top = sign * abs(figure.top or _RANKED)
     else:
-        asked.measures, asked.per = ["duration"], "episode"
-        asked.rank(word.value, next((tag.value for tag in draft.take("top")), None))
+        figure.then = outer.replace("total", "sum")
+        need(figure.then in OVER_GROUPS or outer[1:].isdigit())
+    if figure.of.is_daily and figure.per == ["day"] and not figure.counted:  # a day is one sample
+        figure.per, figure.asks_when, figure.then = [], outer in EXTREMES, figure.then if figure.top else None
+        return ["samples"] if figure.top else [outer]
+    return measures
 
 
-def _read_lengths(draft: Draft, asked: Wanted) -> None:
-    """ "Their average length" and "the most days in a row" are measures over the episodes."""
-    measures = draft.all("measure")
-    if asked.in_longest or not (others := [tag.value for tag in measures if tag.value not in COUNTED]):
-        return
-    if draft.has("measure:duration") and not draft.has(*PERIOD_WORDS) and not asked.selected.names_subject:
-        if draft.has("episodes") or not any(tag.is_joined for tag in measures[1:]):
-            draft.take("episodes", "unbroken", "pointer:one")
-            draft.tags.append(Tag("per", "episode", "episodes"))
-    elif draft.has("unbroken") and others[0] == "max" and asked.has_condition:
-        draft.take("unbroken", "period", "episodes", "measure")
-        asked.measures, asked.per, asked.then = ["duration"], "episode", "max"
+def _keep_measures(said: Said, figure: Wanted) -> Query:
+    """Where the words have none: the last query's, with its groups, if they fit what is now measured."""
+    chosen, last = figure.of, said.before
+    fits = not chosen.names_subject or last.measure not in (["sum"], ["integral"]) or [figure.total] == last.measure
+    fits = bool(chosen.conditions) and not chosen.names_subject if set(last.measure) & set(CONDITION_MEASURES) else fits
+    if not last.measure or not fits or (said.has("shown") and chosen.names_subject):
+        return Query()
+    regroups = bool(figure.per) and figure.per != last.groupings
+    if not figure.is_ranked and not (regroups and (last.per == "episode" or last.then in ("count", "share"))):
+        figure.then, figure.top = last.then, last.top
+    figure.unit = figure.unit or (last.unit if not chosen.names_subject or last.measure == ["integral"] else None)
+    figure.per, figure.weight = figure.per or last.groupings, last.weight
+    return last.as_query(measure=[one[:3] if regroups and one[:3] in EXTREMES else one for one in last.measure])
 
 
-def _read_when(draft: Draft, asked: Wanted) -> None:
-    asks_when, selected = draft.take("when"), asked.selected
-    was_a_time = not {"first_time", "last_time"}.isdisjoint(draft.last.query.measure)
-    is_an_episode = (
-        selected.names_condition or draft.has("pointer:one") or was_a_time or draft.says("(?:first|last) time")
+def _keep_groups(said: Said, figure: Wanted, measures: list[str]) -> list[str]:
+    """Where the words have only a measure. After a ranking, "and the lowest?" turns it round, and keeps its measure."""
+    chosen, last, own, pair = figure.of, said.before, measures[0], said.names.high_and_low
+    if chosen.names_subject or chosen.names_condition or not last.measure:
+        return []
+    if {was := last.measure[0][:3], own} == set(EXTREMES) and list(map(names_in, chosen.subjects)) == [{pair.get(was)}]:
+        chosen.subjects = [Named("", (pair[own],))]  # after the highest of the highs, the lowest of the lows
+        figure.asks_when |= last.measure[0] != was
+    figure.unit = figure.unit or (last.unit if measures == last.measure else None)
+    if not last.per or last.then in ("count", "share") or figure.in_longest or own == "samples":
+        return []
+    ranks = own in EXTREMES or (last.per == "episode" and own in ("mean", "median", "sum") and not said.points_back)
+    if (last.then or last.top) and ranks and len(measures) == 1:
+        figure.per, figure.unit, figure.then = last.groupings, figure.unit or last.unit, own
+        if last.top and own in EXTREMES:
+            figure.top, figure.then = abs(last.top) * (1 if own == "max" else -1), last.then
+        return last.measure
+    if last.per != "episode" and not said.points_back and bool(figure.counted) == (last.measure[0] in COUNTED):
+        figure.per, figure.then, figure.top = last.groupings, last.then, last.top
+    return []
+
+
+def _is_an_instant(figure: Wanted) -> bool:
+    return any(one.start and one.end and (one.end - one.start).total_seconds() <= 60 for one in figure.of.within)
+
+
+def _usual(said: Said, figure: Wanted) -> list[str]:
+    """With no measure at all: the episodes of a condition, the mean of a selection, or else a summary."""
+    chosen, channels = figure.of, said.channels_in(figure.of.subjects)
+    if chosen.conditions and not chosen.names_subject:
+        return ["count" if chosen.is_daily else "episodes"]
+    if not chosen.subjects or any(one.is_text for one in channels):
+        return []
+    if _is_an_instant(figure):
+        return ["first" if any(one.kind == "counter" for one in channels) else "mean"]
+    is_one_day = chosen.is_daily and [len(one) for one in chosen.during] == [len("2025-05-01")]
+    is_narrowed = figure.per or chosen.conditions or len(chosen.during) > 1 or said.has("side") or is_one_day
+    need(is_narrowed or chosen.names_subject or said.has("samples"))
+    return ["sum"] if figure.total == "sum" else ["mean"] if is_narrowed else _SUMMARY
+
+
+def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Query:
+    chosen, first = figure.of, "".join(measures[:1]).replace("max_time", "max").replace("min_time", "min")
+    subjects = [settled(said, one, outer if first == "samples" else first) for one in chosen.subjects]
+    tests, whole = (
+        [settled(said, one) for one in own] for own in (chosen.conditions, [*said.take("whole"), *chosen.calendar])
     )
-    is_meant = asks_when or (asked.is_of_the_condition and is_an_episode)
-    for tag in draft.all("measure:first", "measure:last") if asked.has_condition and is_meant else ():
-        draft.put(tag, tag.to("measure", f"{tag.value}_time"))
-        draft.take("period", "episodes", "pointer:one")
-    if not asks_when or draft.has(*PERIOD_WORDS):
-        return
-    draft.rewrite("measure:max,min", lambda tag: tag.to("measure", f"{tag.value}_time"))
-    if not draft.has("measure") and not asked.measures and not draft.last.query.per:
-        implied = [one.implied for one in selected.subjects if one.implied in EXTREMES]
-        last = [] if selected.names_condition else [name for name in draft.last.query.measure if name in EXTREMES]
-        asked.measures = [f"{name}_time" for name in implied or last] or ["episodes"] * asked.has_condition
+    is_tested = {*said.channels_in(subjects)} <= {*said.channels_in(tests)}
+    is_tested &= all(isinstance(one, Name) or any(one in walk(test) for test in tests) for one in subjects)
+    need(can_hold(tests) and (tests or not (chosen.lasting or figure.in_longest)))
+    tests = [call(chosen.lasting[0], joined("and", tests), chosen.lasting[1])] if chosen.lasting else tests
+    tests = [call("longest", joined("and", tests))] if figure.in_longest else tests
+    if tests and first in COUNTED:
+        need(
+            is_tested or not chosen.names_subject or (first == "count" and said.says("samples|readings|values|points"))
+        )
+        subjects, tests = ([joined("and", tests)], []) if first == "share" and whole else ([], tests)
+    elif tests and first:  # "was the mean above 5?" is no mean of what was above 5, and a gap has no samples
+        need(not (is_tested and chosen.names_condition and said.says("was|is|did|were", 0, 1)))
+        need(not any(calls_in(one, "gap", "missing") for one in tests))
+    need(first not in ("mean", "min", "max", "sum") or not any(one.is_text for one in said.channels_in(subjects)))
+    if against := said.one("against"):
+        need(first in OF_A_LINE)
+        subjects.append(settled(said, against))
+    x = (
+        written(subjects.pop())
+        if len(subjects) == 2 and first in OF_A_LINE[:3] and (against or first != "slope")
+        else None
+    )
+    subjects, unit = _in_unit(said, subjects, said.one("unit") or figure.unit, first)
+    where = written(joined("and", [*tests, *whole])) if tests or whole else None
+    fields = {"per": figure.per, "then": figure.then, "top": figure.top, "weight": figure.weight, "against": x}
+    found = Query(of=list(map(text_of, subjects)), measure=measures, where=where, during=chosen.during, unit=unit)
+    return found.as_query(**fields, by_size=bool(figure.top) and (figure.way == "any" or said.says(r"drift\w*")))
 
 
-def _read_days_with(draft: Draft, asked: Wanted) -> None:
-    """ "On days when …" selects whole days, so its condition has to be about whole days."""
-    conditions = asked.selected.conditions
-    if not (conditions or asked.selected.calendar) or draft.has("top"):
-        return
-    is_measured = draft.has("measure") or (asked.selected.names_subject and draft.has("per"))
-    for tag in draft.all("period"):
-        limits_the_last = draft.last.subjects and not asked.measures and tag.after("on", "for", "during")
-        if not (is_measured or limits_the_last) or not tag.is_plural or tag.after("which", "list", "show", "what"):
-            continue
-        draft.drop(tag)
-        is_whole = any(Name(tag.value) in walk(node) for node in conditions) or (asked.is_daily and tag.value == "day")
-        if conditions and not is_whole and tag.value not in ("second", "minute", "hour"):
-            raise Unclear(
-                f"Is the condition on each {tag.value}'s mean, maximum or minimum? Say, for example, “on days when "
-                "the mean flow was above 8”."
-            )
-
-
-def _read_own_measures(draft: Draft, asked: Wanted) -> None:
-    """ "Mean wind and peak power": each subject has the measures that stand with it."""
-    if draft.has("measure") or asked.measures:
-        lists = _lists(draft.all("measure", "subject"))
-    else:
-        lists = [([tag.value.implied], [tag]) for tag in draft.all("subject") if is_aggregate(tag.value.implied)]
-        if len({names[0] for names, _ in lists}) == 1 and _means_its_extreme(draft):
-            draft.tags.insert(draft.place(lists[0][1][0]), Tag("measure", lists[0][0][0], "max"))
-        lists = [] if draft.is_comparing else lists
-    differ = len({tuple(names) for names, _ in lists}) > 1 and len({t.value.node for _, own in lists for t in own}) > 1
-    if not differ or not all(names and own for names, own in lists):
-        return
-    if draft.has("period", "periodic", "top") or not all(is_aggregate(name) for names, _ in lists for name in names):
-        raise SeveralRequests
-    asked.own = [Subject(call(name, tag.value.node)) for names, own in lists for tag in own for name in names]
-    draft.take("measure")
-
-
-def _lists(tags: list[Tag]) -> list[tuple[list[str], list[Tag]]]:
-    """The measures and the subjects of each item. An item starts as the first does."""
-    lists: list[tuple[list[str], list[Tag]]] = []
-    for tag in tags:
-        if not lists or (tag.is_joined and tag.kind == tags[0].kind and all(lists[-1])):
-            lists.append(([], []))
-        if tag.kind == "measure":
-            lists[-1][0].append(tag.value)
-        else:
-            lists[-1][1].append(tag)
-    return lists
-
-
-def _means_its_extreme(draft: Draft) -> bool:
-    """ "The high in May" does. After "the mean high", "and the lows?" keeps that measure."""
-    subjects, last = draft.all("subject"), draft.last.query.measure
-    leans = draft.goes_on or not draft.has_range or subjects[0].is_plural
-    keeps = leans and last and last[0] not in (*EXTREMES, *COUNTED) and not any(tag.after("how") for tag in subjects)
-    return not keeps and not (draft.is_comparing and subjects[0].is_plural)
+def _in_unit(said: Said, subjects: list[Node], unit: str | None, measure: str) -> tuple[list[Node], str | None]:
+    """A unit must be one of what is measured. A channel that states none cannot be converted without a guess."""
+    is_of_time = measure in ("duration", "longest", "time_between")
+    need(not unit or (bool(units.seconds_in(unit)) == is_of_time and (is_of_time or measure not in COUNTED)))
+    if not unit or is_of_time or len(subjects) != 1 or not isinstance(subjects[0], Name) or unit.startswith("per "):
+        return subjects, unit
+    own, usual = unit_of(said, subjects[0]), units.usual_unit(units.quantity_of(unit))
+    if unit == "°" or (measure != "integral" and units.same(unit, own)):
+        return subjects, None
+    need(not own or units.are_alike(units.integral_unit(own)[0] if measure == "integral" else own, unit))
+    if own or measure == "integral" or units.same(unit, usual):
+        return subjects, unit
+    need(units.quantity_of(unit) not in ("power", "energy"))
+    said.doubt(f"{subjects[0].text} has no stated unit, and I take it to be in {usual}.")
+    return [call("unit", subjects[0], Text(usual))], unit

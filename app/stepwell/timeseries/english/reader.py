@@ -1,239 +1,225 @@
-"""Reads a request into a task and a query, or into a question."""
+"""Reads a request in every way that the grammar allows. One reading runs, and several are offered."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pydantic import ValidationError
+
 from stepwell.errors import CapabilityError, Unclear
-from stepwell.planning.compiler.parameters import command_line
-from stepwell.timeseries.english.asides import set_aside
-from stepwell.timeseries.english.channels import LazyEmbeddings, names_of, nearest
-from stepwell.timeseries.english.draft import Draft, Earlier, SeveralRequests
-from stepwell.timeseries.english.lexicon import words_in
-from stepwell.timeseries.english.naming import MOST_CHOICES
-from stepwell.timeseries.english.spelling import respelt
-from stepwell.timeseries.english.tagging import tags_of
-from stepwell.timeseries.english.tags import Tag
-from stepwell.timeseries.english.tasks import asks_for_channels, read_task
-from stepwell.timeseries.english.tidying import tidy
-from stepwell.timeseries.query.formulas import Name, parse, written
+from stepwell.language.chart import Cover, Edge, TooIntricate, covers, is_weak, longest, weak
+from stepwell.timeseries.english.grammar import GRAMMAR
+from stepwell.timeseries.english.nodes import names_in
+from stepwell.timeseries.english.said import (
+    COUNTING,
+    HEADS,
+    MOST_CHOICES,
+    Earlier,
+    Hole,
+    Misfit,
+    Role,
+    Said,
+    need,
+)
+from stepwell.timeseries.english.settling import ANY_CHANNEL
+from stepwell.timeseries.english.studies import Parameters
+from stepwell.timeseries.english.tagging import Tagged
+from stepwell.timeseries.english.tasks import SeveralRequests, task_of
+from stepwell.timeseries.naming.channels import Names, names_of
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.files.doubts import unasked
 
 LONGEST_REQUEST = 1000
-_MOST_STATES = 20
-_NEAR_A_KNOWN_WORD = 0.6
-_OWN_WORDS = ("channel", "adjective", "yield", "amount", "quality", "condition", "every_channel", "unsure")
-_SAY_LITTLE = ("unknown", "absent", "end", "samples", "episodes", "every_channel", "pointer")
-_PROPOSED = ("measure", "sign", "quality", "calendar", "longest")
+_BY_THEMSELVES = """Parts Subjects Condition Test Days Times Measures Length Lasting within yield adjective judged
+on_average count often much duration time share samples episodes separate place longest rank unbroken always when period
+periods periodic grouped comparative versus compare move step either_way rolling covered otherwise together pointer
+again unit money future currency every_channel shape task figure baseline file remark absent number weighted"""
+_PARTS = frozenset(_BY_THEMSELVES.split())
+# The parts that some small words are, where nothing else gives a reading.
+_SMALL = dict.fromkeys(["'and'", "','", "'or'", "'to'", "'with'"], "and")
+_SMALL |= {"adding:-": "minus", "unknown": "label", "sign": "bare_sign", "limit:any": "limit"}
+_OWN = "Subjects Condition yield adjective every_channel task figure members degree"
+_MOST_SETTLED = 400
+
+
+@dataclass(frozen=True)
+class Parse:
+    task: str
+    parameters: Parameters | None
+    doubt: str = field(default="", compare=False)
+    """Why it cannot run as it is. With no parameters, it can only be asked."""
+    hole: str = field(default="", compare=False)
+    """The question to which it is one of several answers."""
+    uses: int = field(default=0, compare=False)
+    """A bit for each production that it is made with."""
 
 
 @dataclass(frozen=True)
 class Interpretation:
-    task: str
+    task: str = "analyze"
     """The name of the capability that it is for."""
-    parameters: dict[str, Any] | None = None
-    """The best reading, if there is one."""
     question: str = ""
-    """With parameters, why they should be confirmed. With none, what has to be asked."""
-    choices: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    """Empty if there is just one reading, and no doubt about it."""
+    readings: Sequence[Parse] = ()
+    """The likeliest is first."""
 
     @property
-    def is_clear(self) -> bool:
-        return self.parameters is not None and not self.question
+    def parameters(self) -> Parameters | None:
+        """Those that can run with no question."""
+        return None if self.question else self.readings[0].parameters
 
 
-def drafted(text: str, scope: Scope, earlier: Earlier, *, by_catalog: bool = False) -> Draft:
-    """A request with its words tagged, and without its asides."""
-    names = names_of(scope.recordings, by_catalog=by_catalog)
-    defined = {name: parse(where) for name, where in scope.conditions.items()}
-    draft = Draft(
-        tags_of(respelt(text[:LONGEST_REQUEST], names), names, scope.now.date(), defined), scope, earlier, names
-    )
-    set_aside(draft)
-    tidy(draft)
-    return draft
-
-
-def drafted_with_catalog(text: str, scope: Scope, earlier: Earlier) -> Draft:
-    """The site's catalog is searched only if the channels' own words leave some of the request unknown."""
-    draft = drafted(text, scope, earlier)
-    needs_it = scope.recordings.site.catalog and draft.has("unknown", "absent")
-    return drafted(text, scope, earlier, by_catalog=True) if needs_it else draft
-
-
-def read(text: str, scope: Scope, earlier: Earlier, embeddings: LazyEmbeddings = lambda: None) -> Interpretation | None:
+def read(text: str, scope: Scope, earlier: Earlier) -> Interpretation | None:
     """None if the text is not about the recordings, or is several requests."""
     site = scope.recordings.site
-    try:
-        with unasked():  # a question about a file is for the step that reads it
-            found = _read(drafted(text, scope, earlier), text, embeddings)
-            if (site.catalog or site.synonyms or site.sources) and not (found and found.is_clear):
-                other = _read(drafted(text, scope, earlier, by_catalog=True), text, embeddings)
-                return (
-                    other if other and (other.is_clear or not found or (other.choices and not found.choices)) else found
-                )
-            return found
-    except SeveralRequests:
-        return None
-
-
-def _again(text: str, draft: Draft, embeddings: LazyEmbeddings) -> Interpretation | None:
-    """The reading of a changed text, which offers nothing more."""
-    changed = drafted(text, draft.scope, draft.earlier, by_catalog=draft.names.by_catalog)
-    return _read(changed, text, embeddings, may_offer=False)
-
-
-def _read(draft: Draft, text: str, embeddings: LazyEmbeddings, *, may_offer: bool = True) -> Interpretation | None:
-    if words := asks_for_channels(draft):
-        return Interpretation("list_channels", {"like": words})
-    if not _is_about_recordings(draft):
-        return None
-    task, text = "analyze", respelt(text[: LONGEST_REQUEST + 1], draft.names)
-    try:
-        task, finish = read_task(draft)
-        if len(text) > LONGEST_REQUEST:
-            raise Unclear(f"A request about recordings may have {LONGEST_REQUEST:,} characters. Can you shorten it?")
-        if future := draft.take("future"):
-            raise Unclear(f"I can measure only what was recorded, and “{future[0].text}” asks for a forecast.")
-        if task != "list_channels":
-            _refuse_text(draft, text)
-            _doubt_states(draft)
-        if draft.has("present"):
-            raise Unclear("A recording has no present value. Ask for the latest sample, or name a time.")
-        for tag in draft.all("unsure"):
-            raise _which_group(tag)
-        strange = _strange_words(draft)
-        if strange and may_offer and (guess := _guessed(text, strange, draft, embeddings)):
-            return replace(guess, task=task)
-        _refuse_absent(draft, strange)
-        draft.take("unknown")
-        parameters = finish()
-    except Unclear as doubt:
-        return _asking(task, doubt, text, draft, embeddings) if may_offer else Interpretation(task, question=str(doubt))
-    except CapabilityError as error:
-        return Interpretation(task, question=str(error))
-    if lost := [*strange, *(tag.text for tag in draft.tags if tag.text)]:
-        draft.doubts.insert(0, f"I do not know what to do with {', '.join(f'“{words[:40]}”' for words in lost[:6])}.")
-    return Interpretation(task, parameters, " ".join(dict.fromkeys(draft.doubts)))
-
-
-def _is_about_recordings(draft: Draft) -> bool:
-    """By how many of its words are known, and by whether they ask for something that only recordings have."""
-    strange = draft.count("unknown")
-    known = len(draft.tags) - draft.count("end", "unknown", "pointer")
-    if draft.has("task") and draft.tags[0].before[:1] in (("if",), ("unless",)):
-        return False  # the planner reads "if …, plot it"
-    if draft.has(*_OWN_WORDS):
-        return strange <= 2 * known + 1
-    is_asking = (
-        draft.has("measure", "share", "longest", "task", "percentile", "amount")
-        or (draft.has("sign", "loose_sign") and draft.has("number"))
-        or (draft.has("compare") and draft.count("time") > 1)
-        or (draft.has("future") and draft.has("recording", "absent"))
-    )
-    if strange or draft.has("absent"):
-        is_asking = is_asking or (draft.has("absent") and known > 1)
-        if draft.scope.recordings.refused and draft.has("measure"):  # the words may name a channel of that file
-            return strange <= 5
-        return is_asking and strange <= min(known + 1, 5 if draft.has("time") else 3)
-    counts = draft.has("count", "much", "unit") or (draft.has("samples") and known > 2)
-    return is_asking or counts or bool(known and draft.earlier.query)
-
-
-def _which_group(tag: Tag) -> Unclear:
-    lacks = f" None has {', '.join(f'“{word}”' for word in tag.value.missed)}." if tag.value.missed else ""
-    about = "".join(f"\n- {name[:120]}: {text}" for name, text in tag.value.choices.items() if text)
-    return Unclear(
-        f"Which channels do you mean by “{tag.text[:100]}”?{lacks}{about}", list(tag.value.choices), tag.text
-    )
-
-
-def _strange_words(draft: Draft) -> list[str]:
-    """Each run of unknown words. A channel's word among them is part of it: "wind direction", "oil pressure"."""
-    runs: list[list[Tag]] = []
-    for tag in draft.all("unknown", "absent", "channel"):
-        if runs and draft.previous(tag) is runs[-1][-1] and not tag.before:
-            runs[-1].append(tag)
-        else:
-            runs.append([tag])
-    runs = [[tag for tag in run if tag.kind != "channel" or any(one.kind == "absent" for one in run)] for run in runs]
-    return [" ".join(tag.text for tag in run).strip() or draft.previous(run[0]).text for run in runs if run]
-
-
-def _refuse_text(draft: Draft, text: str) -> None:
-    """No rule reads a channel of text, so its name would be passed over, unless it is part of other known words."""
-
-    def plain(words: str) -> str:
-        return "".join(f" {word} " for word in re.findall(r"[^\W_]+", words.casefold()))
-
-    said, known = plain(text), "|".join(plain(tag.text) for tag in draft.tags if not tag.fits(*_SAY_LITTLE))
-    for channel in draft.scope.recordings.texts:
-        names = map(plain, (channel.label, *channel.aliases))
-        if not draft.names.measurable or any(one in said and one not in known for one in names if one):
-            per = command_line("analyze", {"per": channel.label})
-            raise Unclear(f"`{channel.label}` holds text, so it needs a query, such as `stepwell run {per}`.")
-
-
-def _doubt_states(draft: Draft) -> None:
-    """A word that is otherwise passed over may be a state's value, as in "the running speed"."""
-    used = {word for tag in draft.tags for word in words_in(tag.text)}
-    passed = {word for word in words_in(draft.text) if len(word) > 2} - used
-    named = {one.recording for tag in draft.all("channel") for one in tag.value.channels}
-    beside = [one for one in draft.scope.recordings.texts if one.parts and (one.recording in named or not named)]
-    for channel in beside[:_MOST_STATES] if passed else ():
-        with suppress(CapabilityError):  # whatever reads the channel reports it
-            for value in draft.scope.series(channel).texts.values():
-                if value.casefold() in passed:
-                    draft.doubt(f"“{value}” is a value of {channel.name}, and only a query can select by it.")
-
-
-def _refuse_absent(draft: Draft, strange: list[str]) -> None:
-    """A request that names something else is never answered for the only channel, or for the last one."""
-    neighbours = [side(tag) for tag in draft.all("unknown") for side in (draft.previous, draft.next)]
-    is_measured = not draft.has(*_OWN_WORDS) and any(tag.fits("measure", "sign") for tag in neighbours)
-    if draft.has("absent") or (is_measured and len(draft.names.measurable) != 1):
-        recordings = draft.scope.recordings
-        recordings.require_channels()
-        words = next((one for one in strange if any(tag.text in one for tag in draft.all("absent"))), strange[0])
-        names = [written(Name(channel.name)) for channel in draft.names.measurable[:MOST_CHOICES]]
-        skipped = "".join(f" {refusal}" for refusal in recordings.refused[:2])
-        raise Unclear(f"I know no channel for “{words[:60]}”.{skipped} Which do you mean?", names, words)
-
-
-def _guessed(text: str, strange: list[str], draft: Draft, embeddings: LazyEmbeddings) -> Interpretation | None:
-    """The reading with a known word or a channel in the place of the one strange phrase, for the user to confirm."""
-    if len(strange) > 1 or strange[0] not in text:
-        return None
-    others = []
-    lacks_a_channel = draft.has("absent") or not draft.has(*_OWN_WORDS)
-    if lacks_a_channel and (channel := draft.names.nearest_in_meaning(strange[0], embeddings)):
-        others.append(written(Name(channel.name)))
-    known = [phrases[0] for kind in _PROPOSED for phrases in draft.names.lexicon.tables[kind].values()]
-    if not draft.has("absent") and (at := nearest(strange[0], known, embeddings, _NEAR_A_KNOWN_WORD)) is not None:
-        others.append(known[at])
-    for other in others:
-        found = _again(text.replace(strange[0], other, 1), draft, embeddings)
-        if found and found.is_clear:
-            return replace(
-                found, question=f"I do not know “{strange[0]}”. The nearest that I know is “{other.strip('`')}”."
-            )
+    with unasked(), suppress(SeveralRequests):  # a question about a file is for the step that reads it
+        found = Parser(text, scope, earlier, names_of(scope.recordings, by_catalog=bool(site.catalog))).interpreted()
+        is_open = not found or (not found.readings if site.catalog else found.question)
+        if is_open and (site.catalog or site.synonyms or site.sources):
+            other = Parser(text, scope, earlier, names_of(scope.recordings, by_catalog=not site.catalog)).interpreted()
+            return other if other and (other.readings or not found) else found
+        return found
     return None
 
 
-def _asking(task: str, doubt: Unclear, text: str, draft: Draft, embeddings: LazyEmbeddings) -> Interpretation:
-    """The question, with the reading that each choice leads to."""
-    choices = {}
-    for choice in doubt.choices:
-        is_there = doubt.words and doubt.words in text
-        exact = f"`{choice}`" if choice in draft.names.by_name else choice
-        changed = text.replace(doubt.words, exact, 1) if is_there else f"{text.rstrip(' .?!')} {exact}"
-        found = _again(changed, draft, embeddings)
-        if found and found.is_clear and found.parameters is not None:
-            choices[choice.strip("`")] = found.parameters
-    if len(choices) == len(doubt.choices) > (not draft.has("unsure")):
-        return Interpretation(task, question=str(doubt), choices=choices)
-    listed = f" It can be: {', '.join(choice.strip('`') for choice in doubt.choices)}." if doubt.choices else ""
-    return Interpretation(task, question=f"{doubt}{listed}")
+def channels_named(text: str, scope: Scope) -> dict[str, tuple[str, ...]]:
+    """By the words for them. The site's catalog is searched only if some of the request is otherwise unknown."""
+    tagged = Parser(text, scope, Earlier(), names_of(scope.recordings)).tagged
+    if scope.recordings.site.catalog and tagged.unknown:
+        tagged = Parser(text, scope, Earlier(), names_of(scope.recordings, by_catalog=True)).tagged
+    tags = longest([one for one in tagged.tags if one.kind == "Atom" and not one.marks])
+    return {tagged.words(one.start, one.end): tuple(sorted(names_in(one.value))) for one in tags}
+
+
+class Parser:
+    def __init__(self, text: str, scope: Scope, earlier: Earlier, names: Names) -> None:
+        self._scope, self._earlier, self._names, self._is_too_long = scope, earlier, names, len(text) > LONGEST_REQUEST
+        self.tagged, self._left = Tagged(text[:LONGEST_REQUEST], names, scope), _MOST_SETTLED
+
+    def interpreted(self) -> Interpretation | None:
+        tagged = self.tagged
+        try:
+            phrases = [list(_parts(edges)) for edges in GRAMMAR.phrases(tagged.tags, len(tagged.pieces), tagged.light)]
+            ways = covers(phrases, tagged.idle)
+            if not (found := self._readings(ways)):
+                partial = covers(phrases, tagged.idle, may_lose=True)
+                ways, found = ways or partial, self._readings([one for one in partial if one.lost])
+        except TooIntricate:
+            return Interpretation(question="That is too intricate for me. Can you ask it in smaller steps?")
+        if not self._is_about_recordings(ways[0], bool(found)):
+            return None
+        if self._is_too_long:
+            return Interpretation(question=f"A request about recordings may have {LONGEST_REQUEST:,} characters.")
+        if not found:
+            return Interpretation(question="I cannot put these words together into one question about the data.")
+        question = f"{found[0].doubt} {found[0].hole}".strip() or "That can be read in several ways." * (len(found) > 1)
+        own = [one for one in found if one.task == found[0].task and one.parameters is not None]
+        return Interpretation(found[0].task, question, own[:MOST_CHOICES])
+
+    def _readings(self, ways: list[Cover]) -> list[Parse]:
+        """Those of the covers that no other outdoes. One that names no channel outdoes only its like."""
+        found: dict[Cover, list[Parse]] = {}
+        for cover in ways:
+            rivals = [one for one, own in found.items() if one.lost or own[0].hole != ANY_CHANNEL]
+            if _has_remark(cover):  # a doubt may have come from a remark's words
+                rivals = [one for one in rivals if _has_remark(one) or not (found[one][0].doubt or found[one][0].hole)]
+            if not any(map(cover.gives_way_to, rivals)) and (own := list(self._filled(cover, {}))):
+                found[cover] = own
+        readings = [one for own in found.values() for one in own if one.hole != ANY_CHANNEL]
+        readings = readings or [
+            one for way, own in found.items() if not any(map(way.gives_way_to, found)) for one in own
+        ]
+        clear = [one for one in readings if not (one.doubt or one.hole)]
+        return _distinct(clear or [one for one in readings if one.parameters is not None] or readings[:1])
+
+    def _filled(self, cover: Cover, filled: Mapping[str, Any]) -> Iterator[Parse]:
+        self._left -= 1
+        if self._left < 0:
+            raise TooIntricate
+        try:
+            yield self._settled(self._said(cover, filled), cover)
+        except Hole as hole:
+            found = _distinct(
+                [one for own in hole.options for one in self._filled(cover, {**filled, hole.question: own})]
+            )
+            yield from found if len(found) == 1 else (replace(one, hole=hole.question) for one in found)
+        except (Misfit, ValidationError):
+            return
+        except CapabilityError as error:
+            yield Parse("analyze", None, str(error))
+
+    def _said(self, cover: Cover, filled: Mapping[str, Any]) -> Said:
+        roles = [(one, own) for one in cover.parts for own in (one.value if one.kind == "Parts" else [one[2:4]])]
+        parts = [Role(role.lstrip("+"), value, one.start, one.end) for one, (role, value) in roles]
+        said = Said(parts, self.tagged, self._scope, self._names, self._earlier, filled)
+        opens = re.match(r"\W*(?:(?:ok|okay|thanks|great)\W+)?(?:and|but|then)\b", self.tagged.text, re.IGNORECASE)
+        again = sorted(said.take("again") or ["any" if opens else ""], reverse=True)
+        those = [one for one in said.all("Times") if re.fullmatch(r"th[eo]se \w+", said.words(one))]
+        said.parts = [one for one in said.parts if one not in those or not (said.last.conditions or said.last.calendar)]
+        said.goes_on, said.points_back = again[0] * bool(self._earlier.query), bool(said.take("pointer") or those)
+        said.points_back |= said.has("each:episode") and not said.has("Condition Test")
+        return said
+
+    def _settled(self, said: Said, cover: Cover) -> Parse:
+        for absent in said.all("absent"):
+            self._scope.recordings.require_channels()
+            raise Unclear(
+                " ".join([f"I know no channel for “{said.words(absent)[:60]}”.", *self._scope.recordings.refused[:2]])
+            )
+        need(said.parts or said.goes_on)
+        if re.fullmatch(r"p[\d.]+", "".join(said.before.measure)) and not said.says("on"):  # "now the 5th"
+            for one in [own for own in said.all("place Times") if re.fullmatch(r"(the )?\d+\D\D", said.words(own))]:
+                said.parts.remove(one)
+                said.add("Measures", (f"p{said.words(one)[:-2].split()[-1]}",))
+        for remark in said.all("remark") if not said.has(_OWN) else ():
+            named = [one for one in self.tagged.tags if one.kind in ("Atom", "absent") and one.start >= remark.start]
+            need(all(one.start >= remark.end for one in named))  # the request may be about what the remark names
+        leans = (
+            said.points_back or said.says("and|what about|how about", 0, 2) or not said.has(f"{_OWN} Calculated Test")
+        )
+        is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and (
+            (said.has("Times") and said.has(HEADS)) or not leans
+        )
+        lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]
+        unusual = [
+            one
+            for one in cover.parts
+            if is_weak(one) and one.kind not in ("remark", "and", "label", "versus", "comparative")
+        ]
+        refused = self._scope.recordings.refused[:2] if set(cover.lost) & set(self.tagged.unknown) else ()
+        said.doubt(" ".join([f"I do not know what to do with {', '.join(lost)}.", *refused]), when=lost)
+        said.doubt("I had to take some words in an unusual sense.", when=len(unusual) > 1)
+        said.doubt(
+            "This cannot go on from the last request, which got no answer.",
+            when=self._earlier.unanswered and not is_whole,
+        )
+        task, parameters = task_of(said)
+        need(not said.parts)
+        return Parse(task, parameters, " ".join(said.doubts), uses=cover.uses)
+
+    def _is_about_recordings(self, cover: Cover, is_read: bool) -> bool:
+        """By how many of its words are known, and by whether they ask for something that only recordings have."""
+        said = self._said(cover, {})
+        strange = len(cover.lost) + len(said.take_parts("label"))
+        if said.has(_OWN):
+            return strange <= 2 * len(said.parts) + 1
+        is_asking = said.has("Measures Test share_of longest shape absent") and len(said.parts) > said.has("absent")
+        return (is_asking and strange <= min(len(said.parts) + 1, 3)) or (not strange and is_read)
+
+
+def _parts(edges: list[Edge]) -> Iterator[Edge]:
+    for edge in edges:
+        if edge.kind in _PARTS or edge.kind[0] == "+":
+            yield edge
+        elif role := _SMALL.get(edge.kind) or (isinstance(edge.value, str) and _SMALL.get(f"{edge.kind}:{edge.value}")):
+            yield weak(edge._replace(kind=role, value=role if role in ("and", "minus") else edge.value))
+
+
+def _has_remark(cover: Cover) -> bool:
+    return any(one.kind == "remark" for one in cover.parts)
+
+
+def _distinct(readings: list[Parse]) -> list[Parse]:
+    return [one for at, one in enumerate(readings) if one not in readings[:at]]

@@ -1,252 +1,183 @@
-"""What a request is about, and under which conditions."""
+"""What the words of a request measure, and under which conditions."""
 
+import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
-from stepwell.errors import Unclear
+from stepwell.language.times.intervals import Interval
 from stepwell.timeseries import units
-from stepwell.timeseries.english.comparisons import OPPOSITE, is_negated, negated
-from stepwell.timeseries.english.draft import Draft
-from stepwell.timeseries.english.naming import MOST_CHOICES, subject_of
-from stepwell.timeseries.english.tags import OPENERS, UNNAMED, Subject, Tag, made
-from stepwell.timeseries.query.formulas import (
-    COMPARISONS,
-    Name,
-    Node,
-    Number,
-    Operation,
-    call,
-    calls_in,
-    joined,
-    mapped,
-    walk,
-    written,
-)
-from stepwell.timeseries.query.scope import CALENDAR, PERIODS
+from stepwell.timeseries.english.nodes import IT, about, function_of, levels_in, names_in, narrowed, side_of, tested_in
+from stepwell.timeseries.english.said import COUNTING, MOST_CHOICES, Role, Said, need
+from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.query.formulas import Node, Number, call, calls_in, walk
+from stepwell.timeseries.query.model import Query
+from stepwell.timeseries.query.run import answer
+from stepwell.timeseries.query.scope import Scope
 
-_LENGTHS = {">=": "lasting", ">": "longer", "<": "lasting", "<=": "longer"}
+AMOUNTS = ("energy", "volume")
+_MEASURED_IN = {"length": "precipitation", "speed": "wind"}
+_BEYOND = call("beyond", IT)
+_NAMES_FOR_A_CONDITION = (call("on", IT), call("off", IT), call("stuck", IT), call("<", IT, Number(0, "°C")))
 
 
 @dataclass
 class Selected:
-    subjects: list[Subject] = field(default_factory=list)
-    conditions: list[Node] = field(default_factory=list)
+    subjects: list[Node]
+    conditions: list[Node]
+    names_subject: bool
+    """The words name something to measure, apart from what they test."""
+    names_condition: bool
+    names_members: bool = False
+    """They ask about each of a set of like equipment."""
+    is_whole: bool = False
+    """They make a request by themselves, and keep at most the last range."""
+    is_daily: bool = False
+    lasting: tuple[str, Node] | None = None
     calendar: list[Node] = field(default_factory=list)
-    sides: list[Node] = field(default_factory=list)
-    """Conditions that are set against each other, as in "weekdays versus weekends"."""
-    base: list[Node] = field(default_factory=list)
-    """The conditions that say what a share is a share of."""
-    names_subject: bool = False
-    """The request itself says what to measure."""
-    names_condition: bool = False
+    during: list[str] = field(default_factory=list)
+    within: list[Interval] = field(default_factory=list)
+    """The ranges that the words name, as in "in 2014, in March", the widest first."""
 
     @property
     def nodes(self) -> list[Node]:
-        return [*(subject.node for subject in self.subjects), *self.conditions, *self.sides, *self.base]
+        return [*self.subjects, *self.conditions]
 
 
-def _is_named(node: Node) -> bool:
-    return UNNAMED not in walk(node)
+def named_in(said: Said) -> Selected:
+    """Words such as "the turbine" or "windiest" only hint at channels: they narrow a name, or stand in for one."""
+    lists, has_members = said.take_parts("Subjects"), said.has("members")
+    hints = [one for one in (*said.take("within yield members"), said.peek("degree")) if one and names_in(one)]
+    conditions, tested = _conditions(said, lists, hints)
+    tests_amounts = any(units.quantity_of(level.unit) in AMOUNTS for one in conditions for level in levels_in(one))
+    own = [one.value for one in lists if one not in tested or (_implied(one.value[0]) == "total" and not tests_amounts)]
+    is_a_pair = any(one.value in (("correlation",), ("r2",)) for one in said.all("Measures"))  # "does a track b?"
+    subjects: list[Node] = [one for nodes in own for one in nodes] if is_a_pair else _as_one(own)
+    if said.take("every_channel"):
+        subjects = [Named("", (one.name,)) for one in said.names.measurable if one.kind != "state"]
+    if quotient := said.one("quotient"):  # "kWh per m³"
+        subjects = [_amount_in(said, one) if isinstance(one, str) else one for one in quotient]
+        need(all(said.names.total_of(name) for one in subjects for name in names_in(one)))
+        said.add("Calculated", call("/", call("total", subjects[0]), call("total", subjects.pop())))
+    unit = said.peek("price")[2] if said.has("price") else said.peek("unit") or ""
+    has_a_total = any(said.names.total_of(name) for one in said.last.subjects for name in names_in(one))
+    if units.quantity_of(unit) in AMOUNTS and not (subjects or hints or has_a_total):
+        hints.append(_amount_in(said, unit))
+    for hint in hints:
+        is_tested = any(names_in(one) & names_in(hint) for one in conditions)
+        is_counted = is_tested and said.has(COUNTING) and not said.has("unit much")
+        last = () if hint.implied or said.has("Times") else said.last.subjects or said.last.conditions
+        is_no_news = last and all(names_in(one) <= names_in(hint) for one in last)
+        if not (subjects or is_counted or is_no_news) and (hint.implied or hint.leaning or not conditions):
+            subjects = [hint]
+        need(is_tested or is_no_news or any(names_in(one) & names_in(hint) for one in subjects))
+        subjects, conditions = ([narrowed(one, hint) for one in nodes] for nodes in (subjects, conditions))
+    return Selected(subjects, conditions, bool(subjects), bool(conditions), has_members)
 
 
-def _node_of(tag: Tag) -> Node:
-    node: Node = tag.value.node if tag.kind == "subject" else tag.value
-    return node
+def _implied(node: Node) -> str:
+    return node.implied if isinstance(node, Named) else ""
 
 
-def fill_in_names(draft: Draft) -> list[Subject]:
-    """Puts a channel wherever the words left one out. Gives the request's subjects."""
-    subjects = _own_subjects(draft)
-    unnamed = [tag for tag in draft.all("subject", "condition", "binned") if not _is_named(_node_of(tag))]
-    if subjects and not unnamed:
-        return subjects
-    channel = _the_channel(draft, subjects)
-    for tag in unnamed:
-        node = mapped(_node_of(tag), lambda one: channel if one == UNNAMED else None)
-        draft.put(tag, tag.to(tag.kind, Subject(node) if tag.kind == "subject" else node))
-    return _own_subjects(draft) or [_as_subject(draft, channel)]
+def _amount_in(said: Said, unit: str) -> Named:
+    return Named(unit, said.names.adding_up_to(units.quantity_of(unit)), "total")
 
 
-def _as_subject(draft: Draft, node: Node) -> Subject:
-    channel = draft.names.by_name.get(node.text) if isinstance(node, Name) else None
-    return subject_of(channel) if channel else Subject(node)
+def _as_one(lists: list[tuple[Node, ...]]) -> list[Node]:
+    """Names that stand apart must be of one thing, as in "power output in kw"."""
+    first, *others = sorted(lists, key=lambda own: isinstance(own[0], Named)) or [()]
+    for other, *more in others:
+        need(isinstance(other, Named) and not more and any(names_in(one) & names_in(other) for one in first))
+        first = tuple(narrowed(one, other) for one in first)
+    return list(first)
 
 
-def _own_subjects(draft: Draft) -> list[Subject]:
-    """The subjects of the request; else that of its unit or its first condition; else those of the last query."""
-    if named := [tag.value for tag in draft.all("subject") if _is_named(tag.value.node)]:
-        return named
-    tests = draft.all("condition")
-    last = list(draft.last.subjects) or [node for test in draft.last.conditions for node in tested_in(draft, test)]
-    only_limits = not draft.has("measure") or all(tag.after(*OPENERS, "on", "for", "with") for tag in tests)
-    if draft.last.subjects and only_limits and not draft.has("count", "duration", "share", "longest", "episodes"):
-        return [_as_subject(draft, node) for node in dict.fromkeys(last)]
-    nodes = [node for tag in tests for node in tested_in(draft, tag.value) if _is_named(node)][:1]
-    for tag in draft.all("unit") if not nodes or draft.has("measure") else ():
-        quantity = units.quantity_of(tag.value)
-        fitting = [one for one in draft.names.measurable if quantity and units.quantity_of(one.unit) == quantity]
-        if len(fitting) == 1 and fitting[0] not in draft.channels_in(last):
-            nodes = [Name(fitting[0].name)]
-    return [_as_subject(draft, node) for node in dict.fromkeys(nodes or last)]
+def _conditions(said: Said, lists: list[Role], hints: list[Named]) -> tuple[list[Node], list[Role]]:
+    """And those of the `lists` of subjects that are only tested."""
+    tests, adjectives, tested = said.take_parts("Condition Test"), said.take("adjective"), list[Role]()
+    if said.take("defined"):  # "frost days (min below 0)": the words before it are only a name for it
+        tests = [one for one in tests if one.value not in _NAMES_FOR_A_CONDITION] or tests
+        edges = {one.start for one in (*tests, *said.all("periods episodes"))}
+        for label in reversed(said.all("label")):
+            need(label.end in edges or any(one.end == label.start for one in said.all("count")))
+            edges.add(label.start)
+        said.take("label")
+    if not lists and any(one.value == _BEYOND for one in tests) and (raised := said.state("raised")):
+        tests = [one._replace(value=raised) if one.value == _BEYOND else one for one in tests]  # a log's alarms
+    tests = [one for one in tests if one.value != _BEYOND or not (len(tests) > 1 or said.has("number"))]
+    found = []
+    for test in tests:
+        is_open = IT in walk(test.value)
+        subject, part = _subject_for(said, test, [*lists, *tests], [*hints, *adjectives]) if is_open else (IT, test)
+        found.append(about(test.value, subject))
+        tested.append(part)
+    for word in adjectives:
+        if not word.names and lists:  # "the output was low"
+            word, tested = replace(word, names=tuple(names_in(lists[-1].value[0]))), [*tested, lists[-1]]
+        found += [] if any(names_in(word) & names_in(one) for one in found) else [_as_condition(said, word)]
+    return found, tested
 
 
-def tested_in(draft: Draft, test: Node) -> list[Node]:
-    """What a condition looks at. For "the daily mean of x" that is x."""
-
-    def inner(node: Node) -> Node:
-        match node:
-            case Operation(_, (first, *_, Name(period))) if period in PERIODS:
-                return first
-        return node
-
-    tests = calls_in(test, *COMPARISONS, "between", "gap", "missing", "stuck", "repeated")
-    return [inner(one.arguments[0]) for one in tests] or [Name(one.name) for one in draft.channels_in([test])]
-
-
-def _the_channel(draft: Draft, subjects: list[Subject]) -> Node:
-    """For words that need a channel and name none."""
-    tests, every = [tag.value for tag in draft.all("condition", "binned")], draft.names.measurable
-    if subjects and any(tag.value is subjects[0] for tag in draft.all("subject")):
-        return subjects[0].node
-    if subjects:
-        tested = [node for test in draft.last.conditions for node in tested_in(draft, test)]
-        node = tested[-1] if tested and not all(map(_is_named, tests)) else subjects[0].node
-        return node if isinstance(node, Name) or not draft.has("subject") else Name(draft.channels_in([node])[0].name)
-    draft.scope.recordings.require_channels()
-    if tests:  # any channel will do for a question about the times that all share
-        is_about_times = all(calls_in(test, "gap", "missing", "repeated") for test in tests)
-    else:
-        is_about_times = draft.has("samples") and not draft.has("measure")
-    clocks = (draft.scope.series(one).clock for one in draft.scope.recordings.channels[:MOST_CHOICES])
-    if len(every) == 1 or (is_about_times and len(set(clocks)) == 1):
-        return Name(every[0].name)
-    skipped = "".join(f" {refusal}" for refusal in draft.scope.recordings.refused[:2])
-    raise Unclear(f"Which channel do you mean?{skipped}", [written(Name(one.name)) for one in every[:MOST_CHOICES]])
+def _subject_for(said: Said, test: Role, parts: list[Role], hints: list[Named]) -> tuple[Node, Role]:
+    """The channel of a test that names none: the nearest that is named and fits, or the last one, or any that fits."""
+    need(not any(one.kind == "Atom" and one.end == test.start and not one.marks for one in said.tagged.tags))
+    may_be_days = re.fullmatch(r"(from )?[0-3]?\d ?(to|-) ?[0-3]?\d", said.words(test))
+    need(not may_be_days or len(parts) > 1 or any(calls_in(one, "between") for one in said.last.conditions))
+    options: list[tuple[Node | None, Role]] = []
+    for part in sorted(parts, key=lambda one: (one.start > test.start, abs(one.start - test.start))):
+        need(options or part.role != "Subjects" or len(part.value) == 1)
+        own = part.value[0] if part.role == "Subjects" else tested_in(part.value) if part.start < test.start else None
+        options += [(own, part)] if own and own != IT else []
+    last, pair = [*map(tested_in, said.last.conditions), *said.last.subjects], tuple(said.names.high_and_low.values())
+    if pair and any(names_in(one) <= {*pair} and side_of(one) != side_of(test.value) for one in said.last.conditions):
+        last = [Named("", pair)]  # after days above a level, which are those of the highs, those below are of the lows
+    options += [(one, test) for one in (*hints, *last)]
+    quantity = units.quantity_of(next((one.unit for one in levels_in(test.value) if one.unit), ""))
+    quantity = {"angle": "" if options else "temperature"}.get(quantity, quantity)
+    fitting = said.names.adding_up_to(quantity) or said.names.of_quantity(_MEASURED_IN.get(quantity, ""))
+    if is_a_switch := function_of(test.value) in ("on", "off"):
+        fitting = tuple(one.name for one in said.names.measurable if one.kind == "state")
+    if test.value == _BEYOND:
+        fitting = tuple(one.name for one in said.names.measurable if said.scope.limits_of(one.name).levels)
+    for node, part in options:
+        if node and names_in(node) & set(fitting or names_in(node)):
+            return narrowed(node, Named("", fitting)), part
+    said.doubt(f"“{said.words(test)}” does not say of what.", when=is_a_switch)
+    return any_channel(
+        said, fitting, levels_in(test.value), of_rows=bool(calls_in(test.value, "gap", "missing", "repeated"))
+    ), test
 
 
-def select(draft: Draft, subjects: list[Subject]) -> Selected:
-    """Takes the tags of conditions, and joins them."""
-
-    def deny(word: Tag, noun: Tag | None, test: Tag) -> Tag | None:
-        # In "not producing (kw <= 0)", the brackets say it all.
-        if word.value == "any" and draft.says(rf"{re.escape(word.text)} \w+(?= \()") and test.kind == "condition":
-            draft.doubt(f"I take the brackets to explain “{word.text}”.", when=calls_in(test.value, ">", ">="))
-            return test
-        return None if leaves_out_what_is_before(draft, word) else _denied(test, word, test)
-
-    draft.rewrite("not episodes|samples|period? condition|calendar", deny)
-    draft.rewrite("condition|calendar not:leave_out", lambda test, word: _denied(test, test, word))
-    if len(tests := draft.all("condition") or draft.all("calendar")) == 1 and (draft.has_than or draft.has("compare")):
-        for word in draft.all("not", "otherwise")[:1]:  # "on days with rain than on days without"
-            draft.put(word, word.to(tests[0].kind, negated(tests[0].value)).led_by("than"))
-    found = Selected(subjects, names_subject=draft.has("subject"), names_condition=draft.has("condition"))
-    found.base = _joined(_take_base(draft))
-    for kind, kept in (("calendar", found.calendar), ("condition", found.conditions)):
-        if _are_sides(draft, tags := draft.all(kind)):
-            found.sides = [tag.value for tag in tags]
-        else:
-            kept += _joined(tags)
-    draft.take("calendar", "condition")
-    return found
+def any_channel(said: Said, names: tuple[str, ...], levels: list[Number], *, of_rows: bool) -> Named:
+    """Of these or of all, the ones whose values reach the levels. The rows of a file are those of any of its own."""
+    said.scope.recordings.require_channels()
+    need(names := names or tuple(one.name for one in said.names.measurable[: MOST_CHOICES + 1]))
+    channels = [said.names.by_name[name] for name in names]
+    if not 1 < len(names) <= MOST_CHOICES or any(one.source for one in channels) or said.names.pair(names):
+        return Named("", names)
+    if of_rows and len({one.recording for one in channels if one.parts}) == 1:
+        return Named("", names[:1])
+    ends = {name: usual(said.scope, name, "min", "max") for name in names if levels}
+    able = [name for name, (low, high) in ends.items() if all(low <= one.value <= high for one in levels)]
+    return Named("", tuple(sorted(able, key=lambda name: said.names.total_of(name) == "sum")) or names)
 
 
-def _take_base(draft: Draft) -> list[Tag]:
-    """In "of the time that the wind was above 8, what share was the power low", the first condition is the whole."""
-    tests, share = draft.all("condition"), next(iter(draft.all("share")), None)
-    breaks = [at for at, tag in enumerate(tests) if at and not tag.after("and", "or", "but", "yet", "with")]
-    if not share or len(breaks) != 1 or draft.has("compare", "comparative") or draft.has_than:
-        return []
-    first, second = tests[: breaks[0]], tests[breaks[0] :]
-    if draft.place(first[-1]) < draft.place(share) < draft.place(second[0]) or not second[0].after(*OPENERS):
-        draft.drop(*first)
-        return first
-    if second[0].after("given", "conditional", "provided", "whenever") or draft.place(second[0]) < draft.place(share):
-        draft.drop(*second)
-        return second
-    draft.doubt(
-        f"I take the share to be of all the time, and not only of that with “{second[0].text}”.",
-        when=second[0].after("when", "if"),
-    )
-    return []
+@lru_cache(maxsize=256)
+def usual(scope: Scope, name: str, *measures: str) -> list[float]:
+    return [row.value or 0 for row in answer(Query(of=[name], measure=list(measures)), scope).rows]
 
 
-def leaves_out_what_is_before(draft: Draft, word: Tag) -> bool:
-    """As in "weekends excluded, what was …"."""
-    is_attached = word.value == "leave_out" and not word.is_joined
-    is_attached = is_attached and draft.previous(word).fits("condition", "calendar", "time")
-    return is_attached and (draft.next(word).is_joined or draft.next(word).kind == "end")
-
-
-def _denied(test: Tag, *parts: Tag) -> Tag:
-    return made(test.kind, negated(test.value), *parts)
-
-
-def sort_of(node: Node) -> str:
-    """Two calendar conditions of one sort cannot both hold."""
-    inner = node.arguments[0] if isinstance(node, Operation) and node.function in ("not", "or") else node
-    inner = CALENDAR.get(inner.text, call("hours")) if isinstance(inner, Name) else inner  # any other name is a shift
-    return inner.function if isinstance(inner, Operation) else ""
-
-
-def _are_sides(draft: Draft, tags: list[Tag]) -> bool:
-    if len(tags) < 2 or is_negated(tags[0].value):
-        return False
-    is_set_against = any(tag.fits("compare", "operator") or tag.after("than") for tag in draft.stretch(*tags[:2]))
-    if tags[0].kind != "calendar":
-        return is_set_against
-    is_compared = draft.has("compare", "comparative") and draft.count("time") < 2
-    is_all_days = {written(tag.value) for tag in tags} == {"weekday", "weekend"}
-    return len({sort_of(tag.value) for tag in tags}) == 1 and (is_set_against or is_compared or is_all_days)
-
-
-def _joined(tags: list[Tag]) -> list[Node]:
-    """ "Mondays and Fridays" means either."""
-    groups: list[list[Node]] = []
-    for tag in tags:
-        pair = [*(group[-1] for group in groups[-1:]), tag.value]
-        is_alike = tag.kind == "calendar" and len(set(map(sort_of, pair))) == 1
-        if groups and (tag.after("or") or (is_alike and not any(calls_in(node, "not") for node in pair))):
-            groups[-1].append(tag.value)
-        else:
-            groups.append([tag.value])
-    return [joined("or", group) for group in groups]
-
-
-def hold_throughout(draft: Draft, found: Selected, noun: Tag) -> None:
-    """A day with some wind above 10 needs one such sample. A day with none needs all of its samples."""
-    period = Name(noun.value)
-
-    def for_all(test: Node) -> Node:
-        match test:
-            case Operation("not", (Operation(">" | ">=" | "<" | "<=" as sign, (tested, level)),)):
-                return call(OPPOSITE[sign], call("max" if sign[0] == ">" else "min", tested, period), level)
-            case Operation("==", (Name() as tested, Number(0))) if any(
-                map(draft.names.adds_up, draft.channels_in([tested]))
-            ):
-                return call("==", call("max", tested, period), Number(0))
-        is_of_all = calls_in(test, "not") or (calls_in(test, "gap") and draft.says("(?:no|without) data"))
-        draft.doubt(f"I take the {noun.text} in which that was so at any time.", when=is_of_all)
-        return test
-
-    if noun.value in PERIODS and not (noun.value == "day" and draft.is_daily(found.nodes)):
-        found.conditions = [test if period in walk(test) else for_all(test) for test in found.conditions]
-        is_a_total = any(draft.says(rf"{re.escape(tag.text)} (?:of|in total)") for tag in draft.all("lasting"))
-        draft.doubt("I take that length to be without a break.", when=is_a_total)
-
-
-def without_length(node: Node) -> Node:
-    return (
-        node.arguments[0] if isinstance(node, Operation) and node.function in ("lasting", "longer", "longest") else node
-    )
-
-
-def with_least_length(draft: Draft, found: Selected) -> None:
-    for tag in draft.all("lasting") if found.conditions else ():
-        sign, length = tag.value
-        if sign in _LENGTHS:
-            whole = joined(
-                "and", [node if found.names_condition else without_length(node) for node in found.conditions]
-            )
-            long = call(_LENGTHS[sign], whole, length)
-            found.conditions, found.names_condition = [long] if sign[0] != "<" else [whole, call("not", long)], True
-            draft.drop(tag)
+def _as_condition(said: Said, word: Named) -> Node:
+    """ "Wet" is any rain at all. "Hot" needs a level, and some are offered."""
+    need(word.names)
+    if word.text.lower() not in ("high", "low") and all(said.names.total_of(name) == "sum" for name in word.names):
+        return call(">" if word.leaning == "max" else "==", word, Number(0))
+    need(word.text)
+    name = said.names.pair(word.names).get(word.leaning) or said.choose(f"What is “{word.text}”?", word.names)
+    sign, side, ranks = (">", "high", ["p90", "p75"]) if word.leaning == "max" else ("<", "low", ["p10", "p25"])
+    levels = [
+        getattr(said.scope.limits_of(name), side),
+        *(float(f"{one:.2g}") for one in usual(said.scope, name, *ranks)),
+    ]
+    said.doubt(f"What counts as “{word.text}”? Pick a level, or give one.")
+    return call(sign, Named(name, (name,)), Number(said.choose("", list(filter(math.isfinite, levels)))))

@@ -1,212 +1,222 @@
-"""Gives each word of a request its tag: a time, a number, a channel, a known word, or an unknown one."""
+"""Gives every tag that each stretch of a request could have: a word's senses, a number, a time, a channel, a value."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from datetime import date
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import tzinfo
+from functools import lru_cache
+from itertools import pairwise
 
+from stepwell.errors import CapabilityError
+from stepwell.language.chart import Edge, longest, weak
+from stepwell.language.quantities import quantity_tags
+from stepwell.language.remarks import remark_tags
 from stepwell.language.times.phrases import find_phrases
-from stepwell.timeseries import units
-from stepwell.timeseries.english.channels import Names
-from stepwell.timeseries.english.lexicon import WORD, words_in
-from stepwell.timeseries.english.sets import with_catalog_names
-from stepwell.timeseries.english.tags import ChannelMatch, Span, Tag
-from stepwell.timeseries.query.formulas import Name, Node, Number
+from stepwell.language.times.points import WEEKDAYS
+from stepwell.language.tokens import Tokenised
+from stepwell.language.words import stem
+from stepwell.timeseries.analysis.figures import figures_in
+from stepwell.timeseries.naming.channels import MOST_BY_WORDS, Named, Names, name_in_a_query
+from stepwell.timeseries.naming.lexicon import words_in
+from stepwell.timeseries.naming.sets import catalog_tags
+from stepwell.timeseries.naming.spelling import respelt
+from stepwell.timeseries.query.formulas import Name, Text, call, joined, parse
+from stepwell.timeseries.query.scope import Scope
+from stepwell.timeseries.query.selection import is_condition
+from stepwell.timeseries.query.texts import is_switch
+from stepwell.timeseries.query.vocabulary import USAGE
+from stepwell.timeseries.sources.catalog.vocabulary import spelt_out
+from stepwell.timeseries.sources.recordings import Recordings
 
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_WORDED = {word: value for value, word in enumerate(_NUMBERS)} | {
-    "fifteen": 15,
-    "twenty": 20,
-    "thirty": 30,
-    "fifty": 50,
-}
-_NUMBER = re.compile(
-    r"(?P<sign>(?<![\w)%])(?<!\d )-|minus (?=\d))?(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)|\d+(?:\.\d+)?|\.\d+)"
-    rf"(?P<ordinal>st|nd|rd|th)?|(?P<word>{'|'.join(_WORDED)})\b|p(?P<rank>\d\d?(?:\.\d+)?)\b",
-    re.IGNORECASE,
-)
 _FILE = re.compile(r"(?:[\w.~-]*/){0,8}[\w-]{1,80}\.(?:csv|xlsx|png|html)\b", re.IGNORECASE)
-_UNIT_WORD = re.compile(r"[ -]?((?:°\s?)?[^\W\d][\w/³]*|[°%])")
-_ODD_NAME = re.compile(r"`((?:[^`]|``)+)`|(?:[^\s,;?!()`{]|\{[^{}\s]{0,200}\}|\{)+")
-# A clause ends with a sentence, or where a reason or the request proper begins.
-_CLAUSE = re.compile(
-    r"[.?!;](?= |$)|:(?= )| - (?=[a-z]+ [a-z]+ )|,? (?=(?:so|because)\b)"
-    r"|,(?= (?:and )?(?:i|we|it's|that's|as|since|if you|she|he|they)\b)"
-    r"|,(?= (?:what|what's|how|can you|could you|please|tell me)\b)|^(?:for|just|to)\b[^,.?]{0,60},"
-    r"| (?=(?:needs?|wants?|asks?|asked|like to|love to) )",
-    re.IGNORECASE,
-)
-_LONGEST_PHRASE = 14
-_AFTER_A_STATE = ("in", "on", "at", "for", "during", "between", "since", "per", "and", "or", "?", ".", ",")
-_NO_ON = ("in ", "since ", "between ", "from ", "yesterday", "today", "last ", "this ")  # times that take no "on"
-_QUANTITIES = ("number", "length", "samples", "period")
+_PATTERN = r"(?<![\w:.])[\w:.]*(?:\w\*[\w:]|\{[^{}\s]{1,200}\})(?:[\w:*{}]|[.,](?=\w))*"
+_FORMULA = re.compile(rf"`((?:[^`]|``)+)`|\b(?:{'|'.join(USAGE)})\((?:[^()]|\([^()]*\))*\)|{_PATTERN}")
+_DAY = f"({'|'.join(WEEKDAYS)})"
+_DAY_NAMES = re.compile(rf"(?:from |between )?{_DAY}(?:\W+(?:to|through|thru|until|and)?\W*{_DAY})?", re.IGNORECASE)
+_NO_RANGE = re.compile(r"(the )?(last|latest|most recent) day (?!of|in)\w", re.IGNORECASE)  # "the last day it rained"
 _OF_A_QUANTITY = {
-    "most": "max",
-    "least": "min",
-    "more": ">",
-    "less": "<",
-    "high": "max",
-    "low": "min",
-    "freezing": "min",
-}
+    "most": ("superlative", "max"), "least": ("superlative", "min"), "more": ("exceeding", "max"),
+    "less": ("exceeding", "min"), "high": ("adjective", "max"), "low": ("adjective", "min"),
+}  # fmt: skip
+_YIELD_TO_A_VALUE = {"quantity", "light", "switched", "rolling", "unbroken", "move", "comparative", "grouped"}
+_ASKING = ("duration", "count", "often", "much", "when", "task")
+_MOST_STATES, _MOST_VALUES, _LONGEST = 20, 5000, 10
 
 
-def tags_of(text: str, names: Names, today: date, defined: Mapping[str, Node] | None = None) -> list[Tag]:
-    """Of a respelt text. Each clause ends with an `end` tag, which has the clause's own text."""
-    breaks = [found.end() for found in _CLAUSE.finditer(text)][::-1]
-    tags, before, clause, opened = list[Tag](), list[str](), 0, 0
-    spans = list(spans_of(text, names, today, defined))
-    for span in with_catalog_names(spans, text, names) if names.by_catalog else spans:
-        if breaks and opened < breaks[-1] <= span.start:
-            tags.append(Tag("end", None, text[opened : span.start].strip(), tuple(before), clause))
-            before, clause, opened = [","], clause + 1, span.start
-        while breaks and breaks[-1] < span.end:
-            breaks.pop()
-        words = text[span.start : span.end]
-        if span.kind == "filler":
-            before += words_in(words) or [words]
-        else:
-            tags += _expanded(Tag(span.kind, span.value, words, tuple(before), clause), names)
-            before = []
-    tags.append(Tag("end", None, text[opened:].strip(), tuple(before), clause))
-    return [one for last, tag in zip([None, *tags], tags, strict=False) for one in _with_state(last, tag)]
+class Tagged(Tokenised):
+    """A request's pieces, with their tags."""
 
+    def __init__(self, text: str, names: Names, scope: Scope) -> None:
+        self._own = _own_phrases(scope.recordings, scope.zone, tuple(scope.conditions.items()))
+        super().__init__(f"{respelt(text, names, {one for stems in self._own for one in stems})} .")
+        self._names, self._scope = names, scope
+        channels = list(names.tags(self))
+        # An exact name is taken whole, and so are a formula and a file's name. Nothing is read within them.
+        exact = longest([*(one for one in channels if self._is_exact(one)), *self._quoted()])
+        times = list(self._times(self.without(exact)))
+        words, timed = [*self._words(), *channels], _places(times)
+        known = _places(one for one in words if one.kind != "absent")
+        tags = [one for one in words if one.kind != "absent" or one.start not in known] + times
+        tags += [self._unit(one) for one in quantity_tags(self) if timed.isdisjoint(range(*one[:2]))]
+        spans = {
+            one[:2] for one in tags if one.end - one.start > 1 and not one.marks and one.kind not in ("Atom", "within")
+        }
+        inner = {(start, end) for a, b in spans for start in range(a, b) for end in range(start, b + 1)} - spans
+        taken = _places(exact)  # what lies within a longer tag is seldom meant by itself
+        self.tags = exact + [
+            weak(one) if one[:2] in inner else one for one in tags if taken.isdisjoint(range(*one[:2]))
+        ]
+        if names.by_catalog:
+            self.tags += catalog_tags(self, names, timed | self._of_kind("Atom", "length", "Condition", *_ASKING))
+        known = _places(one for one in self.tags if one.kind != "absent")
+        self.unknown = [at for at, one in enumerate(self.pieces) if at not in known and one.word.isalnum()]
+        kept = {one.start for one in self.tags if one.kind in ("value", "count", "weighty") and not one.marks}
+        kept |= {one.start for one in times if one.end == one.start + 1}  # "May"
+        for one, other in pairwise(times):  # "all of 2023 but June"
+            if self.words(one.end, other.start).lower() == "but":
+                self.tags.append(Edge(one.end, other.start, "leave_out", "any"))
+                kept.add(one.end)
+        named = {one.end for one in self.tags if one.kind == "Atom"}  # "now the flow" goes on, and "the flow now" asks
+        self.tags = [
+            one._replace(kind="task", value="show_status")
+            if one.start in named and self.words(*one[:2]).lower() == "now"
+            else one
+            for one in self.tags
+        ]
+        self.light = (self._of_kind("light") | self.joints) - kept
+        """The pieces that may be passed over within a phrase."""
+        self.idle = (self.light | self._of_kind("link") | self.marks) - kept
+        """Those that may be passed over between two parts."""
+        self.light -= {one.end for one in self.tags if one.kind == "number" and self.pieces[one.end].word == "the"}
+        self.tags += [Edge(at, at + 1, "unknown") for at in self.unknown]
+        self.tags += [
+            *remark_tags(self, self.tags),
+            *(Edge(at, at + 1, f"'{one.word}'") for at, one in enumerate(self.pieces)),
+        ]
 
-def _with_state(last: Tag | None, tag: Tag) -> list[Tag]:
-    """An "on" or "off" after a channel is its state, unless it leads to what follows, as in "the flow on Monday"."""
-    at = next((at for at, word in enumerate(tag.before) if word in ("on", "off")), None)
-    if at is None or last is None or last.kind != "channel":
-        return [tag]
-    word, rest = tag.before[at], tag.before[at + 1 :]
-    if not (rest[0] in _AFTER_A_STATE if rest else tag.kind == "end" or tag.word.startswith(_NO_ON)):
-        return [tag] if word == "on" else [Tag("unknown", None, word, tag.before[:at], last.clause), tag.led_by(*rest)]
-    sign = Tag("sign", "!=" if word == "on" else "==", word, tag.before[:at], last.clause)
-    return [sign, Tag("number", Number(0), "", (), last.clause), tag.led_by(*rest)]
+    def _of_kind(self, *kinds: str) -> set[int]:
+        return _places(one for one in self.tags if one.kind in kinds)
 
+    def _is_exact(self, edge: Edge) -> bool:
+        words = self.words(edge.start, edge.end)
+        return words.casefold() in self._names.spelt and not words.replace(" ", "").isalpha()
 
-def spans_of(text: str, names: Names, today: date, defined: Mapping[str, Node] | None = None) -> Iterator[Span]:
-    """Every word and mark of a text is in one."""
-    fixed, masked = dict(_odd_names(text, names)), list(text)
-    for start, (end, _, _) in fixed.items():
-        masked[start:end] = "§" * (end - start)
-    fixed |= {phrase.start: (phrase.end, "time", phrase) for phrase in find_phrases("".join(masked), today)}
-    conditions, words = _conditions(names, defined or {}), list(WORD.finditer(text))
-    last = Span(0, 0, "", None)
-    for at, word in enumerate(words):
-        if (start := word.start()) < last.end:
-            continue
-        following = [word, *takewhile(lambda one: one.start() not in fixed, words[at + 1 : at + _LONGEST_PHRASE])]
-        after_in = text[last.start : last.end].lower() == "in"
-        found = fixed.get(start) or _number(text, start, following[-1].end())
-        end, kind, value = found or _words(text, following, names, conditions, after_in=after_in)
-        if kind == "sign_after" and (_NUMBER.match(text, end + 1) or last.kind not in _QUANTITIES):
-            end, kind = word.end(), "filler"  # the "and" of "and above 12?"
-        yield (last := Span(start, end, kind, value))
+    def _unit(self, edge: Edge) -> Edge:
+        """A channel may be called `kw`."""
+        return weak(edge) if edge.kind == "unit" and self.words(*edge[:2]).casefold() in self._names.spelt else edge
 
+    def _quoted(self) -> Iterator[Edge]:
+        yield from (Edge(*self.between(*found.span()), "file", found[0]) for found in _FILE.finditer(self.text))
+        for found in _FORMULA.finditer(self.text):
+            own = (found[1] or found[0]).replace("``", "`")
+            with suppress(CapabilityError):
+                if spelt := self._names.spelt.get(own.casefold()):
+                    yield Edge(*self.between(*found.span()), "Atom", Named(own, tuple(one.name for one in spelt)))
+                    continue
+                node = self._scope.read(own)
+                is_test = is_condition(node) or (
+                    not self._scope.recordings.like(own) and is_condition(self._scope.expanded(node))
+                )
+                yield Edge(
+                    *self.between(*found.span()), "Condition" if is_test else "Atom", self._names.in_formula(node)
+                )
 
-def _odd_names(text: str, names: Names) -> Iterator[tuple[int, tuple[int, str, object]]]:
-    """Files, and names that are no plain words, such as `SR:C01:Current`."""
-    for found in _ODD_NAME.finditer(text):
-        own = (found[1] or found[0]).replace("``", "`")
-        pieces = [(0, own), (0, own.rstrip(".:")), (0, own.removesuffix("'s"))]
-        whole = next((piece for piece in pieces if piece[1].casefold() in names.spelt), None)
-        if file := _FILE.fullmatch(own.rstrip(".")):
-            yield found.start(), (found.start() + file.end(), "file", file[0])
-            continue
-        if not whole and (found[1] or re.search(r"\w[*{]|[*}]\w", own)) and (like := names.like(own.rstrip("."))):
-            yield found.start(), (found.end(), "channel", ChannelMatch((like,)))
-            continue
-        for offset, name in [whole] if whole else [(part.start(), part[0]) for part in re.finditer(r"\w+", found[0])]:
-            if name.casefold() in names.spelt and (found[1] or not name.isalpha()) and not name.isdecimal():
-                start = found.start() + offset
-                end = found.end() if found[1] and whole else start + len(name)
-                yield start, (end, "channel", ChannelMatch(tuple(map(names.described, names.spelt[name.casefold()]))))
-
-
-def _conditions(names: Names, defined: Mapping[str, Node]) -> dict[tuple[str, ...], tuple[str, Node]]:
-    """The site's and the thread's own, by their words."""
-    site, found = names.recordings.site, dict[tuple[str, ...], tuple[str, Node]]()
-    for kind, entries in (("calendar", site.shifts), ("condition", site.conditions)):
-        for name, entry in entries.items():
-            spellings = [f"{name} shift", f"{name} shifts"] if kind == "calendar" else [name]
-            found |= {words_in(one.replace("_", " ")): (kind, Name(name)) for one in (*spellings, *entry.aliases)}
-    return found | {words_in(name.replace("_", " ")): ("condition", node) for name, node in defined.items()}
-
-
-def _number(text: str, start: int, limit: int) -> tuple[int, str, object] | None:
-    if not (found := _NUMBER.match(text, start, limit)):
-        return None
-    if found["rank"]:
-        return found.end(), "measure", f"p{float(found['rank']):g}"
-    value = float(_WORDED[found["word"].lower()] if found["word"] else found["digits"].replace(",", "")[:40])
-    if found["ordinal"]:
-        return found.end(), "ordinal", value
-    end, unit = _unit(text, found.end(), limit)
-    if not unit and found[0].lower() == "one":
-        return None
-    return end, "length" if units.seconds_in(unit) else "number", Number(-value if found["sign"] else value, unit)
-
-
-def _unit(text: str, start: int, limit: int) -> tuple[int, str]:
-    """The end and the symbol of the longest unit that is spelt from here on."""
-    ends, best = start, (start, "")
-    for _ in range(4):
-        if not (word := _UNIT_WORD.match(text, ends, limit)):
-            break
-        ends = word.end()
-        if (symbol := units.symbol_of(text[start:ends].strip(" -"))) and symbol != "A":
-            best = ends, symbol
-    return best
-
-
-def _words(
-    text: str,
-    following: list[re.Match[str]],
-    names: Names,
-    conditions: Mapping[tuple[str, ...], tuple[str, Node]],
-    *,
-    after_in: bool,
-) -> tuple[int, str, object]:
-    """The longest reading from here on. Among equals a site's own word wins, then a channel, then a known word."""
-    first = following[0]
-    following = [first, *(one for one in following[1:] if one[0] not in "-_")]
-    words = [one[0].casefold() for one in following]
-    length, kind, meaning = names.lexicon.longest(words)
-    readings: list[tuple[int, str, object]] = [(following[length - 1].end(), kind, meaning)] if length else []
-    count, channels, how = names.match(words)
-    is_an_order = kind == "task" and words[1:2] == ["the"]  # "draw the power" is not "the power draw"
-    if count and not is_an_order and (len(first[0]) > 1 or any(first[0] == channel.label for channel in channels)):
-        readings.insert(
-            0, (following[count - 1].end(), "recording" if how == "file" else "channel", ChannelMatch(tuple(channels)))
+    def _words(self) -> Iterator[Edge]:
+        lexicon, scope = self._names.lexicon, self._scope
+        has_states = scope.recordings.texts or any(
+            one.kind == "state" for one in self._names.measurable[:MOST_BY_WORDS]
         )
-    for count in range(1, len(words) + 1):
-        if named := conditions.get(tuple(words[:count])):
-            readings.insert(0, (following[count - 1].end(), *named))
-    end, unit = _unit(text, first.start(), following[-1].end())
-    if unit and unit != "%" and not units.seconds_in(unit) and (end - first.start() > 1 or after_in or first[0] == "°"):
-        readings.insert(0 if after_in else len(readings), (end, "unit", unit))
-    if readings:
-        return max(readings, key=lambda reading: reading[0])
-    if words[0].removesuffix("'s") != words[0] and names.lexicon.kind_of(words[0][:-2]):
-        return first.end(), *names.lexicon.longest([words[0][:-2]])[1:]
-    return first.end(), "unknown" if words[0][0].isalnum() else "filler", None
+        for start, first in enumerate(self.pieces):
+            words: tuple[str, ...] = ()
+            for end, piece in enumerate(self.pieces[start : start + _LONGEST], start + 1):
+                if words and piece.word in "-_":
+                    continue
+                words, stems = (*words, piece.word), (*map(stem, words), piece.stem)
+                for kind, meaning in lexicon.senses(*words) if stems in lexicon.openings else ():
+                    edges = self._sense(Edge(start, end, kind, meaning))
+                    yield from map(weak, edges) if lexicon.is_seldom(kind, words) else edges
+                for kind, value in self._own.get(stems, ()):  # a value such as "rain" gives way to a channel or a word
+                    is_shared = lexicon.kinds_of(first.word) - _YIELD_TO_A_VALUE or self._names.of_quantity(first.word)
+                    is_seldom = kind == "value" and len(words) == 1 and is_shared and not first.is_capitalised
+                    yield weak(Edge(start, end, kind, value)) if is_seldom else Edge(start, end, kind, value)
+            before = self.pieces[start - 1].word if start > 1 else "and"
+            if first.word in ("when", "while", "where") and before.isalpha() and before not in ("and", "me", "know"):
+                yield Edge(start, start + 1, "while")
+            if not start and self.text.lower().startswith("no,"):
+                yield Edge(0, 1, "again", "any")
+            if first.word in ("run", "ran") and not has_states:  # "it ran hot"
+                yield Edge(start, start + 1, "light")
+
+    def _sense(self, edge: Edge) -> Iterator[Edge]:
+        """A word for a quantity stands for its channels, and so may "max" where a channel has each day's highest."""
+        names, words = self._names, self.words(edge.start, edge.end)
+        if edge.kind == "amount":  # "consumption" is of power, unless a meter is named beside it
+            own = Named(words, names.adding_up_to(edge.value, words), "total")
+            meters = Named(words, tuple(one.name for one in names.measurable if one.kind == "counter"), "total")
+            is_any = meters.names and words.lower() in names.lexicon.tables["vague"]["any"]
+            yield from [weak(edge._replace(kind="Atom", value=meters))] if is_any else []
+            yield edge._replace(kind="Atom" if own.names else "absent", value=own)
+        elif edge.kind == "yield":
+            implied = "rate" if words.endswith("ing") else "yield"
+            yield edge._replace(value=Named(words, names.adding_up_to(edge.value, words), implied))
+        elif edge.kind in _OF_A_QUANTITY:
+            kind, side = _OF_A_QUANTITY[edge.kind]
+            own = Named(words, names.of_quantity(edge.value), leaning=side)
+            yield edge._replace(kind=kind if own.names or edge.value == "any" else "absent", value=own)
+        elif edge.value in names.high_and_low and re.fullmatch(r"highs?|lows?|max\w*|min\w*", words, re.IGNORECASE):
+            channel = edge._replace(kind="Atom", value=Named(words, (names.high_and_low[edge.value],), edge.value))
+            yield from (
+                (weak(edge), channel) if edge.kind == "side" else (edge, weak(channel), channel._replace(kind="sided"))
+            )
+        else:
+            yield edge._replace(kind="absent") if edge.kind == "quantity" else edge
+
+    def _times(self, text: str) -> Iterator[Edge]:
+        """One day's name is the last such day. Several are those of each week."""
+        phrases = find_phrases(text, self._scope.now.date())
+        for phrase in (one for one in phrases if not _NO_RANGE.match(text, one.start)):
+            edge = Edge(*self.between(phrase.start, phrase.end), "phrase", phrase)
+            if not (days := _DAY_NAMES.fullmatch(phrase.text)):
+                yield edge
+                continue
+            first, last = (WEEKDAYS.index(name.capitalize()) for name in (days[1], days[2] or days[1]))
+            own = [WEEKDAYS[(first + at) % 7].lower() for at in range((last - first) % 7 + 1)]
+            usual = {"monday friday": "weekday", "saturday sunday": "weekend"}.get(f"{own[0]} {own[-1]}")
+            calendar = edge._replace(kind="Days", value=Name(usual) if usual else joined("or", list(map(Name, own))))
+            is_one = not days[2] and sum(bool(_DAY_NAMES.fullmatch(one.text)) for one in phrases) == 1
+            yield from [edge, weak(calendar)] if is_one else [calendar]
 
 
-def _expanded(tag: Tag, names: Names) -> list[Tag]:
-    """ "Hottest" is two things: a measure and a quantity."""
-    if tag.kind == "quantity":
-        return [replace(tag, kind="absent")]
-    if tag.kind not in _OF_A_QUANTITY:
-        return [tag]
-    side = _OF_A_QUANTITY[tag.kind]
-    leaning = {">": "max", "<": "min"}.get(side, side)
-    channels = tuple(names.of_quantity(tag.value))
-    own = (
-        replace(tag, kind="channel", value=ChannelMatch(channels, leaning)) if channels else replace(tag, kind="absent")
-    )
-    if tag.kind in ("most", "least"):
-        return [replace(tag, kind="measure", value=side), replace(own, text="", before=())]
-    if tag.kind in ("more", "less"):
-        return [own, replace(tag, kind="comparative", value=side, text="", before=())]
-    return [replace(own, kind="adjective" if channels else "absent")]
+def _places(edges: Iterable[Edge]) -> set[int]:
+    return {at for one in edges for at in range(one.start, one.end)}
+
+
+@lru_cache(maxsize=16)
+def _own_phrases(
+    recordings: Recordings, zone: tzinfo, defined: tuple[tuple[str, str], ...]
+) -> dict[tuple[str, ...], set[tuple[str, object]]]:
+    """By their stems: the values of states, and the shifts, conditions and figures of the site and the thread."""
+    found: dict[tuple[str, ...], set[tuple[str, object]]] = {}
+    scope, site = Scope(recordings, zone), recordings.site
+
+    def add(kind: str, value: object, *spellings: str) -> None:
+        for one in spellings:
+            found.setdefault(tuple(map(stem, words_in(one))), set()).add((kind, value))
+
+    for name, shift in site.shifts.items():
+        add("Days", Name(name), f"{name} shift", *shift.aliases)
+    for name, condition in site.conditions.items():
+        add("Condition", Name(name), name, *condition.aliases)
+    for name, where in defined:
+        add("Condition", parse(where) if where else Name(name), name)
+    for name in figures_in(scope).keys() - {"cost"}:
+        add("figure", name, name)
+    for channel in [one for one in recordings.texts if one.parts][:_MOST_STATES]:
+        with suppress(CapabilityError):  # whatever reads the channel reports it
+            state = Named(channel.label, (name_in_a_query(channel),))
+            values = list(scope.series(channel).texts.values())[:_MOST_VALUES]
+            add("light", "any", *(words_in(values[0]) if len(values) == 1 else ()))  # it is true of every row
+            for value in values if not is_switch(scope.series(channel).texts) else ():  # "on" is a word of its own
+                spellings = (value, " ".join(spelt_out(value)), f"{value}y", f"{value}{value[-1:]}y")  # "sunny"
+                add("value", call("==", state, Text(value)), *spellings * any(map(str.isalpha, value)))
+    return found

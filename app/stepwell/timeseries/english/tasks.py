@@ -1,151 +1,154 @@
-"""What a request wants done with its query: a number, a plot, a file, or one of the jobs."""
+"""What a request wants done: a figure, a plot, a file, or one of the jobs, each with its parameters."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from stepwell.errors import Unclear
-from stepwell.timeseries.english import dating, naming
-from stepwell.timeseries.english.asides import HEADS
-from stepwell.timeseries.english.composing import compose
-from stepwell.timeseries.english.draft import Draft, SeveralRequests
-from stepwell.timeseries.english.tags import Tag
-from stepwell.timeseries.query.formulas import Name
+from stepwell.timeseries.english.comparing import compared
+from stepwell.timeseries.english.follow_ups import select
+from stepwell.timeseries.english.said import COUNTING, HEADS, Said, need
+from stepwell.timeseries.english.studies import STUDIES, Parameters, before_and_after, fields_of
+from stepwell.timeseries.query.formulas import call, written
 from stepwell.timeseries.query.model import Query
 
-PLOTS = ("line", "scatter", "histogram", "overlay")
-_FAMILIES = {**dict.fromkeys(PLOTS, "plot"), "xlsx": "export"}
-_SHOW = re.compile(r"\W*(?:please |can you |could you )?(?:show|display)\b", re.IGNORECASE)
-_FIND = re.compile(
-    r"\W*(?:please )?(?:find|list|search|look up|which|what are)\b|.*\b(?:channel|pv|tag)s\b", re.IGNORECASE
-)
-Parameters = dict[str, Any]
+_FILES = ("export", "xlsx")
 
 
-def asks_for_channels(draft: Draft) -> str:
-    """The words that describe them, if the request is only to find channels."""
-    kinds = {tag.kind for tag in draft.tags} - {"end", "samples", "every_channel"}
-    is_asked = draft.has("task:list_channels") or _FIND.match(draft.text)
-    is_only_that = kinds - {"task"} <= {"channel", "unsure"} and draft.count("task") == draft.count(
-        "task:list_channels"
-    )
-    if not (draft.names.by_catalog and is_asked and is_only_that):
-        return ""
-    return " and ".join(tag.text.strip("`") for tag in draft.all("channel", "unsure"))
+class SeveralRequests(Exception):
+    """The text holds more than one request, and the planner has to split it."""
 
 
-def read_task(draft: Draft) -> tuple[str, Callable[[], Parameters]]:
-    """The task, and the function that reads the rest of the request for it."""
-    _imply_task(draft)
-    _drop_idle_tasks(draft)
-    files = draft.take("file")
-    tasks = {_FAMILIES.get(tag.value, tag.value) for tag in draft.all("task")}
-    tasks = tasks or {"plot" if tag.word.endswith(".png") else "export" for tag in files}
-    # "Plot it and save it as flow.png" is one task.
-    only_saves = not files[0].word.endswith((".csv", ".xlsx")) if files else "plot" in tasks and draft.says("saved?")
-    tasks -= {"export"} if len(tasks) > 1 and only_saves else set()
-    if len(tasks) > 1 or (tasks & {"plot", "export"} and (_has_a_question_too(draft) or _is_conditional(draft))):
+def task_of(said: Said) -> tuple[str, Parameters]:
+    """The capability's name, and its parameters."""
+    _refuse_several(said)
+    file, shapes = said.one("file") or "", set(said.take("shape"))
+    task = "add_alert" if said.take("task:add_alert") else said.one("task")
+    task = task or ("named_figure" if said.has("figure") or (said.has("money") and not said.has("price")) else "")
+    task = task or "forecast" * said.has("future")
+    if task in ("report", "energy_report", "audit_data", "add_alert") and not (
+        said.points_back or said.says("it|that")
+    ):
+        said.earlier = replace(said.earlier, query=None)
+    task, shapes = (task, shapes) if task or shapes else _implied(said, file)
+    if task == "compare_to_baseline" and not (
+        said.has("Subjects baseline") or said.last.subjects or said.says(r"sav\w+")
+    ):
+        task, found = "analyze", before_and_after(said)
+    elif task:
+        need(shapes <= {"line"} or task == "energy_report")
+        found = (STUDIES | _JOBS)[task](said)
+    else:
+        task, found = _shown(said, shapes, file) if shapes else ("analyze", compared(said).given())
+    return task, {name: value for name, value in (found | {"file": file}).items() if value or name == "level"}
+
+
+def _refuse_several(said: Said) -> None:
+    """ "Plot it and export it", "plot the flow and give me its mean", "plot it if the mean is above 500"."""
+    families = {one.value if one.role == "task" else one.value in _FILES for one in said.all("shape task")}
+    only_saves = said.says(r"saved?|\w+\.png") and not said.says("csv|xlsx")
+    is_several = len(families - {only_saves or None}) > 1 and said.says("and|then")
+    links = "if|unless" + "|and|then" * (not said.has("periodic per each"))
+    for order in said.all("shape"):
+        for head in said.all("Measures count duration share share_of"):
+            first, second = sorted((order, head), key=lambda one: one.start)
+            is_several |= said.says(links, first.end, second.start) or said.says("if", 0, first.start)
+    if is_several:
         raise SeveralRequests
-    # "And in June?" does the last thing again.
-    is_bare = not draft.has(*HEADS, "episodes", "periodic") and (
-        draft.goes_on or not draft.has("channel") or not draft.has("time")
-    )
-    task, words = tasks.pop() if tasks else draft.earlier.task if is_bare else "analyze", draft.take("task")
-    file = {"file": files[0].value} if files else {}
-
-    def finish() -> Parameters:
-        if task == "analyze":
-            return compose(draft).given() | draft.ranking
-        if task in ("plot", "export"):
-            return _shown(draft, task, words) | file
-        draft.take("samples", "pointer", "count", "every_channel", "episodes", "when", "recording")
-        if task in ("list_channels", "suggest_requests", "write_report"):
-            return file
-        return _job(draft, task, words) | file
-
-    return task, finish
 
 
-def _imply_task(draft: Draft) -> None:
-    """ "Power vs wind" is a scatter plot, "show the flow in May" a plot, and "spikes above 100" are episodes."""
-    kinds = [tag.kind for tag in draft.tags if not tag.fits("time", "end", "task:line")]
-    if kinds[:3] == ["channel", "compare", "channel"] and not draft.has("measure", "much"):
-        word = draft.all("compare")[0]
-        if draft.has("task:line") or word.word in ("vs", "versus", "against"):
-            draft.put(word, word.to("task", "scatter"))
-    is_an_instant = any(tag.value.kind == "point" and tag.value.first.clock is not None for tag in draft.all("time"))
-    if set(kinds) == {"channel"} and _SHOW.match(draft.text) and not is_an_instant:
-        draft.tags.insert(0, Tag("task", "line", "show"))
-    if draft.has("sign", "loose_sign") and draft.has("number"):
-        draft.rewrite("task:list_anomalies", lambda word: word.to("episodes", "any"))
+def _implied(said: Said, file: str) -> tuple[str, set[str]]:
+    """ "Power vs wind" is a scatter plot, "show the flow" a plot, and "and in June?" does the last thing again."""
+    roles, last = {one.role for one in said.parts} - {"Times", "within"}, said.earlier.task
+    is_shown = roles == {"Subjects"} and said.says("show|display", 0, 3) and not said.says(r"at \d+:\d\d")
+    if file or is_shown or ("against" in roles and not said.has(HEADS)):
+        return "", {"export" if file.lower().endswith((".csv", ".xlsx")) else "line"}
+    if roles == {"Subjects"} and said.names.by_catalog and said.says("find", 0, 1) and not said.has("Times"):
+        return "list_channels", set()
+    is_new = said.has("Subjects") and said.has("Times") and not said.goes_on
+    if is_new or said.has(f"{HEADS} {COUNTING} periodic when compare versus"):
+        return "", set()
+    return last * (last in _JOBS), {"plot": {"line"}, "export": {"export"}}.get(last, set())
 
 
-def _drop_idle_tasks(draft: Draft) -> None:
-    """ "For the audit: how many …" only names the job that a figure is for."""
-    tags = draft.all("task")
-    if draft.has("task:energy_report") or (draft.has("measure") and [tag.word for tag in tags] == ["over time"]):
-        draft.drop(*(tag for tag in tags if tag.value != "energy_report"))
-    elif draft.has("count", "unit", "measure") and not draft.has("task:find_related"):
-        draft.take("task:audit_data", "task:report")
-        draft.drop(*(draft.all("task:histogram") if draft.has("count") and not draft.has("task:line") else ()))
-
-
-def _has_a_question_too(draft: Draft) -> bool:
-    """ "Plot the flow and give me its mean"."""
-    first = draft.place(draft.all("task")[0]) if draft.has("task") else 0
-    heads = draft.all("measure", "count", "duration", "share")
-    is_apart = [
-        tag
-        for tag in heads
-        if (tag.is_joined and draft.place(tag) > first + 1)
-        or (draft.place(tag) < first and draft.tags[first].is_joined)
-    ]
-    return bool(is_apart) and not draft.has("periodic", "period")
-
-
-def _is_conditional(draft: Draft) -> bool:
-    """ "Plot it if the mean is above 500" is a condition on the plot, which is the planner's to read."""
-    return any(tag.after("if", "unless") for tag in draft.all("measure"))
-
-
-def _shown(draft: Draft, task: str, words: list[Tag]) -> Parameters:
+def _shown(said: Said, shapes: set[str], file: str) -> tuple[str, Parameters]:
     """A plot or an export. One that names its channel keeps only the last range."""
-    wants_samples = draft.has("samples") and not draft.has("count", "sign")
-    if not draft.has("sign", "loose_sign"):
-        draft.take("limit:any")  # it is always drawn
-    kind = next((tag.value for tag in words if tag.value not in ("line", "export")), "")
-    if kind == "scatter":
-        draft.take("compare")
-        draft.rewrite("channel", lambda tag: None if tag.after("when", "while", "where") else tag.led_by("and"))
-    if draft.has("channel") and not draft.goes_on and (last := draft.earlier.query):
-        draft.earlier = replace(draft.earlier, query=Query(of=last.of, during=last.during))
-    found = compose(draft, needs_measure=False).given()
-    if wants_samples:
-        found = {name: value for name, value in found.items() if name in ("of", "where", "during")}
-    return found | ({"kind": kind} if task == "plot" and kind else {"format": "xlsx"} if kind == "xlsx" else {})
+    is_a_plot = not shapes.issubset(_FILES) and not file.lower().endswith((".csv", ".xlsx"))
+    need(len(kinds := shapes - {"line", "export"}) < 2)
+    if x := said.one("against"):
+        said.parts = [one._replace(value=(*one.value, x)) if one.role == "Subjects" else one for one in said.parts]
+        kinds = kinds or {"scatter"}
+    if said.has("Subjects") and not said.goes_on and said.earlier.query:
+        said.earlier = replace(said.earlier, query=Query(of=said.before.of, during=said.before.during))
+    for states in said.take("Subjects", when=kinds == {"pareto"} and not said.has("members each")):
+        said.add("members", states[0])
+    wants_samples, _ = said.take("samples:any", when=not said.has("count top number")), said.take("limit")
+    said.add("shown")
+    found = compared(said).given()
+    found = {name: value for name, value in found.items() if name in ("of", "where", "during") or not wants_samples}
+    return "plot" if is_a_plot else "export", found | {"kind" if is_a_plot else "format": "".join(kinds)}
 
 
-def _job(draft: Draft, task: str, words: list[Tag]) -> Parameters:
-    if task in ("find_related", "list_anomalies"):
-        draft.take("measure:correlation", "measure:max")
-        fields = ("of", "during", "where") if task == "find_related" else ("of", "during")
-        return {name: value for name, value in compose(draft, needs_measure=False).given().items() if name in fields}
-    given: Parameters = {}
-    if task == "energy_report":
-        draft.take("amount", "yield", "period", "periodic", "compare")  # it has all of these
-        given["unit"] = next((tag.value for tag in draft.take("unit")), None)
-    draft.take("loose_sign", *(() if task == "what_changed" else ("quality", "limit")))
-    naming.name_channels(draft)
-    named = [tag.value.node.text for tag in draft.take("subject") if isinstance(tag.value.node, Name)]
-    channels = draft.channels_in(map(Name, named)) or list(draft.scope.recordings.channels[:24])
-    ranges = dating.read_ranges(draft, channels, splits=False)
-    if task == "what_changed":
-        if len(ranges := ranges or list(draft.earlier.found[:1])) != 1:
-            raise Unclear("Around what time? Ask again with one, such as “around 14:00 on 17 June”.")
-        return {"at": ranges[0]}
-    last = Query() if words else draft.last.query
-    given |= {"of": list(dict.fromkeys(named)) or last.of, "during": ranges or last.during}
-    if task == "report":
-        given["title"] = next((word.text.capitalize() for word in words if word.word.endswith(" report")), None)
-    return {name: value for name, value in given.items() if value}
+def _on_channels(said: Said) -> Parameters:
+    said.take("samples every_channel count when")
+    chosen = select(said, needs_subject=False)
+    need(not (chosen.names_condition or chosen.calendar))  # "spikes above 100" are episodes
+    return fields_of(said, chosen) | {"where": ""}
+
+
+def _report(said: Said) -> Parameters:
+    kinds = [
+        kind for kind in ("morning", "shift", "daily", "night", "weekly", "monthly") if said.says(f"{kind} report")
+    ]
+    return _on_channels(said) | {"title": kinds and f"{kinds[0].capitalize()} report"}
+
+
+def _energy_report(said: Said) -> Parameters:
+    said.take("periodic per each compare")  # it has all of these
+    return {"unit": said.one("unit")} | _on_channels(said)
+
+
+def _what_changed(said: Said) -> Parameters:
+    """ "Why did the flow drop on 17 June?" All channels are looked at, so the one that is named only gives the year."""
+    said.take("move Test Condition comparative adjective")
+    found = [] if said.has("Times nth") else list(said.earlier.found[:1])
+    if len(found := found or select(said, needs_subject=False).during) != 1:
+        raise Unclear("Around what time? Ask again with one, such as “around 14:00 on 17 June”.")
+    said.take("Subjects within")
+    return {"at": found[0]}
+
+
+def _list_channels(said: Said) -> Parameters:
+    named = [said.tagged.words(one.start, one.end).strip("`") for one in said.take_parts("Subjects members within")]
+    said.take("every_channel count")
+    return {"like": " and ".join(named)}
+
+
+def _add_alert(said: Said) -> Parameters:
+    """ "Tell me when the flow drops below 160". In the past tense, that is a question."""
+    need(not said.says(r"was|were|did|went|got|fell|rose|had|\w{3,}[^e]ed"))
+    length, flaw = said.one("Lasting"), "unusual" if said.take("task:list_anomalies") else ""
+    said.take("unbroken episodes when")
+    chosen = select(said)
+    chosen.conditions += [call(flaw, one) for one in chosen.subjects if flaw]
+    need(
+        chosen.conditions
+        and not (chosen.within or (chosen.names_subject and not flaw))
+        and (not length or length[0][0] == ">")
+    )
+    found = {"where": fields_of(said, chosen)["where"], "pending": length and written(length[1])}
+    return found | {"notify": ["me"] * said.says("e-?mail|text|message")}
+
+
+_JOBS: dict[str, Callable[[Said], Parameters]] = {
+    "report": _report,
+    "energy_report": _energy_report,
+    "audit_data": _on_channels,
+    "list_anomalies": _on_channels,
+    "find_related": lambda said: fields_of(said, select(said)),
+    "what_changed": _what_changed,
+    "list_channels": _list_channels,
+    "add_alert": _add_alert,
+    "show_status": lambda said: (said.has("Subjects") and {"of": _on_channels(said)["of"]}) or {},
+    "write_report": lambda said: {},
+    "suggest_requests": lambda said: {},
+}

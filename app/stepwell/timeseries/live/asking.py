@@ -1,17 +1,15 @@
 """Which requests are about live channels. With none configured no request is, and in doubt recordings keep it."""
 
 import re
-from datetime import date
 from functools import lru_cache
 from pathlib import Path
 
 from stepwell.errors import Unclear
+from stepwell.language.chart import Edge, longest
 from stepwell.language.times.phrases import find_phrases
-from stepwell.timeseries.english.asides import HEADS
-from stepwell.timeseries.english.channels import Names, names_of
-from stepwell.timeseries.english.tagging import spans_of
-from stepwell.timeseries.english.tags import Span
+from stepwell.language.tokens import Tokenised, pieces_of
 from stepwell.timeseries.live.channels import LiveChannel, LiveError, known_channels, required_channels
+from stepwell.timeseries.naming.channels import Names, names_of
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.recordings import Recordings, open_recordings
 
@@ -23,6 +21,7 @@ _NOW = re.compile(r"§.*\bnow\b", re.I)  # before the channel, as in "now the fl
 _SAYS_NOW = re.compile(r"\b(?:now|current)\b", re.I)
 _BREAK = re.compile(r"(?:(?:[.;?!,]+(?=\s)|\b(?:and|then|also|but|plus|as well as)\b)\s*)+", re.I)
 _MOST_CLAUSES = 12
+_TASKS = {"measure", "shape", "task", "count", "share", "longest", "percentile", "sign", "amount"}
 _EVERYTHING = re.compile(r"\b(?:live|alarms?|pvs)\b", re.I)
 # No past tense and no measure: a request with any other word is left to the recordings.
 _PLAIN = frozenset(
@@ -59,7 +58,7 @@ def asks_to_read(text: str, data: Path, *, follow_up: bool = False) -> bool:
     if not all(_live(match, channels) for match in matches):
         return False
     labels = {channel.label.casefold() for channel in recorded.channels}
-    only_live = all(channel.label.casefold() not in labels for match in matches for channel in match.value.channels)
+    only_live = all(channel.label.casefold() not in labels for match in matches for channel in match.value)
     return present or follow_up or only_live
 
 
@@ -67,7 +66,8 @@ def live_part(text: str, data: Path) -> slice:
     """The opening or closing clauses that ask for present values, in a request that also has a task for recordings."""
     if not known_channels(data) or len(text) > LONGEST_REQUEST or asks_to_write(text, data):
         return slice(0, 0)
-    tasks = [span.start for span in spans_of(text, names_of(open_recordings(data)), date.today()) if span.kind in HEADS]
+    lexicon = names_of(open_recordings(data)).lexicon
+    tasks = [one.start for one in pieces_of(text) if lexicon.kinds_of(one.word) & _TASKS]
     edges = [0, *(edge for gap in _BREAK.finditer(text) for edge in gap.span()), len(text)]
     clauses = [slice(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True)][:_MOST_CLAUSES]
     present = [clause for clause in clauses if _PRESENT.search(text[clause]) or _SAYS_NOW.search(text[clause])]
@@ -107,21 +107,21 @@ def channels_to_read(words: str, data: Path, chosen: str = "") -> list[LiveChann
             raise LiveError(
                 f"“{words[match.start : match.end]}” is recorded, but not live: it has no `pv` in channels.toml."
             )
-        if len(match.value.channels) > 1 and not (picked and picked[0] in live):
+        if len(match.value) > 1 and not (picked and picked[0] in live):
             raise Unclear(
                 f"Which live channel do you mean by “{words[match.start : match.end]}”?",
                 [channel.name for channel in live],
             )
-        found += picked if len(match.value.channels) > 1 else live
+        found += picked if len(match.value) > 1 else live
     return list(dict.fromkeys(found or picked or channels))
 
 
-def _live(match: Span, channels: tuple[LiveChannel, ...]) -> list[LiveChannel]:
-    names = {channel.name for channel in match.value.channels if not channel.is_recorded}
+def _live(match: Edge, channels: tuple[LiveChannel, ...]) -> list[LiveChannel]:
+    names = {channel.name for channel in match.value if not channel.is_recorded}
     return [channel for channel in channels if channel.name in names]
 
 
-def _matches(text: str, channels: tuple[LiveChannel, ...], recorded: Recordings) -> tuple[list[Span], str]:
+def _matches(text: str, channels: tuple[LiveChannel, ...], recorded: Recordings) -> tuple[list[Edge], str]:
     """The words that name channels, and the text with those struck out."""
     every = _with_recorded(channels, recorded)
     rest = searched = re.sub(r"\s", " ", text)
@@ -130,13 +130,18 @@ def _matches(text: str, channels: tuple[LiveChannel, ...], recorded: Recordings)
         before, after = rest[: word.end()].casefold(), rest[word.start() :].casefold()
         if not any(name != "current" and (after.startswith(name) or before.endswith(name)) for name in names):
             searched = _struck_out(searched, *word.span())
-    found = (
-        [span for span in spans_of(one, every, date.today()) if span.kind == "channel"] for one in (searched, rest)
-    )
-    matches = next(filter(None, found), [])
+    matches = _named(searched, every) or _named(rest, every)
     for match in matches:
         rest = _struck_out(rest, match.start, match.end)
     return matches, rest
+
+
+def _named(text: str, names: Names) -> list[Edge]:
+    """Each has the places of its characters, and its channels."""
+    own = Tokenised(text)
+    found = longest([one for one in names.tags(own) if one.kind == "Atom"])
+    spans = ((own.pieces[one.start].start, own.pieces[one.end - 1].end, one.value.names) for one in found)
+    return [Edge(start, end, "channel", [names.by_name[name] for name in named]) for start, end, named in spans]
 
 
 @lru_cache(maxsize=8)

@@ -66,7 +66,7 @@ def _result_sheet(query: Query, scope: Scope) -> tuple[Sheet, str, list[str]]:
     is_timed = result.query.measure == ["samples"] or len({row.during for row in result.rows}) > len(result.ranges)
     seen = Counter[Hashable]()
     for row in sorted(result.rows, key=lambda row: bool(row.compare)):
-        title = title_of(row, result.query, result.in_days) + f" ({row.unit})" * bool(row.unit)
+        title = title_of(row, result) + f" ({row.unit})" * bool(row.unit)
         time = row.time if row.measure == "samples" else row.start
         groups = groups_of(row, query) if row.groups or row.measure == "samples" else {}
         # By instant, since Python takes the two halves of an hour that the clocks repeat for one.

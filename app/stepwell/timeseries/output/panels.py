@@ -331,7 +331,7 @@ def _of_groups(prepared: Prepared, kind: Kind | None, stretch: tuple[int, int] |
         raise QueryError(f"In `of`: `{name}` holds text, and a plot of groups needs numbers. Leave out `per`.")
     columns = defaultdict[str, list[Row]](list)
     for row in result.rows:
-        columns[title_of(row, result.query, result.in_days) + f" ({row.unit})" * bool(row.unit)].append(row)
+        columns[title_of(row, result) + f" ({row.unit})" * bool(row.unit)].append(row)
     panels, starts = [], {one.label: one.start for one in prepared.ranges}
 
     def line_of(row: Row) -> str:

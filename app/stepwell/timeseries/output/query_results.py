@@ -59,7 +59,7 @@ def result_for(found: QueryResult, scope: Scope | None = None) -> Result:
     result.tables = [table] if (table := _table(found, valued, scope)).rows else []
     for row in found.rows if len(found.rows) <= _MOST_ALIKE and not query.per else ():
         if row.time and row.measure in ("min", "max", "first", "last"):
-            title = title_of(row, query, found.in_days, brief=True)
+            title = title_of(row, found, brief=True)
             result.method[f"time of {title}{in_range(row, found)}"] = str(dated(row.time, found.in_days))
         if row.fit is not None:
             fit = f"a least-squares line explains {row.fit:.0%} of the variance"

@@ -6,17 +6,12 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
+from stepwell.language.quantities import Number as Number
 from stepwell.timeseries.problems import QueryError
 from stepwell.timeseries.query.model import LONGEST_FORMULA
 
 DEEPEST = 50
 COMPARISONS = (">", ">=", "<", "<=", "==", "!=")
-
-
-@dataclass(frozen=True)
-class Number:
-    value: float
-    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -229,6 +224,11 @@ _LEVELS = [
     ("unit",),
 ]
 _BINDING = {function: level for level, functions in enumerate(_LEVELS) for function in functions}
+
+
+def text_of(node: Node) -> str:
+    """As a query's `of` has it, where a name by itself needs no backticks."""
+    return node.text if isinstance(node, Name) else written(node)
 
 
 def written(node: Node, least: int = 0) -> str:

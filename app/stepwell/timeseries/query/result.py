@@ -102,6 +102,8 @@ class QueryResult(BaseModel):
     samples: dict[str, int] = {}
     """Of each channel, in all the ranges, whether they meet the condition or not."""
     missing: dict[str, int] = {}
+    units: dict[str, str] = {}
+    """Of each channel that has one."""
     files: list[str] = []
     notes: list[str] = []
     assumed: dict[str, str] = {}

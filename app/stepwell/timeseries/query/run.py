@@ -127,6 +127,7 @@ def _joined(prepared: Prepared, asked: list[Asked]) -> tuple[Prepared, list[Aske
 def _answered(prepared: Prepared, most_listed: int | None) -> QueryResult:
     query, scope = prepared.query, prepared.scope
     result = QueryResult(query=query, ranges=[one.label for one in prepared.ranges], zone=str(scope.zone))
+    result.units = {one.name: one.unit for one in prepared.channels if one.unit}
     asked, together = asked_in(prepared), defaultdict[object, list[Asked]](list)
     for one in asked:
         clocks = {(scope.series(scope.recordings.by_name[s.text]).clock, s.delay) for s in signals_in(one.nodes)}

@@ -2,54 +2,37 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 from functools import lru_cache
 
 from stepwell.language.times.points import MONTHS, WEEKDAYS
-from stepwell.timeseries.english.channels import Names
+from stepwell.language.tokens import NUMBER_WORDS
+from stepwell.language.words import stem
+from stepwell.timeseries.naming.channels import Names
 from stepwell.timeseries.units import symbol_of
 
 _OF_TIME = """yesterday today midnight noon midday previous following preceding second third fourth half beginning
 starting onwards onward prior earlier later next spring summer autumn winter christmas fortnight everything jan feb mar
-apr jun jul aug sep sept oct nov dec thru eve new end rest ago before since until between after through one two three
-four five six seven eight nine ten eleven twelve fifteen twenty thirty fifty zero"""
-_TIME_WORDS = frozenset([*_OF_TIME.split(), *map(str.lower, (*MONTHS, *WEEKDAYS))])
+apr jun jul aug sep sept oct nov dec thru eve new end rest ago before since until between after through"""
+_TIME_WORDS = frozenset([*_OF_TIME.split(), *NUMBER_WORDS, *map(str.lower, (*MONTHS, *WEEKDAYS))])
 _BARE_HOURS = re.compile(
     r"(?P<part>\b(?:shift|nights?|days?|daytime|hours)\W{1,3})?"
-    r"(?<![\w:./-])(?P<start>[012]?\d)h? ?(?:-|–|to) ?(?P<end>[012]?\d)h?"
+    r"(?<![\w:./-])(?P<start>[012]?\d)h? ?(?:-|–|to) ?(?P<end>[012]?\d)(?P<h>h)?"
     rf"(?![\w:/-]|\.\d| ?(?:[ap]m\b|of\b|{'|'.join(month[:3] for month in MONTHS)}))",
     re.IGNORECASE,
 )
 _POINT = "|".join([r"\d{1,4}(?:[ap]m|st|nd|rd|th)?", *(f"{one[:3]}(?:{one[3:]})?" for one in (*MONTHS, *WEEKDAYS))])
-_LONGEST_NAME = 6
-_STOPS = ",;?!."
 _VOWELS = frozenset("aeiou")
 _ALONE = r"(?<![\w'/.:`-])(?:{})(?![\w'/`]|[.:-]\w|(?<=\bn),)"
 
 
-def respelt(text: str, names: Names) -> str:
-    """A channel's whole name that has a number or a sign in it is put in backticks, and is otherwise left as it is."""
-    words = text.replace("’", "'").replace("−", "-").split()
-    pieces, start, at = list[str](), 0, 0
-    while at < len(words):
-        if length := _length_of_name(words[at : at + _LONGEST_NAME], names):
-            typed = " ".join(words[at : at + length])
-            name = typed.rstrip(_STOPS)
-            pieces += [_respelt(" ".join(words[start:at]), names), f"`{name.strip('`')}`{typed[len(name) :]}"]
-            start = at + length
-        at += length or 1
-    return " ".join(filter(None, [*pieces, _respelt(" ".join(words[start:]), names)]))
+def respelt(text: str, names: Names, stems: Container[str] = ()) -> str:
+    """What is in backticks is left as it is, and so are the words of a channel's name and those with these stems."""
+    parts = re.split(r"(`[^`]*`)", " ".join(text.replace("’", "'").replace("−", "-").split()))
+    return "".join(part if part.startswith("`") else _respelt(part, names, stems) for part in parts)
 
 
-def _length_of_name(words: list[str], names: Names) -> int:
-    """How many of these words are a name such as `Temperature @ 50m`; 0 if they start with none."""
-    for length in range(len(words), 1, -1):
-        name = " ".join(words[:length]).rstrip(_STOPS).strip("`").casefold()
-        if name in names.spelt and not name.replace(" ", "").isalpha():
-            return length
-    return 0
-
-
-def _respelt(text: str, names: Names) -> str:
+def _respelt(text: str, names: Names, stems: Container[str]) -> str:
     text = re.sub(r"\b([012]\d)([0-5]\d) ?(?:-|–|to) ?([012]\d)([03]0)\b", _as_clock_times, text)
     text = re.sub(
         rf"\b({_POINT})-(to|through|thru|until|till)-(?=(?:{_POINT})\b)", r"\1 \2 ", text, flags=re.I
@@ -58,14 +41,19 @@ def _respelt(text: str, names: Names) -> str:
 
     def in_full(found: re.Match[str]) -> str:
         is_a_unit = re.search(r"\d ?$|\bin $", text[max(found.start() - 3, 0) : found.start()]) and symbol_of(found[0])
-        return (
-            found[0]
-            if is_a_unit or found[0].casefold() in names.spelt
-            else names.lexicon.shorthand[found[0].casefold()]
-        )
+        word = found[0].casefold()
+        return found[0] if is_a_unit or word in names.vocabulary or word in stems else names.lexicon.shorthand[word]
+
+    def corrected(found: re.Match[str]) -> str:
+        return found[0] if stem(found[0]) in stems else _corrected(found[0], names)
 
     text = _shorthand(names).sub(in_full, text)
-    return re.sub(_ALONE.format(r"[^\W\d_]{2,30}"), lambda found: _corrected(found[0], names), text)
+    text = re.sub(
+        r"(?<=day),? (?=\d\d?(?::\d\d| ?[ap]m) ?(?:-|–|to))",
+        lambda found: "; " if " to " in text[: found.start()][-14:] else found[0],
+        text,
+    )
+    return re.sub(_ALONE.format(r"[^\W\d_]{2,30}"), corrected, text)
 
 
 def _as_hours(found: re.Match[str]) -> str:
@@ -73,7 +61,7 @@ def _as_hours(found: re.Match[str]) -> str:
     start, end, part = found["start"], found["end"], found["part"] or ""
     is_padded = any(len(one) == 2 and one[0] == "0" for one in (start, end))
     is_it = max(int(start), int(end)) <= 24 and (
-        is_padded or "(" in part or part.lower().startswith(("shift", "night"))
+        is_padded or found["h"] or "(" in part or part.lower().startswith(("shift", "night"))
     )
     return f"{part}{start:0>2}:00-{end:0>2}:00" if is_it else found[0]
 
@@ -94,7 +82,7 @@ def _corrected(typed: str, names: Names) -> str:
     word, lexicon = typed.casefold(), names.lexicon
     if word in _TIME_WORDS or word in lexicon.vocabulary or names.knows(word) or symbol_of(typed):
         return typed
-    if lexicon.kind_of(word):  # it has a known stem, but the grammar of times takes only whole words
+    if lexicon.senses(word):  # it has a known stem, but the grammar of times takes only whole words
         return f"{word}e" if f"{word}e" in _TIME_WORDS else typed
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
@@ -102,7 +90,7 @@ def _corrected(typed: str, names: Names) -> str:
     known = [one for one in (*sorted(names.vocabulary), *_known_words(names)) if one[:1] == word[0] and len(one) > 2]
     for other, distance, _ in process.extract(word, known, scorer=OSA.distance, score_cutoff=2, limit=8):
         is_a_name = names.knows(other) and other not in _TIME_WORDS
-        if len(word) < 4 and len(other) > len(word) and lexicon.kind_of(other) == "filler":
+        if len(word) < 4 and len(other) > len(word) and "light" in lexicon.kinds_of(other):
             continue  # it may as well be a name: "ws"
         is_a_long_name = is_a_name and len(other) > 6 and (len(word) > 8 or other.startswith(word))
         if _is_a_slip(word, other) if distance == 1 else is_a_long_name:

@@ -1,22 +1,14 @@
-"""Make random queries about the bundled recording, put each into English, and count those that are read back.
-
-python benchmarks/requests_round_trip.py [COUNT] [SEED]
+"""Random queries about the bundled recording, each with a request for it.
 
 A query is made of clauses: what is wanted, a condition, days, hours, a range, a grouping and a unit. Each has several
 wordings, and they stand in random order.
 """
 
 import random
-import sys
 from dataclasses import dataclass, field
-from datetime import UTC
-from pathlib import Path
 
-from stepwell.timeseries import Query, open_recordings
-from stepwell.timeseries.english.draft import Earlier
-from stepwell.timeseries.english.reader import read
+from stepwell.timeseries import Query
 from stepwell.timeseries.query.formulas import parts_of, written
-from stepwell.timeseries.query.scope import Scope
 
 CHANNELS = {
     "flow": ("flow", (120, 260), "l/s"),
@@ -119,24 +111,8 @@ def meaning(query, scope):
     return query.as_query(of=[], where=None), parts
 
 
-def misread(count, seed):
-    """Each request that was not read as its query, with its reading."""
-    scope, chance = Scope(open_recordings(Path(__file__).parents[1] / "data"), UTC), random.Random(seed)
+def requests(count, seed):
+    chance = random.Random(seed)
     for _ in range(count):
         clauses = clauses_of(chance)
-        text = chance.choice([" ", ", "]).join(clause.words for clause in clauses)
-        wanted = query_of(clauses)
-        reading = read(text, scope, Earlier())
-        if not (reading and reading.is_clear and meaning(Query(**reading.parameters), scope) == meaning(wanted, scope)):
-            yield text, reading
-
-
-if __name__ == "__main__":
-    count, seed = (int(given) for given in [*sys.argv[1:], *["2000", "1"][len(sys.argv) - 1 :]])
-    missed = list(misread(count, seed))
-    for text, reading in missed[:25]:
-        print(f"{text}\n  {reading and (reading.question or reading.parameters)}")
-    differently = sum(bool(reading and reading.is_clear) for _, reading in missed)
-    print(
-        f"{1 - len(missed) / count:.1%} of {count} read back; {len(missed) - differently} asked, {differently} differ"
-    )
+        yield chance.choice([" ", ", "]).join(clause.words for clause in clauses), query_of(clauses)

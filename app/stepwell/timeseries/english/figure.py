@@ -1,0 +1,260 @@
+"""A query while its parts are being taken, and the parts that shape its signal and its groups."""
+
+import re
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from stepwell.timeseries import units
+from stepwell.timeseries.english.dating import sort_of
+from stepwell.timeseries.english.nodes import IT, about, function_of, levels_in, names_in, swapped, tested_in
+from stepwell.timeseries.english.said import Role, Said, need
+from stepwell.timeseries.english.selecting import AMOUNTS, Selected
+from stepwell.timeseries.english.settling import one_channel, settled
+from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.query.formulas import Node, Number, Text, call, calls_in, mapped, written
+from stepwell.timeseries.query.scope import PERIODS
+
+EXTREMES = ("max", "min")
+_ALL, _MOST_BINS = 1000, 100
+
+
+@dataclass
+class Wanted:
+    of: Selected
+    total: str
+    """The measure for how much of the subject there was, if it has one."""
+    is_amount: bool
+    """The words ask for so much of it, and not for a rate."""
+    measures: list[tuple[str, ...]] = field(default_factory=list)
+    """Each list of measures that is still to be placed, in the order of the words."""
+    counted: str = ""
+    """The measure of the condition."""
+    per: list[str] = field(default_factory=list)
+    picks: bool = False
+    """One group is wanted, or a few, and not all."""
+    is_over_groups: bool = False
+    """The first measure is taken over the groups, as in "the highest daily …"."""
+    is_set: bool = False
+    asks_when: bool = False
+    in_longest: bool = False
+    place: int | None = None
+    top: int | None = None
+    then: str | None = None
+    unit: str | None = None
+    weight: str | None = None
+    way: str = ""
+    """Of a change by which a set is ranked: `rise`, `drop` or `any`."""
+
+    @property
+    def extreme(self) -> str:
+        return next((own[0] for own in self.measures if own[0] in EXTREMES and len(own) == 1), "")
+
+    @property
+    def is_ranked(self) -> bool:
+        return bool(self.top or self.place)
+
+    def take(self, *names: str) -> str:
+        """The first of these measures that it has, which then counts as placed."""
+        found = next((own for own in self.measures if len(own) == 1 and own[0] in names), None)
+        return self.measures.pop(self.measures.index(found))[0] if found else ""
+
+
+def figure_of(said: Said, chosen: Selected) -> Wanted:
+    named = [one for one in chosen.subjects if isinstance(one, Named)]
+    is_said = any(one.implied in ("total", "yield") for one in named)
+    names = [
+        name
+        for one in named
+        for name in ([one_channel(said, one)] if is_said and not chosen.names_members else one.names)
+    ]
+    totals, unit = set(map(said.names.total_of, names)), said.peek("unit") or (said.peek("unit_per") or [""])[0]
+    total = totals.pop() if len(totals) == 1 and named == chosen.subjects else ""
+    is_said = units.quantity_of(unit) in AMOUNTS or (is_said and units.quantity_of(unit) not in ("power", "flow"))
+    figure = Wanted(chosen, total, total == "sum" or bool(total and is_said))
+    for read in (_read_measures, _read_set, _read_shape, _read_groups, _read_bins):
+        read(said, figure)
+    return figure
+
+
+def _measure_words(said: Said, figure: Wanted) -> list[Role]:
+    """A vague word gives way to an exact one: "a typical value, the median"."""
+    parts = [one for one in said.take_parts("Measures") if not (said.words(one) == "last" and said.says("how long"))]
+    named = {one.start for one in said.tagged.tags if one.kind == "Atom"}
+    is_timed = said.has("duration share share_of often") and not figure.of.names_subject
+    need(not (is_timed and any(one.value == ("total",) and one.end in named for one in parts)))  # no running totals
+    exact = [one for one in parts if said.words(one) not in said.names.lexicon.tables["vague"]["any"]]
+    if any(one.value[0] not in (*EXTREMES, "mean") for one in exact) or {one.value for one in parts} == {("mean",)}:
+        parts = exact or parts
+    for word in said.take_parts("judged"):  # the worst drop is the largest, and the worst output the lowest
+        is_bad = (
+            said.has("move step") or figure.total == "sum" or any(calls_in(one, "gap") for one in figure.of.conditions)
+        )
+        options = ["max"] if is_bad or word.value == "max" else ["min"] if figure.total else EXTREMES
+        parts.append(word._replace(value=(said.choose("Is the worst the highest or the lowest?", options),)))
+    for word in said.take_parts("degree"):  # "how hot did it get" asks for an extreme, and "how hot was it" does not
+        is_extreme = (
+            said.take("move") or said.says("gets?|got|go|went|how high|how low") or said.names.pair(word.value.names)
+        )
+        own = word.value.leaning if is_extreme else "total" if figure.total == "sum" else "mean"
+        parts += [] if parts or said.has("on_average") else [word._replace(value=(own,))]
+    return sorted(parts, key=lambda one: one.start)
+
+
+def _read_measures(said: Said, figure: Wanted) -> None:
+    chosen, parts, pair = figure.of, _measure_words(said, figure), said.names.high_and_low
+    swings = [one for one in parts if one.value == ("spread",) or said.words(one) == "range"]
+    if (
+        pair
+        and swings
+        and (parts != swings or said.has("periodic"))
+        and names_in(chosen.subjects[0]) >= {*pair.values()}
+    ):
+        swing = call("-", *(Named("", (pair[end],)) for end in EXTREMES))  # "the daily range"
+        chosen.conditions = [swapped(one, chosen.subjects[0], swing) for one in chosen.conditions]
+        chosen.subjects, parts = [swing], [one for one in parts if one not in swings]
+    for one, other in pairwise(parts):  # with "and" they are side by side, and not one over the other
+        need(one.value == other.value or said.has("pick period top") or not said.says("and", one.end, other.start))
+    for first, word in zip(parts, said.all("periodic"), strict=False):
+        figure.is_over_groups = 0 <= word.start - first.end <= 2 and not said.says(",|for|in", first.end, word.start)
+    figure.measures = list(
+        dict.fromkeys(("total",) if one.value == ("sum",) and parts[1:] else one.value for one in parts)
+    )
+    if (
+        len(parts) == 2
+        and len(figure.measures) == 1
+        and (figure.is_over_groups or said.says("of the", parts[0].end, parts[1].start))
+    ):
+        figure.measures *= 2  # "the mean of the daily means"
+    if said.take("on_average") and ("mean",) not in figure.measures:
+        figure.is_over_groups |= said.has("per unit_per periodic")
+        figure.measures.insert(len(figure.measures) if said.has("pick period top") else 0, ("mean",))
+    figure.is_over_groups |= said.has("per unit_per") and figure.measures == [("mean",)] and figure.is_amount
+
+
+def _read_set(said: Said, figure: Wanted) -> None:
+    """ "Which AHU", "each pump": the channels that differ only in their numbers become one pattern."""
+
+    def as_set(node: Node) -> Node | None:
+        shapes: dict[str, list[str]] = {}
+        for name in getattr(node, "names", ()):
+            shapes.setdefault(re.sub(r"\d+", "", name), []).append(name)
+        return replace(node, names=tuple(map(said.names.as_one, shapes.values()))) if isinstance(node, Named) else None
+
+    chosen = figure.of
+    if chosen.names_members:
+        chosen.subjects, chosen.conditions = (
+            [mapped(one, as_set) for one in own] for own in (chosen.subjects, chosen.conditions)
+        )
+    figure.is_set = any(said.scope.recordings.like(name) for one in chosen.nodes for name in names_in(one))
+
+
+def seconds_in(said: Said, length: Number, figure: Wanted) -> float:
+    return length.value * (units.seconds_in(length.unit) or said.step_of(figure.of.nodes))
+
+
+def _read_shape(said: Said, figure: Wanted) -> None:
+    """Steps from one sample to the next and rolling windows, which change the signal before it is measured."""
+    chosen, length = figure.of, said.one("Length")
+    shape: Node = call("unit", IT, Text(stated)) if (stated := said.one("stated")) else IT
+    length = length if length and abs(seconds_in(said, length, figure) - said.step_of(chosen.nodes)) > 1 else None
+    is_tested = chosen.names_condition and not chosen.names_subject and not figure.extreme
+    is_no_change = figure.total == "sum" and said.says("fell|fall|fallen")  # rain falls
+    said.take("move:drop", when=is_no_change or (figure.extreme == "min" and not (figure.is_set or said.has("step"))))
+    if said.has("step") or (
+        said.has("move") and not figure.is_set and (figure.extreme == "max" or (is_tested and said.says("by|of")))
+    ):
+        shape = _step(said, figure, shape, length)
+    elif said.has("move"):
+        need(not length and (chosen.names_subject or said.has("much") or said.says("change")) and not said.points_back)
+        figure.way, figure.measures = said.one("move"), [*figure.measures, ("change",)]
+    elif length and figure.extreme and not said.has("rolling") and said.says(r"(the|best|worst|\w+est) \d+ \w+s"):
+        said.add("top", length)  # "the 3 days with the lowest mean"
+    elif length and figure.measures:
+        inner = figure.take("mean", "total", "sum", "std") or ("sum" if figure.total == "sum" else "mean")
+        if (
+            said.take("rolling episodes:one")
+            or chosen.is_daily
+            or said.choose("Is that a rolling window, or fixed periods?", [1, 0])
+        ):
+            shape = call(f"rolling_{inner.replace('total', 'sum')}", shape, length)
+        else:
+            figure.per, figure.measures = [written(length)], [*figure.measures, (inner,)]
+    elif length:  # "use a 12h window"
+        old = [one for node in chosen.subjects for one in levels_in(node) if units.seconds_in(one.unit)]
+        need(len(old) + bool(chosen.lasting) == 1)
+        chosen.subjects = [swapped(one, old[0], length) if old else one for one in chosen.subjects]
+        chosen.lasting, _ = chosen.lasting and (chosen.lasting[0], length), said.take("rolling episodes:one")
+    if shape != IT:
+        for own in chosen.subjects[:1] if is_tested else ():
+            chosen.conditions = [swapped(one, own, about(shape, own)) for one in chosen.conditions]
+        chosen.subjects = [about(shape, one) for one in chosen.subjects]
+        figure.is_amount &= function_of(shape) == "unit"
+
+
+def _step(said: Said, figure: Wanted, signal: Node, length: Number | None) -> Node:
+    ways, is_daily = set(said.take("move step")), figure.of.is_daily
+    length = length or (Number(1, "d") if "day" in ways and not is_daily else None)
+    step = call("-", signal, call("shift", signal, length)) if length else call("diff", signal)
+    if rate := said.one("unit_per"):
+        step, figure.unit = call("rate", signal), f"per {rate[1]}"
+    said.take("unbroken samples place:next" + " period:day" * is_daily)
+    ways = set() if said.take("either_way") else ways & {"rise", "drop"}
+    return step if ways == {"rise"} else call("neg" if ways == {"drop"} else "abs", step)
+
+
+def _read_groups(said: Said, figure: Wanted) -> None:
+    chosen, (unit, period) = figure.of, said.one("unit_per") or ("", "")
+    if ("slope",) in figure.measures and (period := period or said.one("per")):
+        figure.unit = f"per {period}"
+    elif unit:  # "kWh per day"
+        need(figure.is_amount and not said.has("unit"))
+        figure.unit, figure.per = unit, [*figure.per, period]
+    picked = _read_ranks(said, figure)
+    if chosen.is_daily and (figure.measures or said.has("count side") or chosen.conditions):  # a day is one sample
+        said.take("periodic:day period:day" + " per:day" * (figure.measures == [("mean",)]))
+    if any(sort_of(one) == "hours" for one in chosen.calendar) and said.says(r"\S*\d([ap]m)? (daily|every|each)"):
+        said.take("periodic:day each:day grouped")  # the hours repeat
+    figure.per, figure.picks = (
+        list(dict.fromkeys([*picked, *figure.per, *said.take("periodic per each")])),
+        bool(picked),
+    )
+    need(sum(one in PERIODS for one in figure.per) < 2)
+    said.take("grouped", when=figure.per or figure.top or said.has("bins"))
+
+
+def _read_ranks(said: Said, figure: Wanted) -> list[str]:
+    """Gives the groups of which only the first few are wanted."""
+    top = said.one("top" + " number" * bool(figure.extreme or said.has("longest")))
+    need(not top or (top.value >= 1 and not top.value % 1 and top.unit in ("", "d", "h", "week")))
+    is_ranked, place = said.take("rank"), said.one("place")
+    need(place != "next" or figure.extreme or said.before.then or said.has("longest"))
+    figure.top = int(top.value) if top else _ALL if is_ranked else None
+    figure.place = place and (abs(said.before.top or 1) + 1 if place == "next" else int(float(place)))
+    picked = [*said.take("pick"), *([{"d": "day", "h": "hour"}.get(top.unit, top.unit)] if top and top.unit else [])]
+    if figure.extreme or figure.is_ranked or {("first",), ("last",)} & {*figure.measures}:
+        edges = {edge for one in said.all("Times") for edge in (one.start, one.end)}  # "the day 23 April" is no group
+        need(
+            said.says(r"\w*(est|most|worst) \w+") or not any({one.start, one.end} & edges for one in said.all("period"))
+        )
+        picked += said.take("period")
+    for noun in said.all("periods listed")[:1] if figure.top and not (picked or said.has("longest")) else ():
+        picked, said.parts = [noun.value], [one for one in said.parts if one != noun]
+    return picked
+
+
+def _read_bins(said: Said, figure: Wanted) -> None:
+    """Of the channel that is named beside them, or else of the one that is tested."""
+    if not (bins := said.one("bins")):
+        return
+    chosen, edges = figure.of, list(bins[1]) if isinstance(bins[1], tuple) else [bins[1]]
+    others = [said.one("against"), *map(tested_in, reversed(chosen.conditions)), *chosen.subjects * said.has("count")]
+    need(subject := next(filter(None, [bins[0], *others]), None))
+    need(
+        len(spans := [one for one in chosen.conditions if function_of(one) == "between" and tested_in(one) == subject])
+        < 2
+    )
+    for test in spans if len(edges) == 1 and edges[0].value > 0 else ():  # "from 2 to 12 in steps of 2"
+        (low, high), width = (one.value for one in levels_in(test)), edges[0].value
+        edges = [Number(low + at * width) for at in range(min(round((high - low) / width), _MOST_BINS) + 1)]
+        chosen.conditions.remove(test)
+    figure.per.append(written(call("bins", settled(said, subject or IT), *(Number(one.value) for one in edges))))

@@ -1,0 +1,120 @@
+"""Formulas while they are being read: with a gap for the channel, and marks for what the words leave to the data."""
+
+from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.query.formulas import (
+    COMPARISONS,
+    Name,
+    Node,
+    Number,
+    Operation,
+    call,
+    calls_in,
+    joined,
+    mapped,
+    parts_of,
+    walk,
+)
+from stepwell.timeseries.query.scope import ChannelName
+from stepwell.timeseries.query.selection import is_summary
+
+IT = Name("")
+"""The channel that the request is about, where a phrase does not name it."""
+LIMIT = call("limit")
+"""The tested channel's own limit."""
+_OPPOSITE = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "==": "!=", "!=": "==", "on": "off", "off": "on"}
+_TESTS = (*COMPARISONS, "between", "in", "on", "off", "gap", "missing", "stuck", "repeated", "beyond", "some", "none")
+_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "**": 3}
+
+
+def about(node: Node, subject: Node) -> Node:
+    return mapped(node, lambda one: subject if one == IT else None)
+
+
+def swapped(node: Node, old: Node, new: Node) -> Node:
+    return mapped(node, lambda one: new if one == old else None)
+
+
+def function_of(node: Node) -> str:
+    return node.function if isinstance(node, Operation) else ""
+
+
+def negated(test: Node) -> Node:
+    match test:
+        case Operation("not", (inner,)):
+            return inner
+        case Operation("or", parts):
+            return joined("and", list(map(negated, parts)))
+        case Operation(function, arguments) if function in _OPPOSITE:
+            return Operation(_OPPOSITE[function], arguments)
+    return call("not", test)
+
+
+def tested_in(test: Node) -> Node | None:
+    """What the first comparison of a condition is about."""
+    while isinstance(test, Operation) and test.arguments:
+        function, test = test.function, test.arguments[0]
+        if function in _TESTS:
+            return test
+    return None
+
+
+def levels_in(test: Node) -> list[Number]:
+    return [one for one in walk(test) if isinstance(one, Number)]
+
+
+def side_of(test: Node) -> str:
+    """`max` if a period's highest sample tells whether it held at some time, and `min` if its lowest does."""
+    if isinstance(test, Operation) and test.function in ("not", "stays"):
+        inner = side_of(test.arguments[0])
+        return inner if test.function == "not" else {"max": "min", "min": "max"}.get(inner, "")
+    return {">": "max", "<": "min"}.get(function_of(test)[:1], "")
+
+
+def calculated(left: Node, sign: str, right: Node) -> Node | None:
+    """None where the usual order of operations joins them in another way."""
+    if isinstance(left, Number) and isinstance(right, Number):
+        return None
+    before, after = (_BINDING.get(function_of(one), 4) for one in (left, right))
+    return call(sign, left, right) if before >= _BINDING[sign] < after else None
+
+
+def narrowed(formula: Node, word: Node) -> Node:
+    """With the channels that both could mean."""
+
+    def common(one: Node) -> Node | None:
+        if (
+            isinstance(one, Named)
+            and isinstance(word, Named)
+            and (names := tuple(filter(word.names.__contains__, one.names)))
+        ):
+            return Named(one.text, names, one.implied or word.implied, one.leaning or word.leaning)
+        return None
+
+    return mapped(formula, common)
+
+
+def names_in(node: Node) -> set[str]:
+    """Those of all the channels that it could be about."""
+    return {name for one in walk(node) if isinstance(one, Named) for name in one.names}
+
+
+def can_hold(tests: list[Node]) -> bool:
+    """False if they set one signal bounds that leave nothing between them."""
+    lows, highs = list[tuple[Node, float]](), list[tuple[Node, float]]()
+    for test in (part for one in tests for part in parts_of(one)):
+        match test:
+            case Operation("between", (own, Number(low), Number(high))) if low <= high:
+                lows, highs = [*lows, (own, low)], [*highs, (own, high)]
+            case Operation(">" | ">=" | "<" | "<=" as sign, (own, Number(level))):
+                (lows if sign[0] == ">" else highs).append((own, level))
+    absent = {one.arguments[0] for one in tests if isinstance(one, Operation) and one.function == "missing"}
+    return absent.isdisjoint(one for one, _ in (*lows, *highs)) and not any(
+        one == other and low >= high for one, low in lows for other, high in highs
+    )
+
+
+def is_a_figure(node: Node) -> bool:
+    """Whether it has channels only inside measures, as `max(a) - min(b)` has."""
+    return bool(calls_in(node, "total")) or is_summary(
+        mapped(node, lambda one: ChannelName("") if isinstance(one, Name) else None)
+    )

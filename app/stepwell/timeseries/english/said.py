@@ -1,0 +1,176 @@
+"""One way to cut a request into parts, and what the thread adds. Every part must be taken, or it is no reading."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from stepwell.errors import CapabilityError
+from stepwell.language.times.phrases import Phrase
+from stepwell.timeseries.english.tagging import Tagged
+from stepwell.timeseries.naming.channels import Named, Names, name_in_a_query
+from stepwell.timeseries.query.formulas import Name, Node, Text, call, parts_of, walk
+from stepwell.timeseries.query.model import Query
+from stepwell.timeseries.query.scope import Scope
+from stepwell.timeseries.query.selection import is_condition
+from stepwell.timeseries.query.sets import spread
+from stepwell.timeseries.sources.channel import Channel
+
+MOST_CHOICES = 24
+HEADS = "Measures count often duration share_of longest Calculated degree judged much on_average"
+"""The parts that ask for a figure."""
+COUNTING = "count often duration share share_of longest episodes time periods listed Lasting"
+"""Those that ask about a condition."""
+
+
+class Misfit(Exception):
+    """These parts make no query."""
+
+
+def need(fits: object) -> None:
+    if not fits:
+        raise Misfit
+
+
+class Hole(Exception):
+    """The words leave something open. The request is read once for each way to fill it."""
+
+    def __init__(self, question: str, options: Sequence[Any]) -> None:
+        self.question, self.options = question, options[:MOST_CHOICES]
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What the thread has."""
+
+    query: Query | None = None
+    task: str = "analyze"
+    """What was done with it."""
+    found: tuple[str, ...] = ()
+    """The stretches of time that the last result singled out: its episodes, its top groups, or the time of its peak."""
+    ranges_before: tuple[str, ...] = ()
+    """Those of the query before the last, if it asked the same of another time."""
+    unanswered: bool = False
+    """Whether a request since then got no answer."""
+
+
+class Role(NamedTuple):
+    role: str
+    value: Any
+    start: int
+    end: int
+
+
+class LastQuery(NamedTuple):
+    subjects: Sequence[Node] = ()
+    conditions: Sequence[Node] = ()
+    calendar: Sequence[Node] = ()
+
+
+@dataclass
+class Said:
+    """`roles` are names with spaces between them. One may have a value, as in `longest:max`."""
+
+    parts: list[Role]
+    tagged: Tagged
+    scope: Scope
+    names: Names
+    earlier: Earlier
+    filled: Mapping[str, Any] = field(default_factory=dict)
+    """For the question of each hole, the option that this reading takes."""
+    doubts: list[str] = field(default_factory=list)
+    """Reasons to have the reading confirmed."""
+    goes_on: str = ""
+    """`any`, `only` or `too`, if the words say that it goes on from the last request."""
+    points_back: bool = False
+    beside: Sequence[Phrase] = ()
+    """In a comparison, the other side's times."""
+
+    def all(self, roles: str) -> list[Role]:
+        own = roles.split()
+        return [one for one in self.parts if one.role in own or (type(one.value) is str and ":".join(one[:2]) in own)]
+
+    def has(self, roles: str) -> bool:
+        return bool(self.all(roles))
+
+    def take_parts(self, roles: str) -> list[Role]:
+        found = self.all(roles)
+        self.parts = [one for one in self.parts if one not in found]
+        return found
+
+    def take(self, roles: str, when: object = True) -> list[Any]:
+        return list(dict.fromkeys(one.value for one in self.take_parts(roles))) if when else []
+
+    def one(self, roles: str) -> Any:
+        """None if it is not said. Two that differ make no reading."""
+        need(len(found := self.take(roles)) < 2)
+        return found[0] if found else None
+
+    def peek(self, roles: str) -> Any:
+        return next((one.value for one in self.all(roles)), None)
+
+    def add(self, role: str, value: Any = "any") -> None:
+        self.parts.append(Role(role, value, len(self.tagged.pieces), len(self.tagged.pieces)))
+
+    def words(self, part: Role) -> str:
+        return self.tagged.words(part.start, part.end).casefold()
+
+    def says(self, pattern: str, start: int = 0, end: int | None = None) -> bool:
+        """For the small words between parts."""
+        return bool(re.search(rf"(?<!\w)(?:{pattern})(?!\w)", self.tagged.words(start, end), re.IGNORECASE))
+
+    def choose(self, question: str, options: Sequence[Any]) -> Any:
+        if len(options) != 1 and question not in self.filled:
+            raise Hole(question, options)
+        return options[0] if len(options) == 1 else self.filled[question]
+
+    def doubt(self, reason: str, *, when: object = True) -> None:
+        self.doubts += [reason] if when and reason not in self.doubts else []
+
+    def channels_in(self, nodes: Iterable[Node]) -> list[Channel]:
+        """The recorded channels behind some formulas."""
+        names = [one for node in nodes for one in walk(node) if isinstance(one, Name)]
+        found: list[Channel] = []
+        for name in list(dict.fromkeys(own for one in names for own in getattr(one, "names", [one.text])))[
+            :MOST_CHOICES
+        ]:
+            with suppress(CapabilityError):  # a period's name, or a channel that the data no longer has
+                own = self.names.by_name.get(name)
+                expanded = map(self.scope.expanded, spread(Name(name), self.scope))
+                found += [own] if own and own.parts else self.scope.channels_in(expanded)
+        return list({channel.name: channel for channel in found}.values())
+
+    def step_of(self, nodes: Iterable[Node]) -> float:
+        """The usual interval of their channels, in seconds."""
+        channels = self.channels_in(nodes) or self.scope.recordings.channels[:1]
+        return min((self.scope.series(channel).glance.timing.step for channel in channels[:8]), default=0) / 1e6
+
+    def state(self, kind: str) -> Node | None:
+        """The condition that a column of text has the one value which `words.toml` lists for this."""
+        words = self.names.lexicon.tables["state"][kind]
+        texts = {
+            name_in_a_query(one): self.scope.series(one).texts for one in self.scope.recordings.texts[:20] if one.parts
+        }
+        found = [(name, value) for name, own in texts.items() for value in own.values() if value.casefold() in words]
+        return call("==", Named("", found[0][:1]), Text(found[0][1])) if len(found) == 1 else None
+
+    @property
+    def before(self) -> Query:
+        return self.earlier.query or Query()
+
+    @cached_property
+    def last(self) -> LastQuery:
+        """The last query's formulas, taken apart so that a follow-up can change one."""
+        scope, query = self.scope, self.before
+        try:
+            formulas = [self.names.in_formula(scope.read(text)) for text in query.of]
+            tests = [node for node in formulas if is_condition(scope.expanded(spread(node, scope)[0]))]
+            tests += parts_of(self.names.in_formula(scope.read(query.where))) if query.where else ()
+        except CapabilityError:  # it was about other data
+            return LastQuery()
+        calendar = [node for node in tests if not self.channels_in([node])]
+        return LastQuery(
+            [one for one in formulas if one not in tests], [one for one in tests if one not in calendar], calendar
+        )

@@ -1,0 +1,154 @@
+"""Writes out what a formula left to the data: which channel a name means, its limits, and what "on" is."""
+
+import math
+import re
+
+from stepwell.errors import Unclear
+from stepwell.timeseries import units
+from stepwell.timeseries.english.nodes import LIMIT, function_of, levels_in, negated, side_of, swapped, tested_in
+from stepwell.timeseries.english.said import MOST_CHOICES, Said, need
+from stepwell.timeseries.english.selecting import AMOUNTS, usual
+from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.problems import RecordingError
+from stepwell.timeseries.query.formulas import (
+    COMPARISONS,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Text,
+    call,
+    joined,
+    walk,
+    written,
+)
+from stepwell.timeseries.query.texts import is_switch
+from stepwell.timeseries.sources.files.kinds import may_be_angle
+
+ANY_CHANNEL = "Which channel do you mean?"
+
+
+def one_channel(said: Said, word: Named, leaning: str = "") -> str:
+    """`leaning` chooses between a high and a low, where the words do not."""
+    recordings, words = said.scope.recordings, f"“{word.text[:100]}”"
+    only_live = {one.name for one in recordings.only_live if one.name not in recordings.by_name}
+    need(word.names)
+    if not (options := [name for name in word.names if name not in only_live]):
+        raise RecordingError(f"{words} is live, but not recorded, so it has only its present value.")
+    said.doubt(f"I am not sure which channels {words} means.", when=word.implied == "unsure")
+    used = {one.name for one in said.channels_in([*said.last.subjects, *said.last.conditions])}.intersection(options)
+    if found := said.names.pair(options).get(word.leaning or leaning) or (len(used) == 1 and word.text and used.pop()):
+        return found
+    if len(options) > MOST_CHOICES:
+        raise Unclear(f"Many channels could be meant. Ask again with one, such as {options[0]}.")
+    return str(said.choose(f"Which channel do you mean by {words}?" if word.text else ANY_CHANNEL, options))
+
+
+def settled(said: Said, node: Node, leaning: str = "") -> Node:
+    """With plain names and none of the grammar's marks."""
+    match node:
+        case Named():
+            return Name(one_channel(said, node, leaning))
+        case Operation("brackets", (inner,)):
+            return settled(said, inner, leaning)
+        case Operation("stays", (inner,)):
+            return settled(said, inner, side_of(node))
+        case Operation("not", (inner,)):
+            return negated(settled(said, inner, leaning))
+        case Operation("total", (inner, *period)):
+            own = settled(said, inner)
+            return call((isinstance(own, Name) and said.names.total_of(own.text)) or "sum", own, *period)
+        case Operation("on" | "off" | "none" | "some" | "beyond" as state, (inner,)):
+            return _in_state(said, state, settled(said, inner))
+        case Operation(sign, (inner, level)) if sign in COMPARISONS:
+            own = settled(said, inner, leaning or side_of(node))
+            need(isinstance(level, Text) == any(one.is_text for one in said.channels_in([own])))
+            if sign == ">=" and isinstance(own, Name) and isinstance(level, Number) and not level.unit:
+                is_reached = said.says(rf"(hit|reach|touch)\w* {re.escape(written(level))}")
+                if is_reached and level.value < usual(said.scope, own.text, "median")[0]:
+                    sign = said.choose("Is that on the way down, or up?", ["<=", ">="])
+            return call(
+                sign, own, _limit(said, own, sign) if level == LIMIT else _as_level(said, settled(said, level), own)
+            )
+        case Operation("between", (inner, *levels)):
+            own = settled(said, inner, leaning)
+            low, high = (_as_level(said, one, own) for one in levels)
+            if (
+                isinstance(own, Name)
+                and not said.names.channel(own.text).kind
+                and may_be_angle(own.text, unit_of(said, own))
+            ):
+                wraps = (
+                    isinstance(low, Number) and isinstance(high, Number) and low.value > high.value
+                )  # true of both kinds
+                return joined("or" if wraps else "and", [call(">=", own, low), call("<=", own, high)])
+            return call("between", own, low, high)
+        case Operation(function, arguments):
+            side = function if function in ("max", "min") else ""
+            parts = [settled(said, one, side) for one in arguments]
+            return joined(function, parts) if function in ("and", "or") else Operation(function, tuple(parts))
+    return node
+
+
+def unit_of(said: Said, node: Node) -> str:
+    return said.names.channel(node.text).unit if isinstance(node, Name) and node.text in said.names.by_name else ""
+
+
+def _as_level(said: Said, level: Node, tested: Node) -> Node:
+    """Without a unit that is the channel's own, or that says only "degrees"."""
+    if not isinstance(level, Number) or not level.unit:
+        return level
+    own = unit_of(said, tested)
+    need(not own or units.quantity_of(level.unit) in AMOUNTS or units.are_alike(level.unit, own))
+    is_plain = units.same(level.unit, own) if own else level.unit == "°" or level == Number(0, "°C")
+    return Number(level.value) if is_plain else level
+
+
+def _limit(said: Said, tested: Node, sign: str) -> Node:
+    limits = said.scope.limits_of(tested.text) if isinstance(tested, Name) else None
+    if not limits or not math.isfinite(level := limits.high if sign[0] == ">" else limits.low):
+        raise Unclear(f"{getattr(tested, 'text', 'That')} has no such limit. Ask with a level, such as “above 10”.")
+    return Number(level)
+
+
+def _in_state(said: Said, state: str, node: Node) -> Node:
+    need(isinstance(node, Name))
+    channel = said.names.channel(getattr(node, "text", ""))
+    if state == "beyond":
+        limits = said.scope.limits_of(channel.name)
+        sides = [sign for sign, level in (("<", limits.low), (">", limits.high)) if math.isfinite(level)] or [">"]
+        return joined("or", [call(sign, node, _limit(said, node, sign)) for sign in sides])
+    if channel.is_text:
+        need(is_switch(said.scope.series(channel).texts))
+        return call("and" if state in ("on", "some") else "not", node)
+    if channel.kind == "state" or (
+        state in ("on", "off") and channel.parts and said.scope.series(channel).two_values == (0, 1)
+    ):
+        return call("!=" if state in ("on", "some") else "==", node, Number(0))
+    said.doubt(f"I take it that {channel.name} is on while it is above zero.", when=state in ("on", "off"))
+    return call(
+        ">" if state in ("on", "some") else "==" if said.names.total_of(channel.name) == "sum" else "<=",
+        node,
+        Number(0),
+    )
+
+
+def over_periods(said: Said, test: Node, period: str, measure: str, throughout: bool, *, must: bool) -> Node:
+    """A condition on days, from one on samples: by a measure of each, or that it held at some time or at all times.
+
+    Unless it `must` be made so, one that held at some time stays as it is.
+    """
+    if isinstance(test, Operation) and test.function in ("and", "or"):
+        return joined(
+            test.function, [over_periods(said, one, period, measure, throughout, must=must) for one in test.arguments]
+        )
+    throughout, plain = throughout or function_of(test) in ("not", "stays", "none"), settled(said, test)
+    tested, side = tested_in(plain), side_of(call("stays", plain) if throughout else plain) * (throughout or must)
+    total = said.names.total_of(tested.text) if isinstance(tested, Name) else ""
+    is_an_amount = total == "sum" or any(units.quantity_of(one.unit) in AMOUNTS for one in levels_in(plain))
+    is_an_amount |= any(getattr(one, "implied", "") == "total" for one in walk(test))
+    own = total if measure in ("", "total") and is_an_amount else measure or side
+    if tested and own and function_of(plain) in (*COMPARISONS, "between"):
+        return swapped(plain, tested, call(own, tested, Name(period)))
+    counted = call("count", negated(plain) if throughout else plain, Name(period))
+    return call("==" if throughout else ">", counted, Number(0)) if throughout or must else plain
