@@ -95,7 +95,7 @@ def test_on_a_terminal_tab_completes_a_channels_name(project):
         terminal.type("maximum pump_p\t")
         terminal.expect("ower")
         os.write(terminal.master, b"\r")
-        terminal.expect("maximum pump_power:")
+        terminal.expect("maximum pump power:")
     finally:
         terminal.process.kill()
 

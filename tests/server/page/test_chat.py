@@ -15,7 +15,7 @@ async def test_a_suggestion_runs_and_its_thread_is_renamed_found_forked_and_dele
     await expect(tab.button("Report for 30 June 2025")).to_be_visible()
     await tab.check("welcome")
     await suggestion.click()
-    await expect(tab.turns).to_contain_text("mean supply_temperature")
+    await expect(tab.turns).to_contain_text("mean supply temperature")
     await expect(tab.turns.locator("time")).to_contain_text("Europe/Berlin")
     first = tab.thread
     await tab.button("Rename").click()

@@ -25,6 +25,7 @@ from stepwell.timeseries.query.formulas import Name, Operation, parts_of, walk, 
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.selection import signals_in
+from stepwell.timeseries.query.wording import Wording
 from stepwell.timeseries.sources.recordings import Recordings, open_recordings
 from stepwell.unattended.records import Invocation
 from stepwell.unattended.watching import AlertTrial, Sighting, Watched
@@ -163,13 +164,14 @@ def _reach(condition: AlertCondition) -> int:
 def _in_words(condition: AlertCondition, scope: Scope) -> str:
     if condition.unusual is not None:
         return f"anything is unusual in {', '.join(condition.unusual) or 'the recordings'}"
+    wording = Wording({one.name: one.unit for one in condition.channels}, is_quoted=False)
     match node := scope.read(condition.where):
         case Operation("latched", (sets, clears)):
-            return f"{written(sets)} (until {written(clears)})"
+            return f"{wording.clause(sets)} (until {wording.clause(clears)})"
     if condition.is_about_gaps and all(isinstance(one, Operation) for one in parts_of(node, "or")):
         names = [written(one) for part in parts_of(node, "or") for one in walk(part) if isinstance(one, Name)]
         return f"the data of {' or '.join(names)} stops"
-    return condition.where
+    return wording.clause(node)
 
 
 def _drawn(condition: AlertCondition, during: str) -> Query:

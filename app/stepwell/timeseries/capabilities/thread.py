@@ -63,7 +63,7 @@ def earlier_in(context: ContextManager, previous: Query | None = None) -> Earlie
     last, before = queries[0], queries[:2][-1]
     is_repeated = last and before and last != before and last.as_query(during=[]) == before.as_query(during=[])
     ranges_before = tuple(before.during) if is_repeated and before else ()
-    return Earlier(last, name, _found(context, key), ranges_before, lost)
+    return Earlier(last, name, _found(context, key), ranges_before, lost, runs[0][0].request)
 
 
 def _runs(turn: TurnRecord) -> list[dict[str, Any]]:

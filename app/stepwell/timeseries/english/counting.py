@@ -44,6 +44,8 @@ def read_counting(said: Said, figure: Wanted) -> None:
         figure.counted = _counted(said, figure)
     elif figure.is_ranked and said.take("episodes"):  # "rank the episodes by their peak"
         figure.per, figure.picks = ["episode"], True
+    elif figure.is_ranked and said.before.measure == ["episodes"] and not (is_of_values or said.has("samples")):
+        figure.counted = "episodes"  # "longest first"
     said.take("episodes", when=said.points_back or chosen.lasting or (is_of_values and not figure.counted))
     said.take("separate", when=figure.counted)
     figure.asks_when = bool(said.take("when time", when=said.has("when")))

@@ -144,7 +144,8 @@ def _keep_groups(said: Said, figure: Wanted, measures: list[str]) -> list[str]:
     chosen, last, own, pair = figure.of, said.before, measures[0], said.names.high_and_low
     if chosen.names_subject or chosen.names_condition or not last.measure:
         return []
-    if {was := last.measure[0][:3], own} == set(EXTREMES) and list(map(names_in, chosen.subjects)) == [{pair.get(was)}]:
+    was = last.measure[0][:3] * (last.of[:1] != [] and last.of[0] not in said.earlier.request)  # not by its own name
+    if {was, own} == set(EXTREMES) and list(map(names_in, chosen.subjects)) == [{pair.get(was)}]:
         chosen.subjects = [Named("", (pair[own],))]  # after the highest of the highs, the lowest of the lows
         figure.asks_when |= last.measure[0] != was
     figure.unit = figure.unit or (last.unit if measures == last.measure else None)

@@ -54,6 +54,7 @@ class Earlier:
     """Those of the query before the last, if it asked the same of another time."""
     unanswered: bool = False
     """Whether a request since then got no answer."""
+    request: str = ""
 
 
 class Role(NamedTuple):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from stepwell.language.times.points import MONTHS
@@ -41,6 +41,7 @@ class Wording:
     """What a sample is: a day, or an event."""
     is_quoted: bool = True
     """Whether odd names and formulas stand in backticks, as the grammar needs them."""
+    verb: str = ""
 
     def sentence(self, query: Query) -> str:
         """Such as "Time with flow below 160 l/min, June 2025"."""
@@ -104,6 +105,10 @@ class Wording:
         names = {"integral": amount, "slope": "slope of" * bool(query.against), "count": f"number of {self.rows} of"}
         return names | {"mean": "time-weighted mean" * (query.weight == "time"), "sum": amount and "sum of"}
 
+    def clause(self, test: Node) -> str:
+        """Such as "flow is below 160 l/min"."""
+        return replace(self, verb="is ")._when(written(test)).removeprefix("with ")
+
     def value(self, node: Node) -> str:
         match node:
             case Name(text):
@@ -159,11 +164,11 @@ class Wording:
     def _test(self, node: Node) -> str:
         match node:
             case Operation("==" | "!=" as sign, (inner, Text(text))):
-                return f"{self.value(inner)} {'not ' * (sign == '!=')}{text[:80]}"
+                return f"{self.value(inner)} {self.verb}{'not ' * (sign == '!=')}{text[:80]}"
             case Operation(sign, (inner, level)) if sign in _SIGNS:
-                return f"{self.value(inner)} {_SIGNS[sign]} {self._level(level, inner)}"
+                return f"{self.value(inner)} {self.verb}{_SIGNS[sign]} {self._level(level, inner)}"
             case Operation("between", (inner, Number(low), high)):
-                return f"{self.value(inner)} between {low:.12g} and {self._level(high, inner)}"
+                return f"{self.value(inner)} {self.verb}between {low:.12g} and {self._level(high, inner)}"
             case Operation("not", (Operation(sign, _) as inner,)) if sign in _SIGNS and sign not in ("==", "!="):
                 return self._test(inner).replace(f" {_SIGNS[sign]} ", f" not {_SIGNS[sign]} ", 1)
             case Operation("or", parts) if not any(_is_call(one, "and") or self._days(one) for one in parts):
