@@ -60,7 +60,7 @@ export async function saveRoutine(thread) {
 }
 
 /** In a new thread, which opens once the server has taken the order. @param {Values} body */
-export async function runInNewThread(body) {
+async function runInNewThread(body) {
   const { id } = await call("POST", "threads", {});
   const response = await request("POST", `${threadPath(id)}/runs`, { ...body, stream: true }).catch(async (error) => {
     if (error.code === "invalid_request") await call("DELETE", threadPath(id));

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import date, datetime, time, tzinfo
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -185,7 +186,8 @@ def _energy_result(found: EnergyTables, unit: str, zone: tzinfo) -> Result:
         days = [day for day in found.amounts["day"] if day.channel == one.channel]
         noons = [datetime.combine(day.period, time(12), zone) for day in days if isinstance(day.period, date)]
         bars = Line(name=one.channel, x=[1000 * at.timestamp() for at in noons], y=[d.energy for d in days], unit=unit)
-        if 1 < len(days) <= MOST_KEPT:
+        if 1 < len(days) <= MOST_KEPT and (known := [y for y in bars.y if y is not None]):
+            bars.spread = min(known), fmean(known), max(known)
             span = bars.x[0] - _HALF_A_DAY, bars.x[-1] + _HALF_A_DAY
             result.charts.append(Chart(title="energy per day", lines=[bars], style="bars", span=span))
     said = (f"{one} from {one.label}" + f" ({one.note})" * bool(one.note) for one in result.figures)
