@@ -9,6 +9,7 @@ import numpy as np
 from stepwell.language.times.instants import DAY, SECOND, from_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.results.figures import Figure, Table
+from stepwell.results.formatting import plural, show_duration
 from stepwell.results.result import Finding
 from stepwell.results.views import brief
 from stepwell.timeseries.analysis.findings import AnomalousEpisode, Findings, described, judged, listed
@@ -23,7 +24,6 @@ from stepwell.timeseries.analysis.grid import (
 )
 from stepwell.timeseries.analysis.limits import chosen_channels
 from stepwell.timeseries.analysis.normal import FEWEST, FEWEST_TOGETHER, Departure, Normal, departures, learn
-from stepwell.timeseries.formatting import plural, show_duration
 from stepwell.timeseries.problems import QueryError, RecordingError, in_field
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.channel import Channel

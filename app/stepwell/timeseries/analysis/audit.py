@@ -7,10 +7,10 @@ from datetime import timedelta
 from typing import Any
 
 from stepwell.results.figures import Figure, Level, Table
+from stepwell.results.formatting import plural, show_number
 from stepwell.results.result import Finding, Remark
 from stepwell.timeseries.analysis.findings import Findings, dated, described, listed
 from stepwell.timeseries.analysis.limits import beyond_limits, chosen_channels
-from stepwell.timeseries.formatting import plural, show_number
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.formulas import Name, call, written
 from stepwell.timeseries.query.model import Query

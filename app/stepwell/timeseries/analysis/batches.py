@@ -5,10 +5,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from stepwell.language.times.instants import from_micros, to_micros
+from stepwell.language.times.instants import from_micros, show_time, to_micros
 from stepwell.timeseries.analysis.regression import Numbers, robust_deviation, t_quantile
 from stepwell.timeseries.analysis.samples import MOST_SAMPLES, samples_of
-from stepwell.timeseries.formatting import show_time
 from stepwell.timeseries.problems import QueryError, RecordingError
 from stepwell.timeseries.query.curves import Curve
 from stepwell.timeseries.query.model import Query

@@ -10,6 +10,7 @@ import numpy as np
 from stepwell.language.times.instants import HOUR, SECOND, from_micros, to_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.results.figures import Figure, Table
+from stepwell.results.formatting import plural, show_duration
 from stepwell.results.result import Finding
 from stepwell.results.views import brief
 from stepwell.timeseries import database
@@ -17,7 +18,6 @@ from stepwell.timeseries.analysis.findings import Findings, dated, described, ju
 from stepwell.timeseries.analysis.grid import Grid, Values, curve_of, if_recorded, read_grid, sliced
 from stepwell.timeseries.analysis.limits import chosen_channels
 from stepwell.timeseries.analysis.normal import Normal, departures, learn
-from stepwell.timeseries.formatting import plural, show_duration
 from stepwell.timeseries.problems import QueryError, RecordingError, in_field
 from stepwell.timeseries.query.curves import Curve, curves_in
 from stepwell.timeseries.query.formulas import Name, call, written

@@ -3,9 +3,9 @@
 from fnmatch import fnmatchcase
 
 from stepwell.results.figures import Table
+from stepwell.results.formatting import plural
 from stepwell.results.result import Remark
 from stepwell.timeseries.analysis.findings import Findings
-from stepwell.timeseries.formatting import plural
 from stepwell.timeseries.problems import QueryError, RecordingError
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.channel import Channel

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from stepwell.capability.page import ListedChannel
 from stepwell.results.figures import Figure
+from stepwell.results.formatting import show_duration
 from stepwell.timeseries.analysis.findings import Findings
 from stepwell.timeseries.analysis.matches import channel_list, matches
-from stepwell.timeseries.formatting import show_duration
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.channel import Channel

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from stepwell.results.figures import Table
+from stepwell.results.formatting import plural
 from stepwell.timeseries.analysis.findings import Findings
-from stepwell.timeseries.formatting import plural
 from stepwell.timeseries.query.model import MOST_FORMULAS
 from stepwell.timeseries.query.scope import Scope
 

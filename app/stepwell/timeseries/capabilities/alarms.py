@@ -9,12 +9,12 @@ from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import DAY, from_micros, to_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.results.figures import Figure, Table
+from stepwell.results.formatting import plural, show_number
 from stepwell.results.result import Remark
 from stepwell.timeseries import database
 from stepwell.timeseries.analysis import alarms
 from stepwell.timeseries.analysis.findings import share
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters
-from stepwell.timeseries.formatting import plural, show_number
 from stepwell.timeseries.output.panels import Panel, pareto
 from stepwell.timeseries.problems import QueryError, in_field
 from stepwell.timeseries.query.curves import Curve, curves_in

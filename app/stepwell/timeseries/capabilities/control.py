@@ -10,9 +10,9 @@ from pydantic import Field
 from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import SECOND, from_micros
 from stepwell.results.figures import Figure, Table
+from stepwell.results.formatting import plural, show_duration, show_number
 from stepwell.timeseries.analysis.findings import described
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters
-from stepwell.timeseries.formatting import plural, show_duration, show_number
 from stepwell.timeseries.output.panels import panel_of
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.model import Formula, Query

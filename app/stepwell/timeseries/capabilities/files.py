@@ -18,6 +18,7 @@ from stepwell.capability.page import Chart, Line
 from stepwell.errors import CapabilityError
 from stepwell.results.downloads import MEDIA_TYPES, Sheet, write_workbook
 from stepwell.results.figures import Figure, Table
+from stepwell.results.formatting import plural
 from stepwell.results.result import MOST_KEPT, Remark, Result
 from stepwell.timeseries.analysis.energy import Amount, EnergyTables, energy_tables
 from stepwell.timeseries.analysis.findings import ENOUGH_DATA, described, share
@@ -25,7 +26,6 @@ from stepwell.timeseries.capabilities.base import RecordingsCapability
 from stepwell.timeseries.capabilities.jobs import Channels, charts_of_events
 from stepwell.timeseries.capabilities.queries import written_out
 from stepwell.timeseries.capabilities.results import SavedFile
-from stepwell.timeseries.formatting import plural
 from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.answers import assuming
 from stepwell.timeseries.output.charts import Window, charts_of

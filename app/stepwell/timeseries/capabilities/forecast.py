@@ -8,9 +8,9 @@ from pydantic import Field
 from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import DAY, SECOND, from_micros
 from stepwell.results.figures import Figure
+from stepwell.results.formatting import show_duration, show_number
 from stepwell.timeseries.analysis.findings import described
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters
-from stepwell.timeseries.formatting import show_duration, show_number
 from stepwell.timeseries.output.panels import panel_of
 from stepwell.timeseries.query.model import Formula
 from stepwell.timeseries.query.scope import Scope

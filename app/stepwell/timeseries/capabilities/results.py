@@ -9,9 +9,9 @@ from pydantic.json_schema import SkipJsonSchema
 from stepwell.context.artifact import Artifact
 from stepwell.context.base import CapabilityContext
 from stepwell.errors import install_hint
+from stepwell.results.formatting import show_number
 from stepwell.results.result import Result
 from stepwell.timeseries.analysis.findings import AnomalousEpisode
-from stepwell.timeseries.formatting import show_number
 from stepwell.timeseries.output.query_results import result_for
 from stepwell.timeseries.query.result import QueryResult
 

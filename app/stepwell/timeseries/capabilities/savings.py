@@ -8,11 +8,10 @@ from stepwell.capability.node import capability_node
 from stepwell.language.times.instants import DAY, HOUR, SECOND, to_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.results.figures import Figure
-from stepwell.results.formatting import brief_number
+from stepwell.results.formatting import brief_number, show_number
 from stepwell.timeseries import units
 from stepwell.timeseries.analysis.findings import described
 from stepwell.timeseries.capabilities.studies import Study, StudyFindings, StudyParameters
-from stepwell.timeseries.formatting import show_number
 from stepwell.timeseries.output.panels import Panel
 from stepwell.timeseries.problems import QueryError, RecordingError, in_field
 from stepwell.timeseries.query.curves import Curve

@@ -8,8 +8,8 @@ from datetime import datetime, tzinfo
 from pydantic import BaseModel, ConfigDict
 
 from stepwell.results.figures import Figure, Level
+from stepwell.results.formatting import show_number
 from stepwell.settings import Settings
-from stepwell.timeseries.formatting import show_number
 from stepwell.timeseries.live.channels import LiveChannel, LiveError
 from stepwell.timeseries.live.connection import Sample
 from stepwell.timeseries.live.protocols import Clients

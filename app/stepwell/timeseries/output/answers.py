@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+from stepwell.language.times.instants import show_time
 from stepwell.planning.compiler.parameters import command_line
 from stepwell.results.figures import Figure
+from stepwell.results.formatting import show_number
 from stepwell.timeseries.analysis.findings import dated
-from stepwell.timeseries.formatting import show_number, show_time
 from stepwell.timeseries.query.result import QueryResult, Row, split
 from stepwell.timeseries.query.vocabulary import LENGTHS_OF_TIME
 from stepwell.timeseries.query.wording import Wording, name_of

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Literal
 from stepwell.language.times.instants import DAY, SECOND, to_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.language.times.points import MONTHS_IN
+from stepwell.results.formatting import show_number
 from stepwell.timeseries import database
-from stepwell.timeseries.formatting import show_number
 from stepwell.timeseries.output.answers import assuming, title_of
 from stepwell.timeseries.problems import NoSamples, QueryError
 from stepwell.timeseries.query.curves import Curve, Points, Spread, curves_in

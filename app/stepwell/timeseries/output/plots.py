@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from stepwell.capability.calling import tile_run
-from stepwell.language.times.instants import DAY, HOUR, from_micros
-from stepwell.timeseries.formatting import show_duration, show_number, show_time
+from stepwell.language.times.instants import DAY, HOUR, from_micros, show_time
+from stepwell.results.formatting import show_duration, show_number
 from stepwell.timeseries.output.panels import Panel
 from stepwell.timeseries.output.strips import draw_strip, strip_as_text
 

@@ -7,6 +7,7 @@ from datetime import timedelta
 from stepwell.language.times.intervals import Interval
 from stepwell.language.times.ranges import range_named
 from stepwell.results.figures import Figure, Level, Table
+from stepwell.results.formatting import plural, show_number
 from stepwell.results.rendering import page, render
 from stepwell.results.result import Finding, Remark, Result
 from stepwell.timeseries.analysis.findings import (
@@ -21,7 +22,6 @@ from stepwell.timeseries.analysis.findings import (
     so_far,
 )
 from stepwell.timeseries.analysis.limits import beyond_limits, chosen_channels
-from stepwell.timeseries.formatting import plural, show_number
 from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.panels import Panel, panels_of
 from stepwell.timeseries.output.query_results import result_for

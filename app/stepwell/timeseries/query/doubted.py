@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stepwell.timeseries.formatting import show_number
+from stepwell.results.formatting import show_number
 from stepwell.timeseries.query.formulas import calls_in
 from stepwell.timeseries.query.kinds import names_a_difference
 from stepwell.timeseries.query.selection import Prepared

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from math import gcd
 
-from stepwell.language.times.instants import DAY, HOUR, SECOND, from_micros, instant_of, offset_at, to_micros
+from stepwell.language.times.instants import DAY, HOUR, SECOND, from_micros, instant_of, offset_at, show_time, to_micros
 from stepwell.language.times.intervals import add
 from stepwell.language.times.points import MONTHS, MONTHS_IN, WEEKDAYS
-from stepwell.timeseries.formatting import show_number, show_time
+from stepwell.results.formatting import show_number
 from stepwell.timeseries.problems import QueryError
 from stepwell.timeseries.query.frame import Frame
 from stepwell.timeseries.query.sql import Sql, sql

@@ -7,8 +7,8 @@ from math import fsum
 
 from stepwell.language.times.instants import to_micros
 from stepwell.language.times.intervals import Interval
+from stepwell.results.formatting import plural
 from stepwell.timeseries import units
-from stepwell.timeseries.formatting import plural
 from stepwell.timeseries.problems import QueryError, in_field
 from stepwell.timeseries.query.angles import Circle
 from stepwell.timeseries.query.comparing import compared

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, computed_field
 
+from stepwell.language.times.instants import show_time
 from stepwell.language.times.intervals import Interval
-from stepwell.timeseries.formatting import show_time
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.units import conversion
 

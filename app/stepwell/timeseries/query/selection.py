@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import gcd
 
-from stepwell.language.times.instants import from_micros, to_micros
+from stepwell.language.times.instants import from_micros, show_time, to_micros
 from stepwell.language.times.intervals import Interval
 from stepwell.language.times.ranges import range_named
 from stepwell.timeseries import units
-from stepwell.timeseries.formatting import show_time
 from stepwell.timeseries.problems import QueryError, in_field
 from stepwell.timeseries.query import groups
 from stepwell.timeseries.query.compiler import FormulaCompiler

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from stepwell.language.times.instants import HOUR, from_micros
+from stepwell.language.times.instants import HOUR, from_micros, show_time
 from stepwell.language.times.intervals import Interval
+from stepwell.results.formatting import plural
 from stepwell.timeseries import database
-from stepwell.timeseries.formatting import plural, show_time
 from stepwell.timeseries.problems import QueryError, in_field
 from stepwell.timeseries.query.asked import Asked
 from stepwell.timeseries.query.columns import Columns

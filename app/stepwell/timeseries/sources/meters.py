@@ -11,8 +11,8 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from stepwell.language.times.instants import DAY, HOUR
+from stepwell.results.formatting import plural, show_duration, show_number
 from stepwell.timeseries.database import query
-from stepwell.timeseries.formatting import plural, show_duration, show_number
 from stepwell.timeseries.sources.series import Series
 
 _PLAUSIBLE = 2

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import Any
 
-from stepwell.language.times.instants import DAY, SECOND, changes, from_micros, instant_of, to_micros
+from stepwell.language.times.instants import DAY, SECOND, changes, from_micros, instant_of, show_time, to_micros
+from stepwell.results.formatting import plural, show_duration
 from stepwell.timeseries.database import query, stream
-from stepwell.timeseries.formatting import plural, show_duration, show_time
 from stepwell.timeseries.problems import NoSamples, RecordingError
 from stepwell.timeseries.sources.cache import digest, remembered
 from stepwell.timeseries.sources.channel import Channel

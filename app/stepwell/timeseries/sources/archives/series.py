@@ -11,8 +11,8 @@ from functools import cached_property
 
 from stepwell.language.times.instants import DAY, SECOND, to_micros
 from stepwell.language.times.intervals import Interval
+from stepwell.results.formatting import plural, show_duration
 from stepwell.timeseries.database import query
-from stepwell.timeseries.formatting import plural, show_duration
 from stepwell.timeseries.problems import NoSamples, RecordingError
 from stepwell.timeseries.sources.archives.archive import Archive
 from stepwell.timeseries.sources.archives.history import EARLIEST, ArchiveHistory

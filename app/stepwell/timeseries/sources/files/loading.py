@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from stepwell.results.formatting import plural, show_number
 from stepwell.timeseries import units
 from stepwell.timeseries.database import literal, query
-from stepwell.timeseries.formatting import plural, show_number
 from stepwell.timeseries.problems import QueryError, RecordingError
 from stepwell.timeseries.sources.cache import digest, remembered
 from stepwell.timeseries.sources.files.doubts import Doubt, ask

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 
+from stepwell.results.formatting import plural
 from stepwell.timeseries.database import literal, query
-from stepwell.timeseries.formatting import plural
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.sources.cache import remembered
 from stepwell.timeseries.sources.files.flags import MOST_FLAGS
