@@ -140,9 +140,9 @@ def _length_of(period: str | int) -> int:
 
 def _add_notes(panel: Panel, scope: Scope, channels: list[str]) -> None:
     """The last point stands for a stretch of time too, as the others do."""
-    if times := sorted({int(x) for line in panel.lines.values() for x, _ in line}):
-        step = max((times[-1] - times[0]) // max(len(times) - 1, 1), 1)
-        span = Interval.between(times[0], times[-1] + step, panel.zone)
+    if times := {x for line in panel.lines.values() for x, _ in line}:
+        first, last = int(min(times)), int(max(times))
+        span = Interval.between(first, last + max((last - first) // max(len(times) - 1, 1), 1), panel.zone)
         panel.notes = [(to_micros(time), text) for time, text in scope.noted(span, channels)]
 
 
