@@ -210,7 +210,7 @@ async def prune(runner: Runner, driver: Driver) -> None:
 
     async with database.lock_if_free(lock := "\tpruning") as is_held:
         if is_held:
-            runs = await database.run(lambda transaction: tables.entries(transaction, RoutineRun, test, old, most=200))
+            runs = await database.run(lambda transaction: tables.entries(transaction, RoutineRun, test, old))
             for run in runs:
                 await _delete_thread(runner, driver, run)
             await database.run(forget, "write", lock)
