@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -6,7 +6,7 @@ from hypothesis import given, settings, strategies as st
 
 from stepwell.language.times.intervals import Interval
 from stepwell.language.times.phrases import find_phrases
-from stepwell.language.times.ranges import Surroundings, resolve_phrase
+from stepwell.language.times.ranges import Surroundings, range_named, resolve_phrase
 from stepwell.timeseries import Unclear
 
 ZONE = ZoneInfo("Europe/Berlin")
@@ -180,3 +180,10 @@ def test_any_words_give_a_forward_range_or_a_question(text):
         assert "?" in str(question)
     else:
         assert not (found.start and found.end) or found.start.timestamp() < found.end.timestamp()
+
+
+@pytest.mark.parametrize(("text", "start"), [("this shift", 22), ("the current shift", 22), ("the last shift", 6)])
+def test_this_shift_is_the_one_under_way(text, start):
+    shifts = {"day": (time(6), time(14)), "night": (time(22), time(6))}
+    around = Surroundings(datetime(2025, 7, 2, 3, tzinfo=UTC), shifts=shifts)
+    assert range_named(text, around).start == datetime(2025, 7, 1, start, tzinfo=UTC)

@@ -138,7 +138,7 @@ def _time_in(query: str, library: Library, now: datetime) -> tuple[Interval | No
 
 def _is_a_time(phrase: Phrase, query: str) -> bool:
     """Manuals are asked about "error 2024", "firmware 1.2.10", "the 2nd stage" and "5 minutes after a start"."""
-    if phrase.kind in ("recent", "ago", "latest part"):
+    if phrase.kind in ("recent", "ago", "latest part", "present part"):
         return True
     points = [point for point in (phrase.first, phrase.second) if point]
     if re.fullmatch(r"[\d.]+", phrase.text):

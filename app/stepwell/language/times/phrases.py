@@ -190,6 +190,8 @@ def _part_of_day(scanner: Scanner, today: date) -> Phrase | None:
     start = scanner.at
     if match := scanner.take(r"last (night)(?:['’]s)?(?: shift)?|(?:the )?(?:last|previous) (?:(\w+) )?shift(?! of)"):
         return Phrase("latest part", unit=(match[1] or match[2] or "").lower())
+    if scanner.take(r"(?:this|(?:the )?current) shift"):
+        return Phrase("present part", unit="")
     if match := scanner.take(rf"this {_PART_OF_DAY}"):
         return Phrase("part", Point(today.year, today.month, today.day, relative=True), unit=_part_name(match))
     if match := scanner.take(rf"(?:the )?{_PART_OF_DAY} (?:of|on) "):

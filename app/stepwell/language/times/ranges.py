@@ -101,7 +101,7 @@ def _resolve(phrase: Phrase, around: Surroundings) -> Interval:
         raise Unclear(f"Which range do you mean by “{phrase.text}”?", [f"the last {count:g} {unit}s", f"{day.date()}"])
     if kind == "listed":
         raise Unclear(f"Which range do you mean by “{phrase.text}”? Give one, such as “3 to 4 May”.")
-    if kind in ("part", "latest part"):
+    if kind in ("part", "latest part", "present part"):
         return _part_of_day(phrase, around)
     if kind == "weekend":
         day = _dated(replace(phrase, kind="point"), around).start or now
@@ -161,7 +161,11 @@ def _part_of_day(phrase: Phrase, around: Surroundings) -> Interval:
         for opens, closes in named
         for start in [datetime.combine(last.start.date() - timedelta(back), opens, around.zone)]
     ]
-    return Interval(*max(span for span in found if phrase.first or span[1] <= around.now), last.relative)
+    if phrase.kind != "present part":
+        return Interval(*max(span for span in found if phrase.first or span[1] <= around.now), last.relative)
+    if not (under_way := [span for span in found if span[0] <= around.now < span[1]]):
+        raise Unclear("No shift is under way. Name one, or say “the last shift”.")
+    return Interval(*max(under_way), last.relative)
 
 
 def _by_the_last(phrase: Phrase, around: Surroundings) -> Interval:
