@@ -5,8 +5,7 @@ import pytest
 
 from stepwell.documents.index import DocumentIndex
 from stepwell.documents.readers import LARGEST_FILE
-from stepwell.results.text import Quotations
-from stepwell.server.routes.blocks import blocks_of_answer
+from stepwell.server.routes.transcript import get_transcript
 from stepwell.testing import ScriptedModel, answer, ask, plan
 
 RENEWAL = (
@@ -192,7 +191,11 @@ async def test_a_later_turns_model_is_not_shown_the_passages_so_its_actions_run_
     assert library.trace() == ["restarted"]
 
 
-def test_the_page_gets_a_passage_as_one_block_even_if_it_has_a_table():
-    row = {"source": "a.md", "place": "Sizes", "text": "| a | b |\n|---|---|\n| 1 | 2 |"}
-    [block] = blocks_of_answer(str(Quotations([row], 1)), [("step", {"answer": Quotations([row], 1)})])
-    assert (block.kind, block.source, block.text) == ("passage", "a.md, Sizes", row["text"])
+async def test_the_page_gets_a_passage_as_one_block_even_if_it_has_a_table(library):
+    table = "| gasket | bolts |\n|---|---|\n| DN50 | 4 |"
+    library.write("documents/sizes.md", f"# Gasket sizes\n{table}\n")
+    async with library.open() as assistant:
+        await assistant.run("search_documents", {"query": "gasket sizes"}, "t")
+        [turn] = (await get_transcript("t", assistant)).turns
+    assert (turn.blocks[0].kind, turn.blocks[0].source) == ("passage", "sizes.md, Gasket sizes")
+    assert turn.blocks[0].text == table

@@ -9,6 +9,7 @@ from stepwell.timeseries.query.formulas import Number, Text, call, calls_in, joi
 from stepwell.timeseries.query.scope import CYCLES
 
 _UNITS = {"second": "s", "minute": "min", "hour": "h"}
+_OF_PERIODS = r"^(how many |number of )?(hour|da|week|month|year)\w+"
 _OF_TIME = "periods:second periods:minute periods:hour"
 
 
@@ -29,6 +30,8 @@ def read_counting(said: Said, figure: Wanted) -> None:
         figure.counted, figure.per, figure.picks = f"{end}_time", figure.per * (not figure.picks), False
     elif figure.take("time_between"):
         figure.counted, _ = "time_between", (said.take("episodes"), figure.take("mean"))
+    elif figure.tests_measure and is_of_values and not figure.per and said.has("periods") and said.says(_OF_PERIODS):
+        _read_periods(said, figure, "count")
     elif said.has(f"duration time {_OF_TIME}"):
         _read_duration(said, figure)
     elif _asks_how_often(said, figure, is_of_values):

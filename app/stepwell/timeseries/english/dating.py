@@ -17,6 +17,7 @@ from stepwell.timeseries.query.scope import CALENDAR, hours_between
 from stepwell.timeseries.sources.channel import Channel
 
 _HOURS = PARTS_OF_DAY | {"day": (time(6), time(18)), "working": (time(8), time(17))}
+WHOLE_WEEK = {Name("weekday"), Name("weekend")}
 _EVERY_YEAR = r"all (\w+ )?years|(every|each|per|by|any) year|yearly|annual|across the years|on record"
 _BY_THE_LAST = ("same", "enclosing", "later", "earlier")
 Phrases = tuple[Phrase, ...]
@@ -142,6 +143,8 @@ class Dates:
             [*outer, *own * (len(own) == 1)],
             key=lambda one: one.end - one.start if one.start and one.end else timedelta.max,
         )[::-1]
+        is_open = len(own) == len(self._last) == 1 and not (own[0].start and own[0].end)
+        outer += self._last * (is_open and said.goes_on == "only")  # "only from the 16th on" narrows the last range
         found = [_common([one, *outer]) for one in own]
         if len(found) > 1 and not said.take("separate") and (said.take("together") or said.says(r"\w+ ?\+ ?\w+")):
             need(all(one.start and one.end for one in found))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import count, pairwise
 
 from stepwell.timeseries import units
 from stepwell.timeseries.english.dating import sort_of
@@ -34,6 +34,8 @@ class Wanted:
     """One group is wanted, or a few, and not all."""
     is_over_groups: bool = False
     """The first measure is taken over the groups, as in "the highest daily …"."""
+    tests_measure: bool = False
+    """The measure stands right before what is tested, as in "days with mean wind above 6"."""
     is_set: bool = False
     asks_when: bool = False
     in_longest: bool = False
@@ -79,9 +81,16 @@ def figure_of(said: Said, chosen: Selected) -> Wanted:
 def _measure_words(said: Said, figure: Wanted) -> list[Role]:
     """A vague word gives way to an exact one: "a typical value, the median"."""
     parts = [one for one in said.take_parts("Measures") if not (said.words(one) == "last" and said.says("how long"))]
-    named = {one.start for one in said.tagged.tags if one.kind == "Atom"}
+    starts = {(one.start, one.kind) for one in said.tagged.tags}
     is_timed = said.has("duration share share_of often") and not figure.of.names_subject
-    need(not (is_timed and any(one.value == ("total",) and one.end in named for one in parts)))  # no running totals
+    need(
+        not (is_timed and any(one.value == ("total",) and (one.end, "Atom") in starts for one in parts))
+    )  # no running totals
+    for one in parts:  # "std over mean" is a ratio
+        need(not (said.says("over", one.end, one.end + 1) and (one.end + 1, "measure") in starts))
+    after = [next(at for at in count(one.end) if at not in said.tagged.light) for one in parts[:1]]
+    is_before_a_test = any({(at, "Atom"), (at, "sign")} & starts for at in after)
+    figure.tests_measure = is_before_a_test and figure.of.names_condition and not figure.of.names_subject
     exact = [one for one in parts if said.words(one) not in said.names.lexicon.tables["vague"]["any"]]
     if any(one.value[0] not in (*EXTREMES, "mean") for one in exact) or {one.value for one in parts} == {("mean",)}:
         parts = exact or parts

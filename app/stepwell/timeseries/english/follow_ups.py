@@ -5,29 +5,17 @@ from dataclasses import replace
 from stepwell.errors import Unclear
 from stepwell.language.times.phrases import Phrase
 from stepwell.timeseries import units
-from stepwell.timeseries.english.dating import Dates, sort_of
+from stepwell.timeseries.english.dating import WHOLE_WEEK, Dates, sort_of
 from stepwell.timeseries.english.nodes import IT, function_of, levels_in, names_in, negated, swapped, tested_in
 from stepwell.timeseries.english.said import COUNTING, HEADS, MOST_CHOICES, Said, need
 from stepwell.timeseries.english.selecting import Selected, any_channel, named_in
 from stepwell.timeseries.english.settling import settled
 from stepwell.timeseries.naming.channels import Named
-from stepwell.timeseries.query.formulas import (
-    Name,
-    Node,
-    Number,
-    Operation,
-    Text,
-    call,
-    joined,
-    parts_of,
-    walk,
-    written,
-)
+from stepwell.timeseries.query.formulas import Node, Number, Operation, Text, call, joined, parts_of, walk, written
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES
 
 COUNTED = (*CONDITION_MEASURES, "count")
-_WHOLE_WEEK = {Name("weekday"), Name("weekend")}
 
 
 def select(said: Said, *, needs_subject: bool = True) -> Selected:
@@ -172,9 +160,9 @@ def _with_last_calendar(said: Said, own: list[Node], *, has_range: bool) -> list
     for node in own:
         alike = [one for one in last if sort_of(one) == sort_of(node) and one != node]
         if function_of(node) == "not":
-            kept += [*(one for one in alike if one != negated(node) and {one, negated(node)} != _WHOLE_WEEK), node]
+            kept += [*(one for one in alike if one != negated(node) and {one, negated(node)} != WHOLE_WEEK), node]
         elif said.goes_on != "too" or not alike:
             kept.append(node)
-        elif alike != [negated(node)] and {node, *alike} != _WHOLE_WEEK:
+        elif alike != [negated(node)] and {node, *alike} != WHOLE_WEEK:
             kept.append(joined("or", [joined("and", alike), node]))
     return kept

@@ -19,6 +19,10 @@ _OWN_EXTREME = "peak|max|maximum|min|minimum"  # "the top 3 days by peak flow" r
 
 
 def query_of(said: Said) -> Query:
+    counts = {one.end for one in said.all("count") if said.has("Measures")}  # "how many hourly means" counts hours
+    said.parts = [
+        one._replace(role="periods") if one.role == "periodic" and one.start in counts else one for one in said.parts
+    ]
     figure = figure_of(said, select(said))
     is_plotted, kept = said.has("shown") and figure.measures and not said.has("side"), Query()
     read_counting(said, figure)

@@ -12,17 +12,7 @@ from stepwell.errors import CapabilityError, Unclear
 from stepwell.language.chart import Cover, Edge, TooIntricate, covers, is_weak, longest, weak
 from stepwell.timeseries.english.grammar import GRAMMAR
 from stepwell.timeseries.english.nodes import names_in
-from stepwell.timeseries.english.said import (
-    COUNTING,
-    HEADS,
-    MOST_CHOICES,
-    Earlier,
-    Hole,
-    Misfit,
-    Role,
-    Said,
-    need,
-)
+from stepwell.timeseries.english.said import COUNTING, HEADS, MOST_CHOICES, Earlier, Hole, Misfit, Role, Said, need
 from stepwell.timeseries.english.settling import ANY_CHANNEL
 from stepwell.timeseries.english.studies import Parameters
 from stepwell.timeseries.english.tagging import Tagged

@@ -79,7 +79,8 @@ class Tagged(Tokenised):
         named = {one.end for one in self.tags if one.kind == "Atom"}  # "now the flow" goes on, and "the flow now" asks
         self.tags = [
             one._replace(kind="task", value="show_status")
-            if one.start in named and self.words(*one[:2]).lower() == "now"
+            if (one.start in named or self.words(one.start - 1, one.start) == "at")
+            and self.words(*one[:2]).lower() == "now"
             else one
             for one in self.tags
         ]
