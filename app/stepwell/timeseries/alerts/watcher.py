@@ -167,11 +167,11 @@ def _in_words(condition: AlertCondition, scope: Scope) -> str:
     wording = Wording({one.name: one.unit for one in condition.channels}, is_quoted=False)
     match node := scope.read(condition.where):
         case Operation("latched", (sets, clears)):
-            return f"{wording.clause(sets)} (until {wording.clause(clears)})"
+            return f"{wording.clause(written(sets))} (until {wording.clause(written(clears))})"
     if condition.is_about_gaps and all(isinstance(one, Operation) for one in parts_of(node, "or")):
         names = [written(one) for part in parts_of(node, "or") for one in walk(part) if isinstance(one, Name)]
         return f"the data of {' or '.join(names)} stops"
-    return wording.clause(node)
+    return wording.clause(condition.where)
 
 
 def _drawn(condition: AlertCondition, during: str) -> Query:

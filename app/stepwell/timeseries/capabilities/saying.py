@@ -21,7 +21,7 @@ _OPENINGS = {
     "line": "Plot", "xlsx": "Export to Excel", "csv": "Export", "scatter": "Scatter plot of", "overlay": "Overlay",
     "histogram": "Histogram of", "pareto": "Pareto chart of", "report": "Report on", "audit_data": "Audit",
     "find_related": "What goes with", "list_anomalies": "Anomalies in", "show_status": "Status of", "named_figure": "",
-    "compare_to_baseline": "Change in", "find_oscillation": "Oscillation of", "add_alert": "Alert me about",
+    "compare_to_baseline": "Change in", "find_oscillation": "Oscillation of",
 }  # fmt: skip
 _LINKS = {"at": "around", "level": "reaching", "baseline": "against a baseline of", "file": "as", "inputs": "with"}
 
@@ -31,6 +31,9 @@ def in_words(task: str, parameters: dict[str, Any], scope: Scope) -> str:
     said = wording_of(query, scope).sentence(query).lstrip(", ")
     if task == "analyze":
         return said
+    if task == "add_alert":
+        lasting = f" for {parameters['pending']}" if parameters.get("pending") else ""
+        return f"Tell me when {wording_of(query, scope).clause(query.where or '')}{lasting}"
     opening = _OPENINGS.get(
         parameters.get("kind") or parameters.get("format") or task, task.replace("_", " ").capitalize()
     )

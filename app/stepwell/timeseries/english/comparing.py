@@ -32,11 +32,8 @@ def compared(said: Said) -> Query:
     kinds, moves, sense = said.take("compare"), said.take("move", when=is_a_move), said.one("comparative")
     is_asked = word == "minus" or is_a_move or (sense and (said.has("much count unit") or not said.says("than|or")))
     need(not any(said.says("of", one.end, one.end + 1) for one in said.all("share")))
-    how = (
-        "percent"
-        if said.take("share")
-        else next((one for one in kinds if one != "any"), "difference" if is_asked else None)
-    )
+    named = next((one for one in kinds if one != "any"), "difference" if is_asked else None)
+    how = "percent" if said.take("share") else named
     is_less = how == "difference" and (sense == "<" or "drop" in moves)
     said.take("count", when=how == "difference" and not said.has("periods samples episodes Test Condition"))
     said.take("much", when=is_a_move)

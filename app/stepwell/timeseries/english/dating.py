@@ -64,7 +64,7 @@ class Dates:
         if part.text in self._said.scope.shifts:
             return part
         (start, end), days = _HOURS[part.text], [Name("weekday")] * (part.text == "working")
-        self._said.doubt(f"I take those hours to be {start:%H:%M} to {end:%H:%M}. channels.toml can name your shifts.")
+        self._said.doubt(f"I take those hours to be {start:%H:%M} to {end:%H:%M}.")
         return joined("and", [*days, hours_between(start, end)])
 
     def _by_the_last(self, lists: list[Phrases]) -> list[Phrases]:

@@ -208,11 +208,8 @@ def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Que
     if against := said.one("against"):
         need(first in OF_A_LINE)
         subjects.append(settled(said, against))
-    x = (
-        written(subjects.pop())
-        if len(subjects) == 2 and first in OF_A_LINE[:3] and (against or first != "slope")
-        else None
-    )
+    has_an_x = len(subjects) == 2 and first in OF_A_LINE[:3] and (against or first != "slope")
+    x = written(subjects.pop()) if has_an_x else None
     subjects, unit = _in_unit(said, subjects, said.one("unit") or figure.unit, first)
     where = written(joined("and", [*tests, *whole])) if tests or whole else None
     fields = {"per": figure.per, "then": figure.then, "top": figure.top, "weight": figure.weight, "against": x}

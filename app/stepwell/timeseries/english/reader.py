@@ -31,6 +31,7 @@ _PARTS = frozenset(_BY_THEMSELVES.split())
 _SMALL = dict.fromkeys(["'and'", "','", "'or'", "'to'", "'with'"], "and")
 _SMALL |= {"adding:-": "minus", "unknown": "label", "sign": "bare_sign", "limit:any": "limit"}
 _OWN = "Subjects Condition yield adjective every_channel task figure members degree"
+_OFTEN_WEAK = ("remark", "and", "label", "versus", "comparative")
 _MOST_SETTLED = 400
 
 
@@ -173,11 +174,7 @@ class Parser:
             (said.has("Times") and said.has(HEADS)) or not leans
         )
         lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]
-        unusual = [
-            one
-            for one in cover.parts
-            if is_weak(one) and one.kind not in ("remark", "and", "label", "versus", "comparative")
-        ]
+        unusual = [one for one in cover.parts if is_weak(one) and one.kind not in _OFTEN_WEAK]
         refused = self._scope.recordings.refused[:2] if set(cover.lost) & set(self.tagged.unknown) else ()
         said.doubt(" ".join([f"I do not know what to do with {', '.join(lost)}.", *refused]), when=lost)
         said.doubt("I had to take some words in an unusual sense.", when=len(unusual) > 1)

@@ -158,11 +158,7 @@ def _review_alarms(said: Said) -> Parameters:
 
 
 STUDIES: dict[str, Callable[[Said], Parameters]] = {
-    "named_figure": _named_figure,
-    "forecast": _forecast,
-    "compare_to_baseline": _compare_to_baseline,
+    "named_figure": _named_figure, "forecast": _forecast, "compare_to_baseline": _compare_to_baseline,
+    "find_oscillation": _find_oscillation, "compare_batches": _compare_batches, "review_alarms": _review_alarms,
     "control_chart": lambda said: {"baseline": _baseline(said)} | _one(said, select(said)),
-    "find_oscillation": _find_oscillation,
-    "compare_batches": _compare_batches,
-    "review_alarms": _review_alarms,
-}
+}  # fmt: skip

@@ -31,6 +31,7 @@ from stepwell.timeseries.sources.recordings import Recordings
 _FILE = re.compile(r"(?:[\w.~-]*/){0,8}[\w-]{1,80}\.(?:csv|xlsx|png|html)\b", re.IGNORECASE)
 _PATTERN = r"(?<![\w:.])[\w:.]*(?:\w\*[\w:]|\{[^{}\s]{1,200}\})(?:[\w:*{}]|[.,](?=\w))*"
 _FORMULA = re.compile(rf"`((?:[^`]|``)+)`|\b(?:{'|'.join(USAGE)})\((?:[^()]|\([^()]*\))*\)|{_PATTERN}")
+_DESTINATION = re.compile(r"\b(?:notify|alert|warn|ping|e-?mail) (?!me |us )([\w-]{1,64})(?= (?:if|when))", re.I)
 _DAY = f"({'|'.join(WEEKDAYS)})"
 _DAY_NAMES = re.compile(rf"(?:from |between )?{_DAY}(?:\W+(?:to|through|thru|until|and)?\W*{_DAY})?", re.IGNORECASE)
 _NO_RANGE = re.compile(r"(the )?(last|latest|most recent) day (?!of|in)\w", re.IGNORECASE)  # "the last day it rained"
@@ -48,7 +49,8 @@ class Tagged(Tokenised):
 
     def __init__(self, text: str, names: Names, scope: Scope) -> None:
         self._own = _own_phrases(scope.recordings, scope.zone, tuple(scope.conditions.items()))
-        super().__init__(f"{respelt(text, names, {one for stems in self._own for one in stems})} .")
+        kept_as_typed = {one for stems in (*self._own, map(stem, _DESTINATION.findall(text))) for one in stems}
+        super().__init__(f"{respelt(text, names, kept_as_typed)} .")
         self._names, self._scope = names, scope
         channels = list(names.tags(self))
         # An exact name is taken whole, and so are a formula and a file's name. Nothing is read within them.
@@ -108,6 +110,8 @@ class Tagged(Tokenised):
 
     def _quoted(self) -> Iterator[Edge]:
         yield from (Edge(*self.between(*found.span()), "file", found[0]) for found in _FILE.finditer(self.text))
+        for found in _DESTINATION.finditer(self.text):
+            yield Edge(*self.between(*found.span()), "Parts", (("task", "add_alert"), ("destination", found[1])))
         for found in _FORMULA.finditer(self.text):
             own = (found[1] or found[0]).replace("``", "`")
             with suppress(CapabilityError):

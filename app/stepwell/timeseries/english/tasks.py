@@ -6,12 +6,15 @@ from dataclasses import replace
 from stepwell.errors import Unclear
 from stepwell.timeseries.english.comparing import compared
 from stepwell.timeseries.english.follow_ups import select
+from stepwell.timeseries.english.measuring import query_of
+from stepwell.timeseries.english.nodes import IT
 from stepwell.timeseries.english.said import COUNTING, HEADS, Said, need
+from stepwell.timeseries.english.settling import over_periods
 from stepwell.timeseries.english.studies import STUDIES, Parameters, before_and_after, fields_of
-from stepwell.timeseries.query.formulas import call, written
+from stepwell.timeseries.query.formulas import Name, call, written
 from stepwell.timeseries.query.model import Query
 
-_FILES = ("export", "xlsx")
+_FILES, _AFRESH = ("export", "xlsx"), ("report", "energy_report", "audit_data", "add_alert")
 
 
 class SeveralRequests(Exception):
@@ -20,14 +23,17 @@ class SeveralRequests(Exception):
 
 def task_of(said: Said) -> tuple[str, Parameters]:
     """The capability's name, and its parameters."""
-    _refuse_several(said)
+    is_past = said.says(r"was|were|did|went|got|fell|rose|had|(?!chang)\w{3,}[^e]ed")  # "tell me when it was" only asks
+    orders = [one for one in said.tagged.tags if one[2:4] == ("task", "add_alert")] or said.all("destination")
+    is_an_order = bool(orders) and not is_past
+    need(said.has("task:add_alert") == is_an_order)
+    if not is_an_order:
+        _refuse_several(said)
     file, shapes = said.one("file") or "", set(said.take("shape"))
     task = "add_alert" if said.take("task:add_alert") else said.one("task")
     task = task or ("named_figure" if said.has("figure") or (said.has("money") and not said.has("price")) else "")
     task = task or "forecast" * said.has("future")
-    if task in ("report", "energy_report", "audit_data", "add_alert") and not (
-        said.points_back or said.says("it|that")
-    ):
+    if task in _AFRESH and not (said.points_back or said.says("it|that")):
         said.earlier = replace(said.earlier, query=None)
     task, shapes = (task, shapes) if task or shapes else _implied(said, file)
     if task == "compare_to_baseline" and not (
@@ -124,31 +130,32 @@ def _list_channels(said: Said) -> Parameters:
 
 
 def _add_alert(said: Said) -> Parameters:
-    """ "Tell me when the flow drops below 160". In the past tense, that is a question."""
-    need(not said.says(r"was|were|did|went|got|fell|rose|had|\w{3,}[^e]ed"))
-    length, flaw = said.one("Lasting"), "unusual" if said.take("task:list_anomalies") else ""
+    """ "Tell me when the flow drops below 160". Its condition is that of the same words' episodes."""
+    length, given = said.one("Lasting"), dict(said.take("given"))
+    need(given.keys() <= {"deadband"} and (not length or length[0][0] == ">"))
+    found = {name: one.value for name, one in given.items()} | {"pending": length and written(length[1])}
+    found["notify"] = said.take("destination") or ["me"] * said.says("e-?mail|text|message")
+    found["run"] = said.one("task:what_changed")
+    if said.take("task:list_anomalies"):
+        return found | {"where": f"unusual({', '.join(map(written, map(Name, _on_channels(said)['of'])))})"}
+    if not said.has("Subjects Condition") and said.peek("Test") == call("missing", IT):
+        return found | {"where": said.take("Test") and "the data stops"}
+    period = said.one("periodic")
+    measure = period and said.one("Measures")
     said.take("unbroken episodes when")
-    chosen = select(said)
-    chosen.conditions += [call(flaw, one) for one in chosen.subjects if flaw]
-    need(
-        chosen.conditions
-        and not (chosen.within or (chosen.names_subject and not flaw))
-        and (not length or length[0][0] == ">")
-    )
-    found = {"where": fields_of(said, chosen)["where"], "pending": length and written(length[1])}
-    return found | {"notify": ["me"] * said.says("e-?mail|text|message")}
+    said.add("often")
+    query = query_of(said)
+    need(query.where and not (query.during or query.per) and bool(period) == bool(measure))
+    test = said.names.in_formula(said.scope.read(query.where or ""))
+    return found | {
+        "where": written(over_periods(said, test, period, measure[0], False, must=True) if period else test)
+    }
 
 
 _JOBS: dict[str, Callable[[Said], Parameters]] = {
-    "report": _report,
-    "energy_report": _energy_report,
-    "audit_data": _on_channels,
-    "list_anomalies": _on_channels,
+    "report": _report, "energy_report": _energy_report, "audit_data": _on_channels, "list_anomalies": _on_channels,
+    "what_changed": _what_changed, "list_channels": _list_channels, "add_alert": _add_alert,
     "find_related": lambda said: fields_of(said, select(said)),
-    "what_changed": _what_changed,
-    "list_channels": _list_channels,
-    "add_alert": _add_alert,
     "show_status": lambda said: (said.has("Subjects") and {"of": _on_channels(said)["of"]}) or {},
-    "write_report": lambda said: {},
-    "suggest_requests": lambda said: {},
-}
+    "write_report": lambda said: {}, "suggest_requests": lambda said: {},
+}  # fmt: skip

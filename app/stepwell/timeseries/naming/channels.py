@@ -238,7 +238,7 @@ class Names:
                     continue
                 return
             entries, said, kinds = fitting, said.union(own), self.lexicon.kinds_of(piece.word)
-            kinds = set() if "quantity" in kinds else kinds
+            kinds = set() if "quantity" in kinds else kinds - {"filter"}
             if "shape" in kinds and end == start + 1:  # "draw the power" is an order
                 return
             is_plain &= bool(kinds) or piece.number is not None or len(piece.word) == 1

@@ -105,9 +105,9 @@ class Wording:
         names = {"integral": amount, "slope": "slope of" * bool(query.against), "count": f"number of {self.rows} of"}
         return names | {"mean": "time-weighted mean" * (query.weight == "time"), "sum": amount and "sum of"}
 
-    def clause(self, test: Node) -> str:
+    def clause(self, where: str) -> str:
         """Such as "flow is below 160 l/min"."""
-        return replace(self, verb="is ")._when(written(test)).removeprefix("with ")
+        return replace(self, verb="is ")._when(where).removeprefix("with ")
 
     def value(self, node: Node) -> str:
         match node:
