@@ -49,7 +49,8 @@ def earlier_in(context: ContextManager, previous: Query | None = None) -> Earlie
     """`previous` is the last query that ran, which an earlier part of the same request may have made."""
     turns = recent_turns(context.get_raw_data(), _LOOKED_BACK)[::-1]
     runs = [(turn, step) for turn in turns for step in _runs(turn)]
-    lost = bool(turns) and turns[0].status == "needs_input" and not turns[0].agent and not _runs(turns[0])
+    # Only a request that was taken for one about the data may have been meant to change the last query.
+    lost = any(one.question and one.question.kind == "parse" and not _runs(one) for one in turns[:1])
     if not runs:
         return Earlier(previous, unanswered=lost and not previous)
     name, key = runs[0][1]["capability"], runs[0][1]["context_key"]
@@ -63,7 +64,10 @@ def earlier_in(context: ContextManager, previous: Query | None = None) -> Earlie
     last, before = queries[0], queries[:2][-1]
     is_repeated = last and before and last != before and last.as_query(during=[]) == before.as_query(during=[])
     ranges_before = tuple(before.during) if is_repeated and before else ()
-    return Earlier(last, name, _found(context, key), ranges_before, lost, runs[0][0].request)
+    own = next((step["context_key"] for _, step in runs if step["capability"] != "plot"), key)
+    found = _found(context, own)  # "plot the first one" leaves the others to be asked for
+    found = found if own == key or (last and last.during and {*last.during} <= {*found}) else ()
+    return Earlier(last, name, found, ranges_before, lost, runs[0][0].request)
 
 
 def _runs(turn: TurnRecord) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stepwell.timeseries.english.dating import ends_of
+from stepwell.language.times.phrases import ends_of
 from stepwell.timeseries.english.follow_ups import COUNTED
 from stepwell.timeseries.english.measuring import query_of
 from stepwell.timeseries.english.said import Role, Said, need
@@ -40,9 +40,8 @@ def compared(said: Said) -> Query:
     said.add("side")
     if dividers:
         sides = _sides(said, dividers[0])
-        is_turned = bool(how) and (
-            word in ("minus", "than") or how == "ratio" or (word == "any" and not _run_forward(said, sides))
-        )
+        is_turned = word == "minus" or how == "ratio" or (word == "any" and not _run_forward(said, sides))
+        is_turned = word == "than" or (is_turned and bool(how))
         need(how or kinds or word != "and" or sides[0].as_query(where=None) != sides[1].as_query(where=None))
         return _merged(said, *sides[:: -1 if is_turned != is_less else 1]).as_query(compare=how)
     is_dated, found = said.has("Times"), query_of(said)
@@ -107,7 +106,8 @@ def _merged(said: Said, first: Query, second: Query) -> Query:
     """Sides that differ in one list share a query. Others are each written as a formula."""
     differ = {name for name in Query.model_fields if getattr(first, name) != getattr(second, name)}
     for name in differ if differ in ({"during"}, {"of"}, {"measure"}) else ():
-        return first.as_query(**{name: [own for one in (first, second) for own in getattr(one, name) or ["all time"]]})
+        both = [own for one in (first, second) for own in getattr(one, name) or ["all time"]]
+        return first.as_query(**{name: list(dict.fromkeys(both))})
     need(differ and differ <= {"of", "measure", "where", "during"})
     tests = [list(parts_of(said.scope.read(one.where))) if one.where else [] for one in (first, second)]
     is_counted = all(one.measure[:1] and one.measure[0] in COUNTED and not one.of for one in (first, second))

@@ -151,9 +151,9 @@ def _read_periods(said: Said, figure: Wanted, then: str) -> None:
 def _read_longest(said: Said, figure: Wanted) -> None:
     longest, in_days = said.one("longest") or figure.take(*EXTREMES), said.take("periods:day")
     said.take("episodes when duration time count")
-    if figure.measures or (figure.of.names_subject and figure.is_amount):  # "the mean power during the longest one"
+    if figure.measures or (figure.of.names_subject and (figure.is_amount or said.points_back)):  # "… during it"
         need(longest == "max" and not (figure.is_ranked or figure.per))
-        figure.in_longest = True
+        figure.in_longest = True  # "the mean power during the longest one"
         return
     figure.unit = _UNITS.get(said.one(_OF_TIME)) or ("d" if in_days else figure.unit)
     if figure.per and longest == "max" and not figure.picks:

@@ -182,15 +182,6 @@ class Dates:
         return call("during", Text(self._words(phrase, span)))
 
 
-def ends_of(phrase: Phrase) -> Phrases:
-    """The two ends of "from April to May", where they are compared."""
-    first, second = phrase.first, phrase.second
-    if phrase.kind != "between" or not first or not second or first.clock is not None:
-        return ()
-    ends = (replace(a, month=a.month or (b.month if a.day else None)) for a, b in ((first, second), (second, first)))
-    return tuple(Phrase("point", one, start=at, text=f"{phrase.text} ({at + 1})") for at, one in enumerate(ends))
-
-
 def sort_of(node: Node) -> str:
     """Of a condition on the calendar: `days`, `months`, `hours` or `during`."""
     while isinstance(node, Operation) and node.function in ("not", "and", "or"):

@@ -175,7 +175,11 @@ def _read_shape(said: Said, figure: Wanted) -> None:
         shape = _step(said, figure, shape, length)
     elif said.has("move"):
         need(not length and (chosen.names_subject or said.has("much") or said.says("change")) and not said.points_back)
-        figure.way, figure.measures = said.one("move"), [*figure.measures, ("change",)]
+        has_ends = (
+            figure.is_set or figure.total == "sum" or said.has("move:any") or said.says("between|from|since|over|to")
+        )
+        moved = said.choose("From highest to lowest, or from first to last?", ["spread", "change"][bool(has_ends) :])
+        figure.way, figure.measures = said.one("move"), [*figure.measures, (moved,)]
     elif length and figure.extreme and not said.has("rolling") and said.says(r"(the|best|worst|\w+est) \d+ \w+s"):
         said.add("top", length)  # "the 3 days with the lowest mean"
     elif length and figure.measures:

@@ -15,6 +15,7 @@ from stepwell.timeseries.query.formulas import Node, Number, Operation, Text, ca
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES
 
+_OF_A_VALUE = "Measures shown members Condition Test samples each per often episodes"
 COUNTED = (*CONDITION_MEASURES, "count")
 
 
@@ -29,6 +30,9 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
     if said.take("otherwise"):
         need(last := said.last.calendar or said.last.conditions)
         said.add("Days" if said.last.calendar else "Condition", call("not", joined("and", list(last))))
+    if len(own := said.all("Subjects")) == 1 and not said.has(_OF_A_VALUE) and _is_text(said, own[0].value):
+        is_counted = not said.scope.series(said.channels_in(own[0].value)[0]).is_log and said.take("count")
+        said.add(*("Measures", ("distinct",)) if is_counted else ("members", own[0].value[0]))  # "the downtime reasons"
     for part in said.all("members"):  # "which phase" and "by product" are groups, and "which pump" is a set
         if all(said.names.by_name[name].kind == "state" for name in names_in(part.value)):
             said.parts = [one for one in said.parts if one != part and one[:2] != ("Subjects", (part.value,))]
@@ -51,6 +55,10 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
     if not found.is_whole and not said.take("unfiltered"):
         found.calendar = _with_last_calendar(said, found.calendar, has_range=dates.is_said)
     return found
+
+
+def _is_text(said: Said, nodes: tuple[Node, ...]) -> bool:
+    return len(nodes) == 1 and [one.is_text and bool(one.parts) for one in said.channels_in(nodes)] == [True]
 
 
 def _only_channel(nodes: list[Node] | tuple[Node, ...]) -> Node | None:

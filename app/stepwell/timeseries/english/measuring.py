@@ -4,13 +4,14 @@ from stepwell.timeseries import units
 from stepwell.timeseries.english.counting import read_counting
 from stepwell.timeseries.english.figure import EXTREMES, Wanted, figure_of
 from stepwell.timeseries.english.follow_ups import COUNTED, select
-from stepwell.timeseries.english.nodes import IT, about, can_hold, is_a_figure, names_in
+from stepwell.timeseries.english.nodes import IT, about, is_a_figure, names_in
 from stepwell.timeseries.english.said import Said, need
 from stepwell.timeseries.english.settling import settled, unit_of
 from stepwell.timeseries.naming.channels import Named
 from stepwell.timeseries.query.formulas import Name, Node, Number, Text, call, calls_in, joined, text_of, walk, written
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import CYCLES
+from stepwell.timeseries.query.selection import can_hold
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES, OF_A_LINE, OVER_GROUPS
 
 _SUMMARY = ["mean", "min", "max"]
@@ -105,7 +106,7 @@ def _inner(said: Said, figure: Wanted, outer: str) -> list[str]:
         return [] if is_kept else [figure.total]
     if figure.total and said.has("much") and chosen.names_subject and not outer:
         return [figure.total]
-    if outer and (chosen.names_subject or not said.before.per):  # "the windiest day", as against "the day of the peak"
+    if outer and chosen.subjects and (chosen.names_subject or not said.before.per):  # "the windiest day"
         is_usual = word.leaning or not figure.picks or figure.per[0] in CYCLES or said.says("best|worst")
         is_usual = is_usual or (figure.is_ranked and figure.per != ["episode"] and not said.says(_OWN_EXTREME))
         return [figure.total if figure.is_amount else "mean" if is_usual else outer]
@@ -153,10 +154,11 @@ def _keep_groups(said: Said, figure: Wanted, measures: list[str]) -> list[str]:
         chosen.subjects = [Named("", (pair[own],))]  # after the highest of the highs, the lowest of the lows
         figure.asks_when |= last.measure[0] != was
     figure.unit = figure.unit or (last.unit if measures == last.measure else None)
-    if not last.per or last.then in ("count", "share") or figure.in_longest or own == "samples":
+    has_groups = last.per or (last.top and last.measure != ["samples"])
+    if not has_groups or last.then in ("count", "share") or figure.in_longest or own == "samples":
         return []
     ranks = own in EXTREMES or (last.per == "episode" and own in ("mean", "median", "sum") and not said.points_back)
-    if (last.then or last.top) and ranks and len(measures) == 1:
+    if (last.then or last.top or said.says("which")) and ranks and len(measures) == 1:
         figure.per, figure.unit, figure.then = last.groupings, figure.unit or last.unit, own
         if last.top and own in EXTREMES:
             figure.top, figure.then = abs(last.top) * (1 if own == "max" else -1), last.then
@@ -174,7 +176,7 @@ def _usual(said: Said, figure: Wanted) -> list[str]:
     """With no measure at all: the episodes of a condition, the mean of a selection, or else a summary."""
     chosen, channels = figure.of, said.channels_in(figure.of.subjects)
     if chosen.conditions and not chosen.names_subject:
-        return ["count" if chosen.is_daily else "episodes"]
+        return ["count" if chosen.is_daily else "duration" if said.says(r"\w+time") else "episodes"]
     if not chosen.subjects or any(one.is_text for one in channels):
         return []
     if _is_an_instant(figure):
@@ -193,6 +195,7 @@ def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Que
     )
     is_tested = {*said.channels_in(subjects)} <= {*said.channels_in(tests)}
     is_tested &= all(isinstance(one, Name) or any(one in walk(test) for test in tests) for one in subjects)
+    need(figure.per or figure.is_set or not (figure.top and first == "count"))
     need(can_hold(tests) and (tests or not (chosen.lasting or figure.in_longest)))
     tests = [call(chosen.lasting[0], joined("and", tests), chosen.lasting[1])] if chosen.lasting else tests
     tests = [call("longest", joined("and", tests))] if figure.in_longest else tests

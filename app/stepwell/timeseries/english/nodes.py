@@ -11,7 +11,6 @@ from stepwell.timeseries.query.formulas import (
     calls_in,
     joined,
     mapped,
-    parts_of,
     walk,
 )
 from stepwell.timeseries.query.scope import ChannelName
@@ -96,21 +95,6 @@ def narrowed(formula: Node, word: Node) -> Node:
 def names_in(node: Node) -> set[str]:
     """Those of all the channels that it could be about."""
     return {name for one in walk(node) if isinstance(one, Named) for name in one.names}
-
-
-def can_hold(tests: list[Node]) -> bool:
-    """False if they set one signal bounds that leave nothing between them."""
-    lows, highs = list[tuple[Node, float]](), list[tuple[Node, float]]()
-    for test in (part for one in tests for part in parts_of(one)):
-        match test:
-            case Operation("between", (own, Number(low), Number(high))) if low <= high:
-                lows, highs = [*lows, (own, low)], [*highs, (own, high)]
-            case Operation(">" | ">=" | "<" | "<=" as sign, (own, Number(level))):
-                (lows if sign[0] == ">" else highs).append((own, level))
-    absent = {one.arguments[0] for one in tests if isinstance(one, Operation) and one.function == "missing"}
-    return absent.isdisjoint(one for one, _ in (*lows, *highs)) and not any(
-        one == other and low >= high for one, low in lows for other, high in highs
-    )
 
 
 def is_a_figure(node: Node) -> bool:

@@ -7,7 +7,17 @@ from functools import lru_cache
 
 from stepwell.language.times.intervals import Interval
 from stepwell.timeseries import units
-from stepwell.timeseries.english.nodes import IT, about, function_of, levels_in, names_in, narrowed, side_of, tested_in
+from stepwell.timeseries.english.nodes import (
+    IT,
+    about,
+    function_of,
+    levels_in,
+    names_in,
+    narrowed,
+    negated,
+    side_of,
+    tested_in,
+)
 from stepwell.timeseries.english.said import COUNTING, MOST_CHOICES, Role, Said, need
 from stepwell.timeseries.naming.channels import Named
 from stepwell.timeseries.query.formulas import Node, Number, call, calls_in, walk
@@ -18,7 +28,8 @@ from stepwell.timeseries.query.scope import Scope
 AMOUNTS = ("energy", "volume")
 _MEASURED_IN = {"length": "precipitation", "speed": "wind"}
 _BEYOND = call("beyond", IT)
-_NAMES_FOR_A_CONDITION = (call("on", IT), call("off", IT), call("stuck", IT), call("<", IT, Number(0, "°C")))
+_SWITCHED = (call("on", IT), call("off", IT))
+_NAMES_FOR_A_CONDITION = (*_SWITCHED, call("stuck", IT), call("<", IT, Number(0, "°C")))
 
 
 @dataclass
@@ -104,6 +115,9 @@ def _conditions(said: Said, lists: list[Role], hints: list[Named]) -> tuple[list
         said.take("label")
     if not lists and any(one.value == _BEYOND for one in tests) and (raised := said.state("raised")):
         tests = [one._replace(value=raised) if one.value == _BEYOND else one for one in tests]  # a log's alarms
+    if not lists and any(one.value in _SWITCHED for one in tests) and (running := said.state("running")):
+        states = dict(zip(_SWITCHED, (running, negated(running)), strict=True))  # "the line stops"
+        tests = [one._replace(value=states.get(one.value, one.value)) for one in tests]
     tests = [one for one in tests if one.value != _BEYOND or not (len(tests) > 1 or said.has("number"))]
     found = []
     for test in tests:

@@ -6,7 +6,7 @@ import re
 from stepwell.errors import Unclear
 from stepwell.timeseries import units
 from stepwell.timeseries.english.nodes import LIMIT, function_of, levels_in, negated, side_of, swapped, tested_in
-from stepwell.timeseries.english.said import MOST_CHOICES, Said, need
+from stepwell.timeseries.english.said import Said, need
 from stepwell.timeseries.english.selecting import AMOUNTS, usual
 from stepwell.timeseries.naming.channels import Named
 from stepwell.timeseries.problems import RecordingError
@@ -39,8 +39,6 @@ def one_channel(said: Said, word: Named, leaning: str = "") -> str:
     used = {one.name for one in said.channels_in([*said.last.subjects, *said.last.conditions])}.intersection(options)
     if found := said.names.pair(options).get(word.leaning or leaning) or (len(used) == 1 and word.text and used.pop()):
         return found
-    if len(options) > MOST_CHOICES:
-        raise Unclear(f"Many channels could be meant. Ask again with one, such as {options[0]}.")
     return str(said.choose(f"Which channel do you mean by {words}?" if word.text else ANY_CHANNEL, options))
 
 

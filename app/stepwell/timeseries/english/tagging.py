@@ -73,7 +73,8 @@ class Tagged(Tokenised):
         known = _places(one for one in self.tags if one.kind != "absent")
         self.unknown = [at for at, one in enumerate(self.pieces) if at not in known and one.word.isalnum()]
         kept = {one.start for one in self.tags if one.kind in ("value", "count", "weighty") and not one.marks}
-        kept |= {one.start for one in times if one.end == one.start + 1}  # "May"
+        capitals = [one for one in channels if self.words(*one[:2]).isupper()]
+        kept |= {one.start for one in (*times, *capitals) if one.end == one.start + 1}  # "May", "SAT"
         for one, other in pairwise(times):  # "all of 2023 but June"
             if self.words(one.end, other.start).lower() == "but":
                 self.tags.append(Edge(one.end, other.start, "leave_out", "any"))
@@ -163,7 +164,8 @@ class Tagged(Tokenised):
             yield edge._replace(kind="Atom" if own.names else "absent", value=own)
         elif edge.kind == "yield":
             implied = "rate" if words.endswith("ing") else "yield"
-            yield edge._replace(value=Named(words, names.adding_up_to(edge.value, words), implied))
+            own = Named(words, names.adding_up_to(edge.value, words) or names.of_quantity(words), implied)
+            yield edge._replace(value=own)
         elif edge.kind in _OF_A_QUANTITY:
             kind, side = _OF_A_QUANTITY[edge.kind]
             own = Named(words, names.of_quantity(edge.value), leaning=side)
@@ -222,6 +224,7 @@ def _own_phrases(
             values = list(scope.series(channel).texts.values())[:_MOST_VALUES]
             add("light", "any", *(words_in(values[0]) if len(values) == 1 else ()))  # it is true of every row
             for value in values if not is_switch(scope.series(channel).texts) else ():  # "on" is a word of its own
-                spellings = (value, " ".join(spelt_out(value)), f"{value}y", f"{value}{value[-1:]}y")  # "sunny"
+                adjectives = [f"{value}y", f"{value}{value[-1:]}y"] * (not value.isupper())  # "snowy", "sunny"
+                spellings = (value, " ".join(spelt_out(value)), *adjectives)
                 add("value", call("==", state, Text(value)), *spellings * any(map(str.isalpha, value)))
     return found

@@ -238,7 +238,8 @@ class Names:
                     continue
                 return
             entries, said, kinds = fitting, said.union(own), self.lexicon.kinds_of(piece.word)
-            kinds = set() if "quantity" in kinds else kinds - {"filter"}
+            is_a_code = kinds == {"light"} and piece.text.isupper() and not text.text.isupper()  # "SAT"
+            kinds = set() if "quantity" in kinds or is_a_code else kinds - {"filter"}
             if "shape" in kinds and end == start + 1:  # "draw the power" is an order
                 return
             is_plain &= bool(kinds) or piece.number is not None or len(piece.word) == 1

@@ -24,6 +24,7 @@ from stepwell.timeseries.query.formulas import (
     call,
     calls_in,
     mapped,
+    parts_of,
     walk,
     written,
 )
@@ -333,3 +334,18 @@ class Selection:
                 found, texts={**found.texts, **scope.series(scope.recordings.by_name[per.spelt_by.text]).texts}
             )
         return groups.by_state(found, text)
+
+
+def can_hold(tests: list[Node]) -> bool:
+    """False if they set one signal bounds that leave nothing between them."""
+    lows, highs = list[tuple[Node, float]](), list[tuple[Node, float]]()
+    for test in (part for one in tests for part in parts_of(one)):
+        match test:
+            case Operation("between", (own, Number(low), Number(high))) if low <= high:
+                lows, highs = [*lows, (own, low)], [*highs, (own, high)]
+            case Operation(">" | ">=" | "<" | "<=" as sign, (own, Number(level))):
+                (lows if sign[0] == ">" else highs).append((own, level))
+    absent = {one.arguments[0] for one in tests if isinstance(one, Operation) and one.function == "missing"}
+    return absent.isdisjoint(one for one, _ in (*lows, *highs)) and not any(
+        one == other and low >= high for one, low in lows for other, high in highs
+    )
