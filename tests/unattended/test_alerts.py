@@ -1,15 +1,18 @@
 import asyncio
+import json
 import random
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import pytest
+import requests
 
 from stepwell import AccessError, ConfigurationError, User
 from stepwell.assistant.assistant import driver_of
 from stepwell.timeseries import ChannelInfo, Source
 from stepwell.timeseries.alerts import polling, watcher
 from stepwell.timeseries.live.readings import Reading
+from stepwell.unattended.destinations import Letter, send
 from stepwell.unattended.worker import UnattendedWorker
 from support.inboxes import mail_server
 from support.random_feed import alerts_and_queries
@@ -325,3 +328,18 @@ async def test_a_row_that_is_dated_ahead_neither_ends_an_episode_nor_hides_later
     assert await state(site) == "firing"
     plant.add(*[200] * 5)
     assert await state(site) == "ok" and len(hook.take()) == 2
+
+
+@pytest.mark.parametrize(
+    "url", [f"discord://{'1' * 24}/{'t' * 64}", "workflows://127.0.0.1/flow/signature", "slack://T1/B2/C3"]
+)
+async def test_a_text_mentions_nobody_and_hides_no_link_in_a_chat(site, monkeypatch, url):
+    posted, answer = [], requests.Response()
+    answer.status_code, answer._content = 200, b"ok"
+    monkeypatch.setattr(requests.Session, "send", lambda self, request, **_: posted.append(request.body) or answer)
+    monkeypatch.setenv("STEPWELL_NOTIFY_CHAT", url)
+    text = "@everyone <@&12> <!channel> [here](there) *bold* ann@example"
+    assert not send("chat", Letter(text, text), site.settings)
+    sent = json.dumps(json.loads(posted[0]), ensure_ascii=False)
+    assert sent.count("ann@example") >= 2 and not any(one in sent for one in ("@everyone", "@&12", "<!", "]("))
+    assert "workflows" not in url or "*bold*" not in sent

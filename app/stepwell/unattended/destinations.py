@@ -14,6 +14,8 @@ APPROVERS = "approvers"
 """The destination that is told whenever something waits for approval."""
 _PREFIX = "STEPWELL_NOTIFY_"
 _SENDING_SECONDS = 60
+_ACTS_IN_CHAT = re.compile(r"(?<!\w)@(?=\S)|@(?=everyone|here)|<(?=!)|\](?=\()")
+"""The start of a mention, or the middle of a link that hides its address. A space of no width makes either mere text."""
 Attachment = tuple[str, str, bytes]
 """A name, a media type and the data."""
 
@@ -91,6 +93,9 @@ def send(name: str, letter: Letter, settings: Settings) -> str:
         return str(error)
     files = [AttachMemory(content=data, name=file, mimetype=kind) for file, kind, data in letter.files]  # type: ignore[no-untyped-call]
     subject = " ".join(letter.subject.split())[:200]
-    if service.notify(letter.text, subject, letter.level, "text", attach=files or None, timeout=_SENDING_SECONDS):
+    subject, text = (_ACTS_IN_CHAT.sub("\\g<0>\u200b", one) for one in (subject, letter.text))
+    if any(one.resolve_format("text") == "markdown" for one in service):  # Apprise escapes a body, but no title
+        subject, text = "", f"{subject}\n\n{text}"
+    if service.notify(text, subject, letter.level, "text", attach=files or None, timeout=_SENDING_SECONDS):
         return ""
     return f"`{name}` could not be reached, or refused the message."
