@@ -343,3 +343,17 @@ async def test_a_text_mentions_nobody_and_hides_no_link_in_a_chat(site, monkeypa
     sent = json.dumps(json.loads(posted[0]), ensure_ascii=False)
     assert sent.count("ann@example") >= 2 and not any(one in sent for one in ("@everyone", "@&12", "<!", "]("))
     assert "workflows" not in url or "*bold*" not in sent
+
+
+async def test_no_message_overtakes_an_earlier_one_of_its_alert(site, plant, hook):
+    await site.alerts.add("high", "dp > 230", notify="ops")
+    await site.alerts.add("low", "dp < 100", notify="ops")
+    hook.takes = lambda message: "high: dp" not in message["title"]
+    plant.add(240)
+    await site.tick()
+    plant.add(50)
+    await site.tick()
+    assert [text[:9] for text in hook.take()] == ["Alert low"]
+    hook.takes = lambda message: True
+    await site.tick()
+    assert ["ended" in text for text in hook.take()] == [False, True]

@@ -71,12 +71,14 @@ class Courier:
         """A single pass gives what it has `tried`. It waits neither for the pause after a failure nor for a storm."""
         async with self._database.lock_if_free(self._lock) as is_held:
             ready = await self._database.run(partial(self._ready, at_once=tried is not None)) if is_held else []
+            behind = _alerts_in([one for one in ready if (one[0].id, self._destination) in (tried or ())])
             if tried is not None:
                 ready = [one for one in ready if (one[0].id, self._destination) not in tried]
                 tried |= {(message.id, self._destination) for message, _ in ready}
             if tried is not None or any(delivery.time <= now() for _, delivery in ready):
                 for batch in _batches(ready):
-                    await self._attempt(batch)
+                    await self._attempt(batch, is_behind=bool(behind & _alerts_in(batch)))
+                    behind |= _alerts_in([one for one in batch if one[1].status == "waiting"])
 
     def _ready(self, transaction: Transaction, *, at_once: bool) -> list[_Waiting]:
         """A message that waits for its routine keeps back the later ones of its alert."""
@@ -91,17 +93,22 @@ class Courier:
                 ready += [(one, own) for own in one.deliveries if own.destination == self._destination]
         return ready
 
-    async def _attempt(self, batch: list[_Waiting]) -> None:
+    async def _attempt(self, batch: list[_Waiting], *, is_behind: bool) -> None:
+        """One that is behind an undelivered message of its alert fails with it, so that it cannot arrive first."""
+
         def store(transaction: Transaction) -> None:
             for message, delivery in batch:
                 tables.put_delivery(transaction, message.id, delivery)
 
-        letter = await self._letter(batch[0][0]) if len(batch) == 1 else _summary(batch)
-        await self._database.run(store, "durable", self._lock)  # with its id, in case this worker dies while it sends
-        problem = await call_anywhere(send, self._destination, letter, self._settings)
-        if problem and letter.files and batch[0][1].attempts >= _TRIES_WITH_FILES:  # they may be what is refused
-            bare = replace(letter, text=f"Its files were refused, and are in the thread.\n\n{letter.text}", files=())
-            problem = await call_anywhere(send, self._destination, bare, self._settings)
+        problem = "An earlier message of its alert has yet to be delivered."
+        if not is_behind:
+            letter = await self._letter(batch[0][0]) if len(batch) == 1 else _summary(batch)
+            await self._database.run(store, "durable", self._lock)  # with its id, in case this worker dies as it sends
+            problem = await call_anywhere(send, self._destination, letter, self._settings)
+            if problem and letter.files and batch[0][1].attempts >= _TRIES_WITH_FILES:  # they may be what is refused
+                text = f"Its files were refused, and are in the thread.\n\n{letter.text}"
+                bare = replace(letter, text=text, files=())
+                problem = await call_anywhere(send, self._destination, bare, self._settings)
         for _, delivery in batch:
             delivery.attempts, delivery.problem, delivery.time = delivery.attempts + 1, problem, now()
             delivery.status = "delivered" if not problem else "given_up" if now() >= delivery.give_up else "waiting"
@@ -142,12 +149,16 @@ class Courier:
         return files, too_large
 
 
+def _alerts_in(batch: list[_Waiting]) -> set[str]:
+    return {message.name for message, _ in batch if message.kind == "alert"}
+
+
 def _batches(ready: list[_Waiting]) -> list[list[_Waiting]]:
-    """What is sent as one message. Those whose sending was cut off stay together, under the id that they had."""
+    """What is sent as one message. Those whose sending was cut off go first, together, under the id that they had."""
     fresh = [message.id for message, delivery in ready if message.kind == "alert" and not delivery.sent_as]
     stormy = set(fresh) if len(fresh) > STORM else set()
     summary, batches = digest_of(" ".join(fresh).encode())[:12], defaultdict[str, list[_Waiting]](list)
-    for message, delivery in ready:
+    for message, delivery in sorted(ready, key=lambda one: not one[1].sent_as):
         delivery.sent_as = delivery.sent_as or (summary if message.id in stormy else message.id)
         batches[delivery.sent_as].append((message, delivery))
     return list(batches.values())
