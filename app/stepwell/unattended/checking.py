@@ -108,13 +108,21 @@ def _store(transaction: Transaction, judgement: Judgement, calls: list[Invocatio
     if (stored := tables.with_id(transaction, Alert, alert.id)) is None:
         return
     is_silenced, is_bad = bool(as_of_now(stored).silenced), any(one.level != "success" for one in news)
-    if alert.is_untold and alert.is_bad and not (is_silenced or is_bad):
+    if alert.untold and alert.is_bad and not (is_silenced or is_bad):
         news.append(News("its silence has ended, and it is not over", f"{alert.meaning}. {alert.detail}", "failure"))
-    alert.is_untold, alert.raised = is_silenced and (alert.is_untold or is_bad), time if is_bad else alert.raised
+    untold, owed = set(alert.untold), list[News]()  # who heard that something began is owed the news of its end
+    for one in news if is_silenced else ():
+        if one.level != "success":
+            untold.add(one.about)
+        elif one.about in untold:
+            untold.remove(one.about)
+        else:
+            owed.append(one)
+    alert.untold, alert.raised = sorted(untold) if is_silenced else [], time if is_bad else alert.raised
     if len(news) > STORM:
         text = summary_of([one.text for one in news]) + f"\nIt is now {alert.state}. {alert.detail}".rstrip()
         last = next((one.episode for one in news[::-1] if one.episode), None)
-        news = [News(f"fired {sum(bool(one.episode) for one in news):,} times", text, "failure", last)]
+        news = [News(f"fired {sum(bool(one.episode) for one in news):,} times", text, "failure", last), *owed]
     alert.recent = [one for one in alert.recent if time - one < STORM_TIME]
     held = alert.recent[0] + STORM_TIME if len(alert.recent) >= STORM else None
     alert.recent = (alert.recent + [time] * len(news))[:STORM]
@@ -127,6 +135,7 @@ def _store(transaction: Transaction, judgement: Judgement, calls: list[Invocatio
     tables.put_entries(transaction, filter(None, [run]))
     newest = next((one for one in news[::-1] if one.episode), None)
     for at, one in enumerate(news):
+        is_dropped = is_silenced and one not in owed
         message = Notification(
             id=secrets.token_hex(6),
             owner=alert.owner.name,
@@ -134,13 +143,13 @@ def _store(transaction: Transaction, judgement: Judgement, calls: list[Invocatio
             name=alert.name,
             created=time + timedelta(microseconds=at),
             subject=f"Alert {alert.name}: {one.headline}",
-            body=one.text + "\nIt is silenced, so this was not sent." * is_silenced,
+            body=one.text + "\nIt is silenced, so this was not sent." * is_dropped,
             level=one.level,
             held_until=held,
         )
         if run and one is newest:
             message.run, message.thread = run.id, run.thread
-        tables.post(transaction, message, () if is_silenced else alert.notify)
+        tables.post(transaction, message, () if is_dropped else alert.notify)
     if news:  # by the data's own time, since an episode that a check can still see must stay known
         old = tables.stamp(min(alert.newest or time, time) - _HISTORY)
         transaction.query("DELETE FROM occurrences WHERE source = ? AND kind != 'run' AND ended < ?", alert.id, old)

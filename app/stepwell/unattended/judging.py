@@ -17,6 +17,8 @@ class News:
     level: Literal["success", "warning", "failure"]
     episode: Occurrence | None = None
     """One that has fired."""
+    about: str = ""
+    """The same in the news that something has begun and in the news that it has ended."""
 
 
 class Judgement:
@@ -92,14 +94,15 @@ class Judgement:
             self.changed.append(known)
         if known.end and not before.end:
             span = self._span(known) if known.end > known.start else "is not so in the samples that have come since"
-            self.news.append(News("ended", f"It has ended: {known.member or self.alert.meaning}, {span}.", "success"))
+            text = f"It has ended: {known.member or self.alert.meaning}, {span}."
+            self.news.append(News("ended", text, "success", about=known.id))
         elif before.end and not known.end:
             self._fire(known)
 
     def _fire(self, episode: Occurrence) -> None:
         meaning = episode.member or self.alert.meaning
         text = f"{meaning}, {self._span(episode)}.{'' if episode.end else ' It is still going on.'}"
-        self.news.append(News(meaning, text, "failure", episode))
+        self.news.append(News(meaning, text, "failure", episode, "" if episode.end else episode.id))
 
     def _span(self, episode: Occurrence) -> str:
         start, end = self.alert.shown(episode.start), episode.end
@@ -120,8 +123,9 @@ class Judgement:
         if alert.told != kind and self._time - alert.troubled >= alert.pending:
             self._close_trouble()
             self._entry(kind, self._time if alert.told else alert.troubled, text)
+            headline = "no data" if kind == "no_data" else "cannot be checked"
+            self.news.append(News(headline, text, "warning", about="" if alert.told else "trouble"))
             alert.told = kind
-            self.news.append(News("no data" if kind == "no_data" else "cannot be checked", text, "warning"))
         return text
 
     def _close_trouble(self) -> None:
@@ -131,7 +135,9 @@ class Judgement:
     def _end_trouble(self) -> None:
         self._close_trouble()
         if self.alert.told:
-            self.news.insert(0, News("has data again", "The data is back, and is being checked.", "success"))
+            self.news.insert(
+                0, News("has data again", "The data is back, and is being checked.", "success", about="trouble")
+            )
         self.alert.told = self.alert.troubled = None
 
     def _set_state(self, trouble: str) -> None:

@@ -19,8 +19,9 @@ from stepwell.results.result import MORE_ROWS, typed
 from stepwell.storage.database import Transaction
 from stepwell.turn.graph.driver import Driver
 from stepwell.unattended import tables
+from stepwell.unattended.alerts import as_of_now
 from stepwell.unattended.destinations import Attachment, Letter, destination_names, send
-from stepwell.unattended.records import Delivery, Notification, RoutineRun
+from stepwell.unattended.records import Alert, Delivery, Notification, RoutineRun
 from stepwell.unattended.running import Runner
 
 STORM, STORM_TIME = 10, timedelta(minutes=10)
@@ -81,11 +82,13 @@ class Courier:
                     behind |= _alerts_in([one for one in batch if one[1].status == "waiting"])
 
     def _ready(self, transaction: Transaction, *, at_once: bool) -> list[_Waiting]:
-        """A message that waits for its routine keeps back the later ones of its alert."""
+        """None of a silenced alert. A message that waits for its routine keeps back the later ones of its alert."""
         test = "id IN (SELECT message FROM deliveries WHERE status = 'waiting' AND destination = ?)"
         running = {run.id for run in tables.entries(transaction, RoutineRun, "ended IS NULL")}
-        ready, kept_back = [], set[str]()
-        for one in tables.messages(transaction, test, self._destination)[::-1]:
+        ready, waiting = [], tables.messages(transaction, test, self._destination)[::-1]
+        alerts = (tables.standing(transaction, Alert, "name = ?", name) for name in {one.name for one in waiting})
+        kept_back = {alert.name for found in alerts for alert in found if as_of_now(alert).silenced}
+        for one in waiting:
             awaits_run = one.run in running and now() < one.created + WAIT_FOR_RUN
             if awaits_run or (one.held_until and now() < one.held_until and not at_once):
                 kept_back.add(one.name)

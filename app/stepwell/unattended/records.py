@@ -75,8 +75,8 @@ class AlertState(_Kept):
     troubled: datetime | None = None
     """Since when there has been no data, or no way to read it."""
     told: Trouble | None = None
-    is_untold: bool = False
-    """Bad news was kept back by a silence."""
+    untold: list[str] = []
+    """What the bad news that a silence kept back was about."""
     looked_back: datetime | None = None
     """When a check last looked far back for late samples."""
     recent: list[datetime] = []
