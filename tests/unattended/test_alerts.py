@@ -122,14 +122,18 @@ async def test_the_data_stops_and_a_text_that_has_not_occurred_yet(site, plant, 
     ]
 
 
-async def test_anything_unusual(site, plant, hook):
+async def test_anything_unusual_beside_a_finished_recording(site, plant, hook):
     noise = random.Random(1)
     plant.add(*(round(noise.gauss(203, 2), 1) for _ in range(600)))
+    finished = "".join(f"2025-01-01 {n // 60:02}:{n % 60:02},{n % 5}\n" for n in range(200))
+    plant.file.with_name("trial.csv").write_text(f"time,torque\n{finished}")
     await site.alerts.add("odd", "anything unusual", notify="ops")
     plant.add(203, 202, 204)
     assert await state(site, "odd") == "ok"
     plant.add(400, 401, 399, 402)
     assert await state(site, "odd") == "firing" and "dp at 402" in hook.take()[0]
+    plant.add(*[None] * 10)
+    assert await state(site, "odd") == "no_data" and "dp has had no sample" in hook.take()[0]
 
 
 async def test_a_storm_becomes_one_summary(site, plant, hook):

@@ -73,6 +73,8 @@ def _episodes(where: str, scope: Scope, low: int, high: int) -> list[Episode]:
 def sighting(condition: AlertCondition, scope: Scope, since: int, origin: int, opened: int | None = None) -> Sighting:
     """`opened` is the start of an episode that was going on at the last look."""
     ends = ends_of(condition, scope, since)
+    if condition.unusual == []:  # nobody named the channels, so none is awaited that had ended before the alert began
+        ends = [one for one in ends if not one.step or one.newest + one.wait >= origin] or ends
     due = [one for one in ends if one.step]
     newest = min(one.newest for one in due) if due else max(one.newest for one in ends)
     high = max(one.until for one in ends)
