@@ -378,3 +378,16 @@ async def test_a_silence_holds_retries_and_the_end_of_what_began_before_it(site,
     await site.tick()
     fired, ended = hook.take()
     assert "since 2026-03-06 12:01" in fired and "ended" in ended and "12:01 to 2026-03-06 12:02" in ended
+
+
+async def test_destinations_are_told_once_that_a_revoked_owners_work_has_stopped(site, plant, hook):
+    await site.users.add("ann", "operator")
+    await site.as_user(ANN).alerts.add("high", "dp > 230", notify="ops")
+    await site.as_user(ANN).schedules.add("daily", "morning_report", cron="every 15 minutes", notify="ops")
+    await site.users.revoke("ann")
+    for _ in range(2):
+        plant.add(*[200] * 20)
+        await site.tick()
+    assert [text.splitlines()[0] for text in hook.take()] == ["Alert high: stopped", "Schedule daily: stopped"]
+    await site.users.add("ann", "operator")
+    assert await state(site) == "ok" and "runs again" in hook.take()[0]

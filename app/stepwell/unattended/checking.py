@@ -5,6 +5,7 @@ import logging
 import secrets
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 
 from stepwell.capability.calling import Caller, call_anywhere, called_by
 from stepwell.context.origin import now
@@ -20,7 +21,7 @@ from stepwell.unattended.alerts import as_of_now
 from stepwell.unattended.judging import Judgement, News
 from stepwell.unattended.messages import STORM, STORM_TIME, summary_of
 from stepwell.unattended.records import Alert, Invocation, Notification, Occurrence, RoutineRun
-from stepwell.unattended.running import Runner, new_run
+from stepwell.unattended.running import Runner, new_run, stop
 from stepwell.unattended.watching import Sighting, watcher_of
 
 LATE, VERY_LATE = timedelta(hours=1), timedelta(hours=24)
@@ -43,8 +44,7 @@ async def check(runner: Runner, driver: Driver, wanted: str, unless_since: datet
         try:
             await runner.as_owner(alert)
         except AccessError as error:
-            alert.state, alert.detail = "stopped", str(error)
-            await database.run(lambda transaction: tables.put_state(transaction, alert, memory), "write", lock)
+            await database.run(partial(_stop, alert=alert, cause=str(error), memory=memory), "write", lock)
             return True
         if is_thorough or not alert.looked_back or alert.checked - alert.looked_back > _LOOK_BACK_EVERY:
             alert.looked_back = alert.checked
@@ -55,6 +55,10 @@ async def check(runner: Runner, driver: Driver, wanted: str, unless_since: datet
         test = "source = ? AND (ended IS NULL OR ended > ?)"
         known = await database.run(lambda tx: tables.entries(tx, Occurrence, test, wanted, tables.stamp(since)))
         judgement = Judgement(alert, known, now())
+        if alert.state == "stopped":
+            judgement.news.append(
+                News("runs again", "Its owner is back, and it is being checked.", "success", about="stop")
+            )
         if isinstance(seen, str):
             judgement.of_failure(seen)
         else:
@@ -63,6 +67,11 @@ async def check(runner: Runner, driver: Driver, wanted: str, unless_since: datet
         mode: Mode = "durable" if judgement.news else "write"
         await database.run(lambda transaction: _store(transaction, judgement, calls, memory), mode, lock)
         return True
+
+
+def _stop(transaction: Transaction, alert: Alert, cause: str, memory: object) -> None:
+    stop(transaction, alert, cause)
+    tables.put_state(transaction, alert, memory)
 
 
 async def _look(driver: Driver, alert: Alert, since: datetime, memory: object) -> Sighting | str:

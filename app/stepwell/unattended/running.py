@@ -58,6 +58,24 @@ def new_run(work: Standing, calls: list[Invocation], due: datetime) -> RoutineRu
     return RoutineRun(id=own, source=work.id, thread=RUN_PREFIX + own, calls=calls, start=due)
 
 
+def stop(transaction: Transaction, work: Alert | Schedule, cause: str) -> None:
+    """Its destinations are told once, or they would take its silence for good news."""
+    stored = tables.with_id(transaction, type(work), work.id)
+    work.state, work.detail = "stopped", cause
+    if stored and stored.state != "stopped":
+        message = Notification(
+            id=secrets.token_hex(6),
+            owner=work.owner.name,
+            kind="alert" if isinstance(work, Alert) else "schedule",
+            name=work.name,
+            created=now(),
+            subject=f"{work.kind.capitalize()} {work.name}: stopped",
+            body=f"It no longer runs. {cause} To keep it going, someone else must add it anew.",
+            level="warning",
+        )
+        tables.post(transaction, message, work.notify)
+
+
 async def queue(runner: Runner, driver: Driver, wanted: str) -> None:
     """Store the run that a schedule is due for. However many were missed, it is one."""
 
@@ -67,7 +85,7 @@ async def queue(runner: Runner, driver: Driver, wanted: str) -> None:
             return
         zone = ZoneInfo(schedule.zone)
         if objection:
-            schedule.state, schedule.detail = "stopped", objection
+            stop(transaction, schedule, objection)
             schedule.next_run = next(due_times(schedule.cron, time, zone), None)
         else:
             missed = takewhile(time.__ge__, islice(due_times(schedule.cron, schedule.next_run, zone), _MOST_COUNTED))
