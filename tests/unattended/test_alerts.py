@@ -225,7 +225,7 @@ async def test_an_alerts_routine_is_mailed_with_a_plot_and_a_link(open_site, pla
     text = mail.get_body(["plain"]).get_content()
     assert f"https://plant.example.org/#/threads/{message.thread}" in text and message.id in text
     assert (await site.last_turn(message.thread)).plan["steps"][0]["capability"] == "report"
-    assert "12:01" in message.result
+    assert "12:01" in message.result and f"The thread is {message.owner}'s, who can share it" in text
 
 
 async def test_an_archive_that_is_down_and_then_has_more(open_site, tmp_path, hook):

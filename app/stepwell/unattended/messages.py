@@ -131,6 +131,7 @@ class Courier:
         if message.thread:
             link = f"{self._url}/#/threads/{quote(message.thread, safe='')}" if self._url else ""
             parts.append(f"To see more, or to ask: {link or f'stepwell resume {shlex.quote(message.thread)}'}")
+            parts += [f"The thread is {message.owner}'s, who can share it with you."] * bool(link and message.owner)
         text = "\n\n".join(filter(None, [*parts, f"Message id: {message.id}"]))
         return Letter(message.subject, text, message.level, files)
 

@@ -212,7 +212,8 @@ export class ThreadView {
         { class: "welcome" },
         wasSeen
           ? "This thread was deleted, or is no longer open to you."
-          : "This thread does not exist, or is not shared with you.",
+          : "This thread does not exist, or is not shared with you. A thread is its owner's, also one that an alert " +
+              "or a schedule made. Send this page's address to the owner or an admin, and ask them to share it.",
       ),
     );
   }
