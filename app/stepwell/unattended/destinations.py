@@ -15,7 +15,7 @@ APPROVERS = "approvers"
 _PREFIX = "STEPWELL_NOTIFY_"
 _SENDING_SECONDS = 60
 _ACTS_IN_CHAT = re.compile(r"(?<!\w)@(?=\S)|@(?=everyone|here)|<(?=!)|\](?=\()")
-"""The start of a mention, or the middle of a link that hides its address. A space of no width makes either mere text."""
+"""The start of a mention, or the middle of a link that hides its address. A space of no width makes it text."""
 Attachment = tuple[str, str, bytes]
 """A name, a media type and the data."""
 
