@@ -363,19 +363,20 @@ async def test_no_message_overtakes_an_earlier_one_of_its_alert(site, plant, hoo
     assert ["ended" in text for text in hook.take()] == [False, True]
 
 
-async def test_a_silence_holds_retries_and_the_end_of_what_began_before_it(site, plant, hook):
-    await site.alerts.add("high", "dp > 230", notify="ops")
+async def test_a_silence_holds_retries_and_the_end_of_what_began_before_it(site, plant, hook, clock):
+    await site.alerts.add("high", "dp > 230", no_data_after="7d", notify="ops")
     hook.status = 500
     plant.add(240)
     await site.tick()
     hook.status = 200
-    await site.alerts.silence("high", "1h")
+    await site.alerts.silence("high", "2d")
     for value in (200, 250, 200):
         plant.add(value)
         await site.tick()
     assert not hook.take()
-    await site.alerts.silence("high", "0")
-    await site.tick()
+    clock.move(days=2)
+    for hook.status in (500, 200):
+        await site.tick()
     fired, ended = hook.take()
     assert "since 2026-03-06 12:01" in fired and "ended" in ended and "12:01 to 2026-03-06 12:02" in ended
 

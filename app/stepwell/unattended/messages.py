@@ -19,7 +19,6 @@ from stepwell.results.result import MORE_ROWS, typed
 from stepwell.storage.database import Transaction
 from stepwell.turn.graph.driver import Driver
 from stepwell.unattended import tables
-from stepwell.unattended.alerts import as_of_now
 from stepwell.unattended.destinations import Attachment, Letter, destination_names, send
 from stepwell.unattended.records import Alert, Delivery, Notification, RoutineRun
 from stepwell.unattended.running import Runner
@@ -87,8 +86,13 @@ class Courier:
         running = {run.id for run in tables.entries(transaction, RoutineRun, "ended IS NULL")}
         ready, waiting = [], tables.messages(transaction, test, self._destination)[::-1]
         alerts = (tables.standing(transaction, Alert, "name = ?", name) for name in {one.name for one in waiting})
-        kept_back = {alert.name for found in alerts for alert in found if as_of_now(alert).silenced}
+        silences = {
+            one.name: one.silenced.until for own in alerts for one in own if one.silenced and one.silenced.until
+        }
+        kept_back = {name for name, until in silences.items() if now() < until}
         for one in waiting:
+            for own in one.deliveries if one.kind == "alert" and one.name in silences else ():
+                own.give_up = max(own.give_up, silences[one.name] + tables.GIVE_UP_AFTER)
             awaits_run = one.run in running and now() < one.created + WAIT_FOR_RUN
             if awaits_run or (one.held_until and now() < one.held_until and not at_once):
                 kept_back.add(one.name)
