@@ -19,6 +19,7 @@ class LiveReadings(CapabilityContext):
             headline=self.written and f"Wrote {self.written}",
             answer=f"Wrote {self.written} and read back {answer}" if self.written else answer,
             figures=[reading.figure for reading in self.readings],
+            about={r.channel: r.description for r in self.readings if r.description},
             method={"readings": "\n".join(f"{r.channel}: {r.detail}" for r in self.readings)},
         )
 

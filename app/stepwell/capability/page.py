@@ -33,6 +33,7 @@ class Chart(_Shown):
     title: str
     lines: list[Line]
     strips: list[Strip] = []
+    about: dict[str, str] = Field({}, description="Descriptions, by name. A short one labels its line or strip.")
     style: Literal["line", "dots", "bars"] = "line"
     axis: Literal["time", "number", "names"] = Field("time", description="A time is in milliseconds since 1970 UTC.")
     across: str = Field("", description="The title of the horizontal axis.")

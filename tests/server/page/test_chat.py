@@ -59,7 +59,7 @@ async def test_by_keyboard_alone_a_name_completes_and_a_figure_leads_to_a_form_t
     await tab.check("completion")
     await keys.press("Tab")
     await keys.type("in May 2025\n")
-    await expect(tab.turns).to_contain_text("mean pump_power")
+    await expect(tab.turns).to_contain_text("mean pump power")
     await tab_to(tab.turns.locator(".figure"))
     await keys.press("Enter")
     await expect(tab.dialog).to_contain_text("made by analyze in turn 1, for “mean pump_power in May 2025”")

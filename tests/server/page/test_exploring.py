@@ -28,7 +28,9 @@ async def test_a_plot_is_explored_and_its_stretch_can_be_asked_about(visit, bund
     await expect(plot.locator("[class$=title]:is(.ytitle, .y2title, .y3title)")).to_have_text(["l/min", "°C"])
     assert set(await plot.evaluate(SHAPES)) == {"shade", "line"}
     await plot.hover(position={"x": 440, "y": 90})
-    await expect(plot.locator(".hoverlayer")).to_contain_text(re.compile("flow.*supply_temperature.*outdoor"))
+    await expect(plot.locator(".hoverlayer")).to_contain_text(re.compile("flow.*supply temperature.*outdoor"))
+    await expect(legend.get_by_title("supply_temperature")).to_have_text("supply temperature")
+    await expect(tab.page.locator(".chip").first).to_contain_text("flow, supply temperature, outdoor temperature")
 
     # A zoom that fails changes nothing.
     whole, axis = await caption.inner_text(), await plot.evaluate("plot => plot.layout.xaxis.range")
@@ -108,7 +110,7 @@ async def test_answers_are_pinned_to_a_board_that_refreshes_and_says_what_is_wro
     await tab.go("Boards")
     await tab.go("Kühlung 1")
     tiles, value = tab.page.locator(".tile"), tab.page.locator(".tile .value")
-    await expect(tiles.locator("h2")).to_have_text(["<b>Peak</b>", "pump_power"])
+    await expect(tiles.locator("h2")).to_have_text(["<b>Peak</b>", "pump power"])
     await expect(tiles.first).to_contain_text("Old data. flow ends 30 Jun 2025, 23:30")
     await pick(tab, "2025-06-17T10:00", "2025-06-17T12:00")
     await expect(value).to_have_text(re.compile(r"^\s*(9\d|10\d)\b"))

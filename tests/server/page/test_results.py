@@ -78,7 +78,7 @@ async def test_channels_are_browsed_and_a_dropped_file_is_read_and_asked_about(v
     await expect(card.get_by_role("img", name="Course of pump_power")).to_be_visible()
     await tab.check("data")
     await card.click()
-    await expect(tab.dialog.locator(".key")).to_contain_text("pump_power")
+    await expect(tab.dialog.locator(".key")).to_contain_text("pump power")
     await tab.page.keyboard.press("Escape")
     await tab.page.get_by_label("Search the data").fill("temp")
     await expect(rows).to_have_count(2)

@@ -2,6 +2,7 @@
 
 import { get, Refused, threadPath } from "./api.js";
 import { ask, attempt, button, debounced, dialog, field, fill, h, messageOf, problem } from "./dom.js";
+import { labelOf } from "./marks.js";
 import { inWords, pickTime, rounded, showStretch } from "./picker.js";
 import { plotElement } from "./plot.js";
 import { axesOf, loadPlotly } from "./plotting.js";
@@ -114,7 +115,8 @@ export function explorer(whole, fetchPart, thread) {
     const mine = own === home ? whole : whole.has_finer ? fetchPart(own).then((part) => inPlaceOf(whole, part)) : fixed;
     const all = await Promise.all([mine, ...others]);
     const lines = all.flatMap((one, at) => one.lines.map((line) => ({ ...line, isAdded: at > 0 })));
-    return { ...all[0], lines, strips: all.flatMap((one) => one.strips) };
+    const about = Object.assign({}, whole.about, ...all.map((one) => one.about));
+    return { ...all[0], about, lines, strips: all.flatMap((one) => one.strips) };
   }
   /** A chart that has nothing beyond its own range stays within it, and shows no false blank. @param {Stretch} wanted */
   function allowed(wanted) {
@@ -220,7 +222,7 @@ export function explorer(whole, fetchPart, thread) {
     const place = h("div");
     place.style.height = `${element.offsetHeight}px`;
     element.replaceWith(place);
-    fullScreen(whole.title, element).addEventListener("close", () => {
+    fullScreen(labelOf(whole.title, whole.about), element).addEventListener("close", () => {
       place.replaceWith(element);
       full.focus();
     });

@@ -2,10 +2,12 @@
 
 import { get } from "./api.js";
 import { button, fill, form, h } from "./dom.js";
+import { labelOf } from "./marks.js";
 import { blamed, brief, inWords, offersOf, parameterFields, schemaOf, titleOf } from "./parameters.js";
 import { plainDates } from "./times.js";
 
 const MOST_STEPS = 3;
+const NAMING_CHANNELS = ["of", "where", "against", "weight", "channel", "channels"];
 
 /** The values that a step ran on, less those that came from other steps. @param {StepView} step @returns {Values} */
 function ownValues({ plan, result }) {
@@ -35,8 +37,9 @@ export function runAgain(thread, turn, key, schema, before, after) {
 /** @param {ThreadControls} thread @returns {(start: string) => Promise<string[]>} */
 export const namesIn = (thread) => (start) => get("completions", { start, thread: thread.id });
 
-/** @param {ThreadControls} thread @param {number} turn @param {StepView} step @param {Schema} schema @param {boolean} isNamed */
-function stepChips(thread, turn, step, schema, isNamed) {
+/** @param {ThreadControls} thread @param {TurnView} turn @param {StepView} step @param {Schema} schema @param {boolean} isNamed */
+function stepChips(thread, { number: turn, blocks }, step, schema, isNamed) {
+  const about = Object.assign({}, ...blocks.map((block) => block.result?.about));
   const [given, editor] = [ownValues(step), h("div", { class: "editor" })];
   const names = Object.keys(schema.properties ?? {}).filter((name) => name in given || !step.plan.bind?.[name]);
   const mistake = blamed(step.result?.error ?? "", names);
@@ -66,14 +69,12 @@ function stepChips(thread, turn, step, schema, isNamed) {
   /** @param {string} name */
   function chip(name) {
     const value = brief(given[name]) || "?";
-    const words = [h("small", {}, titleOf(schema, name)), " "];
-    words.push(
-      h(
-        "span",
-        {},
-        offersOf(schema, name).some((one) => value.includes(String(one))) ? inWords(value) : plainDates(value),
-      ),
-    );
+    const isOffered = offersOf(schema, name).some((one) => value.includes(String(one)));
+    const shown = [given[name]].flat().map((one) => {
+      if (NAMING_CHANNELS.includes(name)) return labelOf(brief(one), about);
+      return isOffered ? inWords(brief(one)) : plainDates(brief(one));
+    });
+    const words = [h("small", {}, titleOf(schema, name)), " ", h("span", {}, shown.join(", ") || value)];
     const kind = { class: mistake?.name === name ? "chip wrong" : "chip", title: value };
     if (!thread.canChange) return h("span", kind, ...words);
     /** @type {HTMLElement} */
@@ -104,7 +105,7 @@ export function chipsElement(thread, turn) {
   Promise.all(steps.map((step) => schemaOf(step.plan.capability))).then((schemas) => {
     const rows = steps.flatMap((step, at) => {
       const schema = schemas[at];
-      return schema ? stepChips(thread, turn.number, step, schema, steps.length > 1) : [];
+      return schema ? stepChips(thread, turn, step, schema, steps.length > 1) : [];
     });
     fill(element, ...rows).hidden = !rows.length;
   });

@@ -1,6 +1,7 @@
 // A plot and its legend. It fits its box and the theme, and frees its memory when it leaves the page.
 
 import { attempt, fill, h } from "./dom.js";
+import { labelled, labelOf } from "./marks.js";
 import { axesOf, COLOURS, draw, heightOf, loadPlotly, valuesOf } from "./plotting.js";
 import { instantOf } from "./times.js";
 
@@ -70,8 +71,9 @@ export function plotElement(ondrag, beside) {
       return attempt(redraw);
     };
     const state = { type: "button", "aria-pressed": String(!hidden.has(name)), title: "Show or hide", onclick };
+    const label = labelled(name, shown?.[0].about);
     /** @type {HTMLElement} */
-    const toggle = h("button", state, swatch(`line-${at % COLOURS}`), name, !!unit && h("small", {}, unit));
+    const toggle = h("button", state, swatch(`line-${at % COLOURS}`), label, !!unit && h("small", {}, unit));
     const figures = hasFigures ? showNumbers(spread ?? [null, null, null]) : [];
     return h("tr", {}, h("th", { scope: "row" }, toggle, beside?.(name)), ...figures.map((text) => h("td", {}, text)));
   }
@@ -92,7 +94,7 @@ export function plotElement(ondrag, beside) {
       return h(
         "p",
         {},
-        h("span", {}, `${strip.name}:`),
+        h("span", { title: strip.name }, `${labelOf(strip.name, chart.about)}:`),
         ...(values.length > COLOURS ? [] : values),
         beside?.(strip.name),
       );
@@ -104,7 +106,7 @@ export function plotElement(ondrag, beside) {
       isOutside && h("span", {}, swatch("unasked"), "outside the answer's range"),
     ];
     fill(legend, lines.length > 0 && table, ...strips, bands.some(Boolean) && h("p", {}, ...bands));
-    plot.ariaLabel = `Chart of ${chart.title}`;
+    plot.ariaLabel = `Chart of ${labelOf(chart.title, chart.about)}`;
     plot.style.setProperty("--height", `${heightOf(chart)}px`);
     return redraw();
   }

@@ -1,6 +1,7 @@
 // Turns a chart into Plotly's traces and layout.
 
 import { h } from "./dom.js";
+import { labelOf } from "./marks.js";
 import { clockTime } from "./times.js";
 
 const LONGEST_LABEL = 26;
@@ -24,6 +25,9 @@ export function loadPlotly() {
 
 /** Plotly reads tags, and templates such as `%{x}`, in its labels. @param {string} text */
 const plain = (text) => text.replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+
+/** @param {string} name @param {Chart} chart */
+const label = (name, chart) => plain(labelOf(name, chart.about));
 
 /** @param {string} name */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -61,7 +65,7 @@ function stripTraces(chart, yaxis) {
         textposition: names.length > COLOURS ? "inside" : "none",
         insidetextanchor: "middle",
         marker: { color: colour(`line-${at}`), line: { width: 0 } },
-        hovertemplate: `${plain(strip.name)}: %{text}<extra></extra>`,
+        hovertemplate: `${label(strip.name, chart)}: %{text}<extra></extra>`,
       };
     });
   });
@@ -82,7 +86,7 @@ export function draw(element, chart, { stretch, levels, asked }, hidden) {
   const traces = chart.lines.map((line, at) => ({
     type: chart.style === "bars" && !line.isAdded ? "bar" : "scatter",
     mode: isDots ? "markers" : line.x.length < element.clientWidth / 9 ? "lines+markers" : "lines",
-    name: plain(line.name),
+    name: label(line.name, chart),
     visible: !hidden.has(line.name),
     cliponaxis: false,
     x: line.x.map(place),
@@ -174,7 +178,7 @@ export function draw(element, chart, { stretch, levels, asked }, hidden) {
   const strips = {
     domain: [0, share],
     tickvals: chart.strips.map((_, row) => -row),
-    ticktext: chart.strips.map((strip) => plain(strip.name)),
+    ticktext: chart.strips.map((strip) => label(strip.name, chart)),
     showgrid: false,
     zeroline: false,
     fixedrange: true,
@@ -186,7 +190,8 @@ export function draw(element, chart, { stretch, levels, asked }, hidden) {
     const own = chart.lines.length === 1 && chart.lines[0].name.length < 24 && chart.lines[0];
     // Over time the legend names it, and a low plot has room only for a unit.
     const isNamed = own && chart.axis !== "time" && (!own.unit || element.clientHeight > 220);
-    const title = { text: plain(isNamed ? `${own.name}${own.unit && ` (${own.unit})`}` : axis), standoff: 8 };
+    const text = isNamed ? label(own.name, chart) + plain(own.unit && ` (${own.unit})`) : label(axis, chart);
+    const title = { text, standoff: 8 };
     const [minallowed, maxallowed] = levels?.get(axis) ?? [];
     const scale = { autorange: true, autorangeoptions: { minallowed, maxallowed }, exponentformat: "none" };
     return [`yaxis${at ? at + 1 : ""}`, { ...grid, ...scale, domain, title }];
@@ -215,7 +220,7 @@ export function draw(element, chart, { stretch, levels, asked }, hidden) {
       ...grid,
       type: { time: "date", number: "linear", names: "category" }[chart.axis],
       anchor: `y${lowest}`,
-      title: chart.across ? { text: plain(chart.across), standoff: 6 } : {},
+      title: chart.across ? { text: label(chart.across, chart), standoff: 6 } : {},
       spikethickness: 1,
       spikecolor: colour("muted"),
       ...(stretch ? { range: chart.axis === "time" ? stretch.map(place) : [...stretch] } : { autorange: true }),

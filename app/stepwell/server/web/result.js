@@ -3,7 +3,7 @@
 
 import { whenInView } from "./charts.js";
 import { button, definitions, h, toast } from "./dom.js";
-import { named, prose, sign, zoomer } from "./marks.js";
+import { labelled, labelOf, named, prose, sign, zoomer } from "./marks.js";
 import { tableElement } from "./table.js";
 
 const LONGEST_VERDICT = 120;
@@ -15,13 +15,13 @@ export async function copy(text) {
   toast("Copied.");
 }
 
-/** @param {FigureView} figure @param {() => unknown} [explain] */
-export function figureElement({ label, text, unit, exact, level, note }, explain) {
+/** @param {FigureView} figure @param {() => unknown} [explain] @param {Record<string, string>} [about] */
+export function figureElement({ label, text, unit, exact, level, note }, explain, about) {
   const value = explain ? button(text, explain, "figure") : h("span", {}, text);
   return h(
     "div",
     { class: text.length > 12 ? "stat wordy" : "stat", "data-level": level },
-    !!label && h("p", { class: "label" }, ...named(label, {})),
+    !!label && h("p", { class: "label" }, labelled(label, about)),
     h("p", { class: "value", title: exact }, value, " ", h("small", {}, unit)),
     !!(note || level) && h("p", { class: "note" }, sign(level), h("span", {}, note)),
   );
@@ -62,7 +62,10 @@ export function resultElement(view, { tables = [], chart, small, explain } = {})
       button("Copy", () => copy(repeat), "quiet"),
     );
   const [method, remarks] = [facts(Object.entries(view.method)), view.notes.filter((note) => note.level)];
-  const heading = [title, view.subject, range].map((text, at) => !!text && h(at ? "span" : "strong", {}, text));
+  const beside = [view.subject, range].map((text) => !!text && h("span", {}, text));
+  const heading = [!!title && h("strong", {}, labelled(title, about)), ...beside];
+  // Only a result that describes channels is known to be about them. In any other, a name may be an order's or a file's.
+  const verdict = Object.keys(about).length && !headline.includes("`") ? labelOf(headline, about) : headline;
   const zoom =
     chart && ((/** @type {Stretch} */ detail) => chart.dispatchEvent(new CustomEvent("stretch", { detail })));
   const subject = title || view.figures[0]?.label;
@@ -75,10 +78,10 @@ export function resultElement(view, { tables = [], chart, small, explain } = {})
         "p",
         { class: headline.length > LONGEST_VERDICT ? "verdict wordy" : "verdict", "data-level": level },
         sign(level),
-        h("span", {}, ...prose(headline)),
+        h("span", { title: verdict === headline ? undefined : headline }, ...prose(verdict)),
       ),
     view.figures.length > 0 &&
-      h("div", { class: "figures" }, ...view.figures.map((one) => figureElement(one, explain)), small),
+      h("div", { class: "figures" }, ...view.figures.map((one) => figureElement(one, explain, about)), small),
     view.events.length > 0 && h("ul", { class: "events" }, ...view.events.map((one) => eventElement(one, about, zoom))),
     ...remarks.map((one) =>
       h("p", { class: "remark", "data-level": one.level }, sign(one.level), h("span", {}, ...prose(one.text))),

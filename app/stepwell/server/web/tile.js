@@ -3,7 +3,7 @@
 import { blockElements } from "./blocks.js";
 import { extentOf, widened } from "./charts.js";
 import { fill, h } from "./dom.js";
-import { prose, remark } from "./marks.js";
+import { labelOf, prose, remark } from "./marks.js";
 import { showStretch } from "./picker.js";
 import { plotElement } from "./plot.js";
 import { shapeOf } from "./result.js";
@@ -16,10 +16,11 @@ function oldData(overdue) {
 }
 
 /** A name without its range, since the board may give another. @param {ResultView} view @param {Chart} [chart] */
-function subjectOf({ title, figures, headline }, chart) {
+function subjectOf({ title, figures, headline, about }, chart) {
   const isPlot = chart && !figures.length && !headline;
-  if (isPlot && chart.axis === "time") return [...chart.lines, ...chart.strips].map((one) => one.name).join(", ");
-  return title || (figures.length === 1 ? figures[0].label : "");
+  if (isPlot && chart.axis === "time")
+    return [...chart.lines, ...chart.strips].map((one) => labelOf(one.name, chart.about)).join(", ");
+  return labelOf(title || (figures.length === 1 ? figures[0].label : ""), about);
 }
 
 /** Its plain notes fold away, and the heading of a sole result is the tile's. @param {Block} block @param {boolean} isSole */

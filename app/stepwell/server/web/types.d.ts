@@ -194,6 +194,7 @@ interface Line {
 }
 interface Chart {
   title: string;
+  about?: Record<string, string>;
   lines: Line[];
   strips: { name: string; states: [number, number, string][] }[];
   style: "line" | "dots" | "bars";

@@ -75,7 +75,7 @@ def overview(scope: Scope) -> Result:
         recordings.require_channels()
         if 0 < len(recordings.measurable) <= _MOST_WITHOUT_LIMITS and not recordings.archives:
             found = status(scope, [])
-            result.headline, result.level = found.headline, found.level
+            result.headline, result.level, result.about = found.headline, found.level, found.about
             result.figures = [
                 replace(value, label=str(name), level="alarm" if state.level == "alarm" else "")
                 for name, value, _, state, _ in found.tables[0].figures(found.tables[0].rows[:_MOST_IN_BRIEF])

@@ -93,6 +93,7 @@ class Plot(Saving):
         what = "; ".join(panel.title for panel in panels[:3]) + " and more" * (len(panels) > 3)
         notes = list(map(Remark, dict.fromkeys(one for panel in panels for one in panel.remarks)))
         result = Result(answer=f"plot of {what}", title=what, drawing=plots.as_text(panels), notes=notes)
+        result.about = described(scope, (panel.name for panel in panels))
         return _saved(result, save_bytes(self.settings, name, png) if png else None)
 
     def page_charts(self, made: datetime, window: Window) -> list[Chart]:

@@ -52,7 +52,7 @@ def charts_of_events(
     if during is None and not (during := stored.found):  # an earlier release's report did not store it
         return []
     scope = replace(capability.scope, asked=made)
-    return as_charts(panels_with(scope, stored.as_result(), during, detail_in(window), "the events"))
+    return as_charts(panels_with(scope, stored.as_result(), during, detail_in(window), "the events"), scope)
 
 
 class ChannelsJob(RecordingsCapability):

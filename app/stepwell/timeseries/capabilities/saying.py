@@ -10,7 +10,7 @@ from stepwell.language.times.points import MONTHS
 from stepwell.language.words import terms
 from stepwell.timeseries.naming.channels import names_of
 from stepwell.timeseries.problems import RecordingError
-from stepwell.timeseries.query.formulas import Name, walk, written
+from stepwell.timeseries.query.formulas import Name, walk
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
@@ -73,6 +73,10 @@ def suggestions(scope: Scope, like: str = "") -> list[str]:
     return sorted(found, key=lambda one: -len(words.intersection(terms(one))))
 
 
+def _spoken(name: str) -> str:
+    return Wording().value(Name(name))
+
+
 def _requests(scope: Scope) -> Iterator[str]:
     yield "What data do you have?"
     names = names_of(scope.recordings)
@@ -80,7 +84,7 @@ def _requests(scope: Scope) -> Iterator[str]:
     if not plain:
         return
     first, *others = sorted(plain, key=lambda one: not one.limits.levels)
-    name, series = written(Name(first.name)), scope.series(first)
+    name, series = _spoken(first.name), scope.series(first)
     with suppress(RecordingError):  # the first example shows why
         last = from_micros(series.extent[1], scope.zone)
         month = f"{MONTHS[last.month - 1]} {last.year}"
@@ -97,4 +101,4 @@ def _requests(scope: Scope) -> Iterator[str]:
         yield "Audit the data"
         for other in [one for one in others if one.recording == first.recording][:1]:
             yield f"What goes with {name}?"
-            yield f"Plot {name} vs {written(Name(other.name))}"
+            yield f"Plot {name} vs {_spoken(other.name)}"

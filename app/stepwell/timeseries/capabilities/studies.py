@@ -56,7 +56,7 @@ class Study(RecordingsCapability):
 
     def page_charts(self, made: datetime, window: Window) -> list[Chart]:
         panels = self.run(replace(self.scope, asked=made)).panels
-        return [chart for panel in panels for chart in as_charts([panel], has_finer=False)]
+        return [chart for panel in panels for chart in as_charts([panel], self.scope, has_finer=False)]
 
 
 def as_list(given: object) -> object:

@@ -31,6 +31,7 @@ class Reading(BaseModel):
     status: str = ""  # the alarm's cause, such as HIHI
     time: datetime | None = None  # the server's, of the value's last update
     problem: str = ""
+    description: str = ""
 
     @property
     def quantity(self) -> str:
@@ -87,6 +88,7 @@ async def read_channels(channels: Sequence[LiveChannel], settings: Settings) -> 
 def reading_of(channel: LiveChannel, sample: Sample, zone: tzinfo) -> Reading:
     return Reading(
         channel=channel.name,
+        description=channel.description,
         pv=channel.pv,
         value=sample.value,
         unit=sample.unit if sample.unit and not same_unit(sample.unit, channel.unit) else channel.unit,

@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from stepwell.capability.page import Chart, Line, Strip
 from stepwell.language.times.instants import DAY, HOUR
+from stepwell.timeseries.analysis.findings import described
 from stepwell.timeseries.output.panels import Detail, Kind, Panel, panels_of
 from stepwell.timeseries.problems import NoSamples
 from stepwell.timeseries.query.model import Query
@@ -19,7 +20,7 @@ _FEWEST_SAMPLES = 100
 
 def charts_of(query: Query, scope: Scope, kind: Kind | None, window: Window) -> list[Chart]:
     try:
-        return as_charts(panels_of(query, scope, kind, detail_in(window)))
+        return as_charts(panels_of(query, scope, kind, detail_in(window)), scope)
     except NoSamples as nothing:
         if not window:
             raise
@@ -45,10 +46,11 @@ def detail_in(window: Window) -> Detail:
     return Detail(_SLICES, (math.floor(window[0] * 1000), math.ceil(window[1] * 1000)) if window else None)
 
 
-def as_charts(panels: list[Panel], *, has_finer: bool = True) -> list[Chart]:
+def as_charts(panels: list[Panel], scope: Scope | None = None, *, has_finer: bool = True) -> list[Chart]:
     """All that is drawn over time goes into one chart, which gives it one cursor."""
     timed = [panel for panel in panels if panel.axis == "time"]
-    charts = [_chart(panel) for panel in panels if panel.axis != "time"]
+    about = described(scope, (panel.name for panel in panels)) if scope else {}
+    charts = [_chart(panel).model_copy(update={"about": about}) for panel in panels if panel.axis != "time"]
     if not timed:
         return charts
     spans = [panel.span for panel in timed if panel.span]
@@ -60,6 +62,7 @@ def as_charts(panels: list[Panel], *, has_finer: bool = True) -> list[Chart]:
             for panel in timed
             if panel.states
         ],
+        about=about,
         shaded=[(start / 1000, end / 1000) for start, end in timed[0].shaded],
         notes=sorted({(time / 1000, text) for panel in timed for time, text in panel.notes}),
         shading=timed[0].shading if timed[0].shaded else "",
