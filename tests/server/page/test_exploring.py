@@ -46,7 +46,7 @@ async def test_a_plot_is_explored_and_its_stretch_can_be_asked_about(visit, bund
     assert 100 < low < high < 240
     await tab.request.fill("minimum flow")
     await tab.button("Ask about this stretch").click()
-    start, _ = re.findall(r"2025-06-\d\d \d\d:\d\d", await tab.request.input_value())
+    start, _ = re.findall(r"\d+ June 2025 \d\d:\d\d", await tab.request.input_value())
     assert (await tab.request.input_value()).startswith(f"minimum flow from {start} to ")
 
     # May was not asked for, and is drawn all the same.
@@ -80,7 +80,10 @@ async def test_a_plot_is_explored_and_its_stretch_can_be_asked_about(visit, bund
     await tab.ask("plot the daily energy of pump power from 1 to 30 June")
     await tab.turns.last.locator(".charts").scroll_into_view_if_needed()
     await tab.turns.last.get_by_role("button", name="Ask about this stretch").click()
-    await expect(tab.request).to_have_value(" from 2025-06-01 00:00 to 2025-07-01 00:00")
+    await expect(tab.request).to_have_value(" from 1 June 2025 00:00 to 1 July 2025 00:00")
+    turn = await tab.ask("mean flow on 3 March 2024 and plot pump power on 4 March 2024")
+    await expect(turn.locator(".answer")).to_contain_text("no samples in 4 Mar 2024. Its data covers 1 May 2025")
+    assert "2024-03" not in await turn.inner_text()
 
     times = (datetime(2025, 1, 1) + timedelta(minutes=n) for n in range(9000))
     rows = "".join(f"{time},{int(n % 3 == 0)}\n" for n, time in enumerate(times))

@@ -15,7 +15,11 @@ export function rounded([start, end]) {
 /** As a request can say it. @param {Stretch} stretch */
 export function inWords([start, end]) {
   const ends = [Math.floor(start / 1000), Math.ceil(end / 1000)].map((seconds) => 1000 * seconds);
-  const [from, to] = ends.map((x) => clockTime(x).slice(0, ends.some((one) => one % MINUTE) ? 19 : 16));
+  const [from, to] = ends.map((x) => {
+    const [day, time] = clockTime(x).split(" ");
+    const date = new Date(day).toLocaleDateString("en-GB", { dateStyle: "long", timeZone: "UTC" });
+    return `${date} ${time.slice(0, ends.some((one) => one % MINUTE) ? 8 : 5)}`;
+  });
   return `from ${from} to ${to}`;
 }
 

@@ -2,7 +2,7 @@
 
 import { badge, button, h, plural } from "./dom.js";
 import { brief, inWords } from "./parameters.js";
-import { showSeconds } from "./times.js";
+import { plainDates, showSeconds } from "./times.js";
 
 const MOST_ELEMENTS = 100;
 
@@ -19,7 +19,7 @@ function loopElement(elements) {
   const counts = states.map((state) => `${elements.filter((one) => one.status === state).length} ${state}`);
   const items = elements
     .slice(0, MOST_ELEMENTS)
-    .map((one) => h("li", {}, badge(one.status), ` ${one.context_key} ${one.error ?? ""}`));
+    .map((one) => h("li", {}, badge(one.status), ` ${one.context_key} ${plainDates(one.error ?? "")}`));
   return h(
     "details",
     {},
@@ -44,11 +44,11 @@ function stepElement(step, open) {
       { class: "step" },
       badge(result?.status ?? "planned"),
       name,
-      h("span", { class: "given" }, givenIn(step)),
+      h("span", { class: "given" }, plainDates(givenIn(step))),
       !!seconds && h("span", {}, showSeconds(seconds)),
     ),
     ...rules.map(([word, text]) => !!text && h("p", {}, `${word} `, h("code", {}, text))),
-    !!result?.error && h("p", {}, result.error),
+    !!result?.error && h("p", {}, plainDates(result.error)),
     !!result?.elements?.length && loopElement(result.elements),
   );
 }

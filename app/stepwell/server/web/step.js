@@ -5,7 +5,7 @@ import { blockElements } from "./blocks.js";
 import { namesIn, runAgain } from "./chips.js";
 import { badge, definitions, dialog, field, form, h, problem } from "./dom.js";
 import { blamed, brief, parameterFields, titleOf } from "./parameters.js";
-import { showSeconds } from "./times.js";
+import { plainDates, showSeconds } from "./times.js";
 
 /** @param {string} title @param {Child[]} children */
 const section = (title, ...children) => children.length > 0 && h("section", {}, h("h3", {}, title), ...children);
@@ -72,7 +72,7 @@ export async function openStep(thread, turn, step) {
       ` · turn ${turn}`,
     ),
     capability && h("p", { class: "muted" }, capability.description),
-    !!result?.error && problem(result.error),
+    !!result?.error && problem(plainDates(result.error)),
     given.length > 0 && section("Parameters", definitions(given)),
     section("Inputs", ...contextElements(details.inputs)),
     section("Result", ...contextElements(details.outputs)),

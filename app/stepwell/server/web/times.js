@@ -32,9 +32,9 @@ export function instantOf(text) {
   return shown - offsetAt(shown - offsetAt(shown));
 }
 
-/** `2025-06-17 14:00` in a text becomes “17 Jun 2025, 14:00”. What is no date stays. @param {string} text */
+/** `2025-06-17 14:00` in a text becomes “17 Jun 2025, 14:00”. What is no date, or is code, stays. @param {string} text */
 export const plainDates = (text) =>
-  text.replace(/(?<![\w./-])(\d{4}-\d\d-\d\d)(?![\w./-])(?=( \d\d:)?)/g, (whole, day, time) =>
+  text.replace(/(?<![\w`./-])(\d{4}-\d\d-\d\d)(?![\w`/-]|\.\w)(?=( \d\d:)?)/g, (whole, day, time) =>
     new Date(day).toJSON()?.startsWith(day)
       ? new Date(day).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" }) + (time ? "," : "")
       : whole,

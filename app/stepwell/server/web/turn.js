@@ -10,7 +10,7 @@ import { foldedPlan, planElement } from "./plan.js";
 import { copy, smallPlot } from "./result.js";
 import { me } from "./session.js";
 import { openStep } from "./step.js";
-import { showTime, timeElement } from "./times.js";
+import { plainDates, showTime, timeElement } from "./times.js";
 
 /** @param {string} request @param {string} [who] */
 export const requestElement = (request, who) =>
@@ -74,10 +74,14 @@ export function turnElement(thread, turn) {
     const load = async () => (await get(`${threadPath(thread.id)}/turns/${turn.number}/charts`, { key }))[0]?.lines[0];
     return { explain, small: undrawn.has(key) && view.figures.length === 1 ? smallPlot(load) : undefined };
   }
+  const hasErrors = turn.steps.some(({ result }) => result?.error);
+  const blocks = turn.blocks.map((one) =>
+    hasErrors && one.kind === "text" ? { ...one, text: plainDates(one.text) } : one,
+  );
   const answer = h(
     "div",
     { class: "answer", "data-status": turn.status },
-    ...blockElements(turn.blocks, {
+    ...blockElements(blocks, {
       lead: (line) => (turn.status === "answered" ? withSources(line, turn, open) : prose(line)),
       result: beside,
     }),

@@ -94,7 +94,7 @@ def _requests(scope: Scope) -> Iterator[str]:
         yield f"How many times was {name} above {float(f'{high.value or 0:.3g}'):g} in {month}?"
         yield f"Report for {month}" if series.is_daily else f"Report for {last.day} {month}"
         if peak.time:
-            yield f"What changed around {peak.time:%Y-%m-%d %H:%M}?"
+            yield f"What changed around {peak.time:%H:%M} on {peak.time.day} {month}?"
         yield f"Was there anything unusual in {name} in {month}?"
         if any(one.unit.endswith("W") and names.total_of(one.name) == "integral" for one in plain):
             yield f"Energy report for {month}"
