@@ -9,6 +9,12 @@ import { plainDates } from "./times.js";
 const MOST_STEPS = 3;
 const NAMING_CHANNELS = ["of", "where", "against", "weight", "channel", "channels"];
 
+/** A request's instant is stored as the minute that it begins. @param {string} range */
+function asInstant(range) {
+  const [, start, end] = range.match(/^([\d-]{10} \d\d:\d\d) to ([\d-]{10} \d\d:\d\d)$/) ?? [];
+  return Date.parse(`${end}Z`) - Date.parse(`${start}Z`) === 60_000 ? start : range;
+}
+
 /** The values that a step ran on, less those that came from other steps. @param {StepView} step @returns {Values} */
 function ownValues({ plan, result }) {
   const fixed = Object.entries(result?.bound ?? {}).filter(([name]) => !plan.bind?.[name]?.includes("${"));
@@ -72,7 +78,7 @@ function stepChips(thread, { number: turn, blocks }, step, schema, isNamed) {
     const isOffered = offersOf(schema, name).some((one) => value.includes(String(one)));
     const shown = [given[name]].flat().map((one) => {
       if (NAMING_CHANNELS.includes(name)) return labelOf(brief(one), about);
-      return isOffered ? inWords(brief(one)) : plainDates(brief(one));
+      return isOffered ? inWords(brief(one)) : plainDates(asInstant(brief(one)));
     });
     const words = [h("small", {}, titleOf(schema, name)), " ", h("span", {}, shown.join(", ") || value)];
     const kind = { class: mistake?.name === name ? "chip wrong" : "chip", title: value };

@@ -68,7 +68,8 @@ export function turnElement(thread, turn) {
   function beside({ step: key }, view) {
     const step = turn.steps.find(({ plan }) => plan.context_key === key);
     const explain = step && (() => open(step));
-    const hasMore = !!view.drawing || view.events.length > 0 || (view.tables.length > 0 && view.figures.length < 5);
+    const isSummary = view.figures.length < 5 && (view.tables.length > 0 || view.figures.length > 2);
+    const hasMore = !!view.drawing || view.events.length > 0 || isSummary;
     if (hasMore && undrawn.delete(key))
       return { explain, chart: chartsElement(thread, turn.number, key, !view.drawing) };
     const load = async () => (await get(`${threadPath(thread.id)}/turns/${turn.number}/charts`, { key }))[0]?.lines[0];

@@ -66,8 +66,6 @@ def result_for(found: QueryResult, scope: Scope | None = None) -> Result:
             result.method[f"fit of {row.of}{in_range(row, found)}"] = fit
     _compare(result, found)
     result.method["where"] = query.where or ""
-    for figure in result.figures[:1] if query.where else ():
-        figure.note = "; ".join(filter(None, [figure.note, f"where {query.where}"]))
     result.about = described(scope, [*found.samples, *query.of]) if scope else {}
     return with_sources(result, found)
 
