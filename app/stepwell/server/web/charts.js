@@ -85,6 +85,22 @@ function inPlaceOf(whole, part) {
 }
 
 /**
+ * The lowest, mean and highest of a line's points in a stretch. A thinned line keeps its peaks but not its mean, so
+ * that is given only if all its points together have the mean of its samples.
+ * @param {Line} line @param {Stretch} stretch @returns {Line["spread"]}
+ */
+function spreadIn({ x, y, spread }, [start, end]) {
+  if (!spread) return null;
+  const meanOf = (/** @type {number[]} */ values) => values.reduce((sum, one) => sum + one, 0) / values.length;
+  const [all, seen] = [y, y.filter((_, at) => x[at] >= start && x[at] < end)].map((own) =>
+    own.filter((one) => one !== null),
+  );
+  if (!seen.length) return [null, null, null];
+  const isWhole = Math.abs(meanOf(all) - (spread[1] ?? Number.NaN)) <= 1e-9 * meanOf(all.map(Math.abs));
+  return [Math.min(...seen), isWhole ? meanOf(seen) : null, Math.max(...seen)];
+}
+
+/**
  * @param {Chart} whole @param {(stretch: Stretch) => Promise<Chart>} fetchPart
  * @param {ThreadControls} [thread] With none, it stands alone on the project's data, and fills a dialog.
  */
@@ -111,7 +127,11 @@ export function explorer(whole, fetchPart, thread) {
   /** @param {Stretch} own */
   async function chartFor(own) {
     const others = [...added].map(async ([name, first]) => inPlaceOf(first, await fetchChannel(name, own)));
-    const fixed = { ...whole, span: null, lines: whole.lines.map((line) => ({ ...line, spread: null })) };
+    const fixed = {
+      ...whole,
+      span: null,
+      lines: whole.lines.map((line) => ({ ...line, spread: spreadIn(line, own) })),
+    };
     const mine = own === home ? whole : whole.has_finer ? fetchPart(own).then((part) => inPlaceOf(whole, part)) : fixed;
     const all = await Promise.all([mine, ...others]);
     const lines = all.flatMap((one, at) => one.lines.map((line) => ({ ...line, isAdded: at > 0 })));
