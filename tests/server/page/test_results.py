@@ -56,21 +56,35 @@ async def test_other_charts_draw_and_a_report_opens(visit, bundled):
     turn = await tab.ask("scatter plot of pump power vs flow")
     await expect(turn.locator(".point").nth(1000)).to_be_attached()
     await tab.check("scatter")
-    turn = await tab.ask("flow in June")
-    await expect(turn.locator(".stat")).to_have_count(3)
-    await turn.locator(".charts").scroll_into_view_if_needed()
-    await expect(turn.locator(".key tbody td")).to_have_text(["95.5", "213.1", "249.3"])
-    turn = await tab.ask("flow at 14:00 on 17 June")
-    await expect(turn.locator(".chip", has_text="Range")).to_have_text("Range 17 Jun 2025, 14:00")
     turn = await tab.ask("mean flow per day of the week")
     await turn.locator(".charts").scroll_into_view_if_needed()
     await expect(turn.locator(".bars .point")).to_have_count(7)
     await tab.check("bars")
     await tab.button("day of week").click()
     await expect(turn.locator("th[aria-sort=ascending]")).to_be_visible()
-    await expect(turn.locator(".table td:first-child")).to_have_text(
-        [re.compile(day) for day in ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"]]
-    )
+    days = [re.compile(day) for day in ["Mo", "Tu", "We", "Th", "Fr", "Sa", "Su"]]
+    await expect(turn.locator(".table td:first-child")).to_have_text(days)
+    await tab.button("day of week").click()
+    await expect(turn.locator(".table td:first-child")).to_have_text(days[::-1])
+    await tab.go("New thread")
+    await expect(tab.turns).to_have_count(0)
+    turn = await tab.ask("flow in June")
+    await expect(turn.locator(".stat")).to_have_count(3)
+    await turn.locator(".charts").scroll_into_view_if_needed()
+    await expect(turn.locator(".key tbody td")).to_have_text(["95.5", "213.1", "249.3"])
+    turn = await tab.ask("flow at 14:00 on 17 June")
+    await expect(turn.locator(".chip", has_text="Range")).to_have_text("Range 17 Jun 2025, 14:00")
+
+    # A chart that fetches no finer data keeps its figures in a zoom, here to 16 to 18 June.
+    turn = await tab.ask("control chart of flow from 15 to 18 June")
+    await turn.locator(".charts").scroll_into_view_if_needed()
+    figures = turn.locator(".key tbody tr").first.locator("td")
+    await expect(figures.first).to_have_text("95.5")
+    await turn.get_by_role("button", name="Zoom in").first.click()
+    await expect(turn.locator("button.range").first).to_contain_text("16 Jun 2025")
+    asked = {"of": "flow", "measure": ["min", "mean", "max"], "during": "2025-06-16 to 2025-06-17"}
+    said = bundled.post(f"/threads/{tab.thread}-2/runs", name="analyze", parameters=asked)["answer"]
+    await expect(figures).to_have_text([f"{float(one):.1f}" for one in re.findall(r"([\d.]+) l/min", said)[:3]])
 
 
 async def test_channels_are_browsed_and_a_dropped_file_is_read_and_asked_about(visit, bundled):
