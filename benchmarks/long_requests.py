@@ -3,16 +3,22 @@
 python benchmarks/long_requests.py [PROJECT]
 
 Each request repeats one piece, to the limit of 100,000 characters and to a quarter of that. Linear work takes
-at most four times as long. The stall is the longest that the event loop stood still during a turn.
+at most four times as long. The stall is the longest that the event loop stood still during a turn. The grammar
+alone then reads each piece repeated to its own limit, of 1,000 characters.
 """
 
 import asyncio
 import sys
 import time
-from itertools import cycle
+from datetime import UTC
+from itertools import cycle, product
 from pathlib import Path
 
 from stepwell import Assistant, ConfigurationError
+from stepwell.timeseries import open_recordings
+from stepwell.timeseries.english.reader import LONGEST_REQUEST, read
+from stepwell.timeseries.english.said import Earlier
+from stepwell.timeseries.query.scope import Scope
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
@@ -46,5 +52,15 @@ async def main(project: Path, length: int = 100_000) -> None:
         print(f"{title}: {', '.join(f'{row[column]:.2f} for {row[3]!r}' for row in worst)}")
 
 
+def slowest_reading() -> tuple[float, str]:
+    scope, found = Scope(open_recordings(ROOT / "data"), UTC), []
+    for piece, opening, length in product(WORDS, OPENINGS[:2], (60, 250, LONGEST_REQUEST)):
+        start = time.process_time()
+        read(text := repeated(piece, length, opening), scope, Earlier())
+        found.append((time.process_time() - start, text[:40]))
+    return max(found[1:])  # the first also opens the data
+
+
 if __name__ == "__main__":
     asyncio.run(main(Path(sys.argv[1]) if sys.argv[1:] else ROOT))
+    print("slowest reading by the grammar: {:.2f} s for {!r}".format(*slowest_reading()))

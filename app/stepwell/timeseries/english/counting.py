@@ -133,6 +133,8 @@ def _without_a_condition(said: Said, figure: Wanted) -> None:
 
 def _read_periods(said: Said, figure: Wanted, then: str) -> None:
     """ "How many days had …"; or with no `then`, "on days when …"."""
+    named = {one.start for one in said.tagged.tags if one.kind == "Atom"}  # "the quarters energy" is a possessive
+    need(not any(one.end in named and said.says("the", one.start - 1, one.start) for one in said.all("periods")))
     chosen, is_listed, period = figure.of, said.has("listed"), said.one("periods listed")
     said.take("count separate samples:one" + " periodic:day" * (period == "day"))
     figure.per = [one for one in figure.per if not (then and one == period)]

@@ -146,6 +146,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Condition", "exceeding 'than' number", lambda word, level: call(_SIGNS[word.leaning], word, level)),
     ("Condition", "'zero|no|without' Atom|yield", lambda series: call("none", series)),
     ("Condition", "'any' Atom", lambda series: call("some", series)),
+    ("Condition", "~while yield", lambda word: call("some", word) if word.implied == "rate" else None),
     ("Condition", "value"),
     ("Condition", "Atom sign:==|sign:!=|not|leave_out? value", _is_value),
     ("Condition", "Condition conjunction Test", _also),

@@ -15,7 +15,7 @@ from stepwell.timeseries.query.selection import can_hold
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES, OF_A_LINE, OVER_GROUPS
 
 _SUMMARY = ["mean", "min", "max"]
-_RANKED = 10
+_RANKED, _TIMED = 10, {"min_time", "max_time", "first", "last", *COUNTED}
 _OWN_EXTREME = "peak|max|maximum|min|minimum"  # "the top 3 days by peak flow" ranks each day's own
 
 
@@ -40,12 +40,7 @@ def query_of(said: Said) -> Query:
     measures = ["duration"] if (measures, figure.per) == (["episodes"], ["episode"]) else measures
     measures = _with_outer(figure, measures, outer) if outer else measures
     measures = [f"{one}_time" if one in EXTREMES and figure.asks_when and not figure.per else one for one in measures]
-    need(
-        not figure.asks_when
-        or figure.then
-        or figure.top
-        or {*measures} & {"min_time", "max_time", "first", "last", *COUNTED}
-    )
+    need(not figure.asks_when or figure.then or figure.top or {*measures} & _TIMED)
     need(not is_plotted or figure.per or figure.counted or figure.top)
     said.take("samples side shown much")  # "the highest reading", "and how much was it?"
     found = _written(said, figure, measures, outer)

@@ -32,7 +32,8 @@ _SMALL = dict.fromkeys(["'and'", "','", "'or'", "'to'", "'with'"], "and")
 _SMALL |= {"adding:-": "minus", "unknown": "label", "sign": "bare_sign", "limit:any": "limit"}
 _OWN = "Subjects Condition yield adjective every_channel task figure members degree"
 _OFTEN_WEAK = ("remark", "and", "label", "versus", "comparative")
-_MOST_SETTLED = 400
+_MOST_SETTLED, _MOST_VALUES, _MOST_PIECES = 400, 32, 300
+_TOO_INTRICATE = "That is too intricate for me. Can you ask it in smaller steps?"
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,17 @@ class Parser:
 
     def interpreted(self) -> Interpretation | None:
         tagged = self.tagged
+        values = {one.end: one.kind for one in tagged.tags if one.kind in ("number", "phrase", "Atom")}
         try:
+            if len(values) > _MOST_VALUES or len(tagged.pieces) > _MOST_PIECES:
+                raise TooIntricate
             phrases = [list(_parts(edges)) for edges in GRAMMAR.phrases(tagged.tags, len(tagged.pieces), tagged.light)]
             ways = covers(phrases, tagged.idle)
             if not (found := self._readings(ways)):
                 partial = covers(phrases, tagged.idle, may_lose=True)
                 ways, found = ways or partial, self._readings([one for one in partial if one.lost])
         except TooIntricate:
-            return Interpretation(question="That is too intricate for me. Can you ask it in smaller steps?")
+            return Interpretation(question=_TOO_INTRICATE) if "Atom" in values.values() else None
         if not self._is_about_recordings(ways[0], bool(found)):
             return None
         if self._is_too_long:
@@ -119,9 +123,8 @@ class Parser:
             if not any(map(cover.gives_way_to, rivals)) and (own := list(self._filled(cover, {}))):
                 found[cover] = own
         readings = [one for own in found.values() for one in own if one.hole != ANY_CHANNEL]
-        readings = readings or [
-            one for way, own in found.items() if not any(map(way.gives_way_to, found)) for one in own
-        ]
+        best = (own for way, own in found.items() if not any(map(way.gives_way_to, found)))
+        readings = readings or [one for own in best for one in own]
         clear = [one for one in readings if not (one.doubt or one.hole)]
         return _distinct(clear or [one for one in readings if one.parameters is not None] or readings[:1])
 

@@ -71,14 +71,9 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
         case Operation("between", (inner, *levels)):
             own = settled(said, inner, leaning)
             low, high = (_as_level(said, one, own) for one in levels)
-            if (
-                isinstance(own, Name)
-                and not said.names.channel(own.text).kind
-                and may_be_angle(own.text, unit_of(said, own))
-            ):
-                wraps = (
-                    isinstance(low, Number) and isinstance(high, Number) and low.value > high.value
-                )  # true of both kinds
+            is_unsure = isinstance(own, Name) and not said.names.channel(own.text).kind
+            if is_unsure and may_be_angle(written(own), unit_of(said, own)):  # this is true of both kinds
+                wraps = isinstance(low, Number) and isinstance(high, Number) and low.value > high.value
                 return joined("or" if wraps else "and", [call(">=", own, low), call("<=", own, high)])
             return call("between", own, low, high)
         case Operation(function, arguments):
@@ -98,6 +93,8 @@ def _as_level(said: Said, level: Node, tested: Node) -> Node:
         return level
     own = unit_of(said, tested)
     need(not own or units.quantity_of(level.unit) in AMOUNTS or units.are_alike(level.unit, own))
+    others = () if own else said.names.of_quantity(units.quantity_of(level.unit))
+    need(not others or not isinstance(tested, Name) or tested.text in others)  # the unit is another channel's
     is_plain = units.same(level.unit, own) if own else level.unit == "°" or level == Number(0, "°C")
     return Number(level.value) if is_plain else level
 

@@ -145,7 +145,7 @@ class Tagged(Tokenised):
                     is_shared = lexicon.kinds_of(first.word) - _YIELD_TO_A_VALUE or self._names.of_quantity(first.word)
                     is_seldom = kind == "value" and len(words) == 1 and is_shared and not first.is_capitalised
                     yield weak(Edge(start, end, kind, value)) if is_seldom else Edge(start, end, kind, value)
-            before = self.pieces[start - 1].word if start > 1 else "and"
+            before = self.pieces[start - 1].word if start > 1 or self.text.startswith("only") else "and"
             if first.word in ("when", "while", "where") and before.isalpha() and before not in ("and", "me", "know"):
                 yield Edge(start, start + 1, "while")
             if not start and self.text.lower().startswith("no,"):
@@ -163,7 +163,7 @@ class Tagged(Tokenised):
             yield from [weak(edge._replace(kind="Atom", value=meters))] if is_any else []
             yield edge._replace(kind="Atom" if own.names else "absent", value=own)
         elif edge.kind == "yield":
-            implied = "rate" if words.endswith("ing") else "yield"
+            implied = "rate" if words.split()[0].endswith("ing") else "yield"
             own = Named(words, names.adding_up_to(edge.value, words) or names.of_quantity(words), implied)
             yield edge._replace(value=own)
         elif edge.kind in _OF_A_QUANTITY:
