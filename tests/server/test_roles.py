@@ -121,20 +121,28 @@ def test_the_table_has_every_route(team):
     assert {f"{method.upper()} {path}" for path in paths for method in paths[path]} == {*ROUTES, *PUBLIC}
 
 
+def owners_things(owner, path):
+    """The values for a route's path, and the key of a result in its thread."""
+    thread, page = f"t{uuid4().hex}", {"name": "write_page", "parameters": {"name": "a.html", "kind": "text/html"}}
+    key = owner.post(f"/threads/{thread}/runs", json=page).json()["results"][0]["context_key"]
+    owner.put(f"/threads/{thread}/shares", json={"users": ["viewer"]}).raise_for_status()
+    known = {"thread": thread, "number": 1, "model": "stepwell", "name": "none", "tile": "none"}
+    known["digest"] = owner.get(f"/threads/{thread}/artifacts").json()[0]["digest"]
+    if "{upload}" in path:
+        known["upload"] = owner.post("/uploads?name=a.csv", content=b"x", headers=BYTES).json()["id"]
+    if "{routine}" in path:
+        known["routine"] = owner.post("/routines", json={"thread": thread, "name": f"r{thread}"}).json()["name"]
+    return known, key
+
+
 @pytest.mark.parametrize("route", ROUTES)
 def test_each_role_gets_what_it_may(team, route):
     expected, body = ROUTES[route] if len(ROUTES[route]) == 2 else (ROUTES[route], None)
     (method, path), owner, got = route.split(), team.client("owner"), []
     for user in (*USERS, None):
-        thread, page = f"t{uuid4().hex}", {"name": "write_page", "parameters": {"name": "a.html", "kind": "text/html"}}
-        key = owner.post(f"/threads/{thread}/runs", json=page).json()["results"][0]["context_key"]
-        owner.put(f"/threads/{thread}/shares", json={"users": ["viewer"]}).raise_for_status()
-        known = {"thread": thread, "number": 1, "model": "stepwell", "name": "none", "tile": "none"}
-        known["digest"] = owner.get(f"/threads/{thread}/artifacts").json()[0]["digest"]
-        if "{upload}" in path:
-            known["upload"] = owner.post("/uploads?name=a.csv", content=b"x", headers=BYTES).json()["id"]
-        if "{routine}" in path:
-            known["routine"] = owner.post("/routines", json={"thread": thread, "name": f"r{thread}"}).json()["name"]
+        if not got or (user and method != "GET" and got[-1] == OK):  # the last request may have changed them
+            known, key = owners_things(owner, path)
+            thread = known["thread"]
         options = {"params": {"thread": thread, "key": key, "name": "read_gauge", "start": 1, "context": f"PAGE.{key}"}}
         options["headers"] = {"X-Stepwell-Thread": thread} | (BYTES if isinstance(body, bytes) else {})
         if isinstance(body, bytes):

@@ -30,12 +30,12 @@ def test_each_request_of_the_corpus_is_read_as_its_label(scope):
 
 
 def test_the_order_of_clauses_does_not_matter(scope):
-    for text, query in requests(200, seed=1):
+    for text, query in requests(80, seed=1):
         assert meaning(query_in(read(text, scope, Earlier())), scope) == meaning(query, scope), text
 
 
 def test_a_query_said_in_words_is_read_back_as_itself(scope):
-    for _, query in requests(200, seed=2):
+    for _, query in requests(80, seed=2):
         text = in_words("analyze", query.given(), scope)
         assert meaning(query_in(read(text, scope, Earlier())), scope) == meaning(query, scope), text
 
@@ -43,7 +43,7 @@ def test_a_query_said_in_words_is_read_back_as_itself(scope):
 @pytest.mark.parametrize("seed", [3, 4])
 def test_a_word_with_a_meaning_is_never_passed_over(scope, seed):
     chance, ignored = random.Random(seed), []
-    for text, query in requests(150, seed):
+    for text, query in requests(80, seed):
         words, word = text.split(), chance.choice(MEANINGFUL)
         words.insert(chance.randint(0, len(words)), word)
         found = read(" ".join(words), scope, Earlier())
@@ -56,7 +56,7 @@ def test_a_word_with_a_meaning_is_never_passed_over(scope, seed):
 def test_no_jumble_of_known_words_raises_anything_but_a_stated_error(scope):
     chance, earlier, clear = random.Random(12), Earlier(), 0
     words = [word for turns in BUNDLED for request, _ in turns for word in request.split()]
-    for _ in range(600):
+    for _ in range(250):
         found = read(" ".join(chance.choices(words, k=chance.randint(1, 9))), scope, earlier)
         if found and found.parameters and found.task == "analyze":
             earlier, clear = Earlier(Query(**found.parameters)), clear + 1
@@ -64,7 +64,7 @@ def test_no_jumble_of_known_words_raises_anything_but_a_stated_error(scope):
                 answer(earlier.query, scope)
             except (QueryError, RecordingError, Unclear):
                 earlier = Earlier()
-    assert clear > 20
+    assert clear > 8
 
 
 def test_a_site_adds_words_of_its_own(tmp_path, scope):

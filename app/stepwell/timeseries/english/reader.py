@@ -68,7 +68,7 @@ def read(text: str, scope: Scope, earlier: Earlier) -> Interpretation | None:
     site = scope.recordings.site
     with unasked(), suppress(SeveralRequests):  # a question about a file is for the step that reads it
         found = Parser(text, scope, earlier, names_of(scope.recordings, by_catalog=bool(site.catalog))).interpreted()
-        is_open = not found or (not found.readings if site.catalog else found.question)
+        is_open = not found or (found.question and not site.catalog)
         if is_open and (site.catalog or site.synonyms or site.sources):
             other = Parser(text, scope, earlier, names_of(scope.recordings, by_catalog=not site.catalog)).interpreted()
             return other if other and (other.readings or not found) else found

@@ -31,7 +31,7 @@ from stepwell.turn.grounding import (
     row_count,
 )
 
-_SHARE_OF_BUDGET = 0.27
+_SHARE_OF_BUDGET = 0.23  # so that a turn's two requests stay within 40 KB
 _SHARE_OF_PASSAGES = 0.55
 _MOST_REFERENCES = 12
 _MOST_STORED_SHOWN = 3
