@@ -193,7 +193,7 @@ class Parser:
         """By how many of its words are known, and by whether they ask for something that only recordings have."""
         said = self._said(cover, {})
         strange = len(cover.lost) + len(said.take_parts("label"))
-        if [one[2:] for one in said.parts] == [(0, 1)] and said.says("the", 1, 2):
+        if [(one.role, one.end) for one in said.parts] == [("Subjects", 1)] and said.says("the", 1, 2):
             return False  # its one known word is a verb, as in "water the plants"
         if said.has(_OWN):
             return strange <= 2 * len(said.parts) + 1
