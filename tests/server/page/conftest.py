@@ -3,12 +3,26 @@ import shutil
 from pathlib import Path
 
 import pytest
+import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from support.programs import node_module, require
 
 expect.set_options(timeout=40_000)
 DESKTOP, PHONE = {"width": 1280, "height": 860}, {"width": 375, "height": 760}
+UNWANTED_FEATURES = [
+    # Each new window would load the address bar's pop-ups and start a spare process, which takes most of a second.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess"),
+    # This list replaces Playwright's, so it repeats those that bear on a page on loopback, or keep the browser quiet.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding", "HttpsUpgrades"),
+    *("ThirdPartyStoragePartitioning", "MediaRouter", "LensOverlay", "OptimizationHints", "AimEnabled"),
+    *("NetworkTimeServiceQuerying", "PreconnectToSearch"),
+]
+
+
+def pytest_itemcollected(item):
+    """The tests in this folder share a browser, and so its event loop."""
+    item.add_marker(pytest.mark.asyncio(loop_scope="session"), append=False)
 
 
 class Tab:
@@ -60,7 +74,9 @@ class Tab:
             await self.page.set_viewport_size(size)
             await self.page.emulate_media(color_scheme=scheme)
             await expect(self.page.locator("html")).to_have_attribute("data-theme", scheme)
-            found = (await self.page.evaluate("axe.run({iframes: false, resultTypes: ['violations']})"))["violations"]
+            found = await self.page.evaluate(
+                "axe.run({iframes: false, resultTypes: ['violations']}).then(results => results.violations)"
+            )
             serious = [one for one in found if one["impact"] in ("serious", "critical")]
             assert [(one["id"], one["nodes"][0]["html"][:200]) for one in serious] == []
             if folder := os.environ.get("STEPWELL_TEST_SCREENSHOTS"):
@@ -69,26 +85,33 @@ class Tab:
             assert await self.page.evaluate("document.documentElement.scrollWidth") <= size["width"]
 
 
-@pytest.fixture
-async def visit():
-    """Opens a server's page in real Chromium, signed in as `user` if one is named."""
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def browser():
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     require(chromium, "needs a browser: install Chromium")
     node_module("axe-core")
-    faults = []
     async with async_playwright() as driver:
         quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = await driver.chromium.launch(executable_path=chromium, args=[*quiet, "--disable-gpu"])
+        lean = ["--disable-gpu", f"--disable-features={','.join(UNWANTED_FEATURES)}"]
+        async with await driver.chromium.launch(executable_path=chromium, args=quiet + lean) as browser:
+            yield browser
 
-        async def open_tab(server, user=None, path=""):
-            tab = Tab(await (await browser.new_context(viewport=DESKTOP)).new_page(), server, faults)
-            await tab.page.goto(f"{server.url}/{path}")
-            if user:
-                await tab.page.get_by_label("Token").fill(server.tokens[user])
-                await tab.page.keyboard.press("Enter")
-                await tab.sees(f"{user} · ")
-            return tab
 
-        yield open_tab
-        await browser.close()
+@pytest_asyncio.fixture(loop_scope="session")
+async def visit(browser):
+    """Opens a server's page in real Chromium, signed in as `user` if one is named. Tabs share no cookies or storage."""
+    faults = []
+
+    async def open_tab(server, user=None, path=""):
+        tab = Tab(await (await browser.new_context(viewport=DESKTOP)).new_page(), server, faults)
+        await tab.page.goto(f"{server.url}/{path}")
+        if user:
+            await tab.page.get_by_label("Token").fill(server.tokens[user])
+            await tab.page.keyboard.press("Enter")
+            await tab.sees(f"{user} · ")
+        return tab
+
+    yield open_tab
+    for context in browser.contexts:
+        await context.close()
     assert faults == []
