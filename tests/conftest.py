@@ -30,6 +30,16 @@ def pytest_xdist_auto_num_workers():
     return (yield) + 1
 
 
+def pytest_collection_finish():
+    """The imports and the tests themselves last to the end, so the garbage collector need not look at them again."""
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.collect()  # pytest reports what was left unclosed, and would then go through the rest five times more
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, tmp_path):
     """No test sees the developer's settings or threads, or reaches a real model."""
