@@ -9,8 +9,6 @@ import json
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +17,7 @@ import typer
 from stepwell import Assistant
 from stepwell.cli.commands import app
 from stepwell.settings import Settings
+from support.forked import run_forked
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,7 +56,7 @@ def test_examples_run(page, project):
         elif name := re.match(r"# (\S+\.py)\n", text):
             project.write(name[1], text)
         else:
-            run = subprocess.run([sys.executable, "-c", text], cwd=folder, capture_output=True, text=True, timeout=120)
+            run = run_forked(["-c", text], cwd=folder)
             assert run.returncode == 0, run.stderr
 
 

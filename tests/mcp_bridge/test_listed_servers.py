@@ -81,7 +81,7 @@ async def test_a_server_that_hangs_at_start_up_is_waited_for_once(project, plant
 def test_a_frozen_server_does_not_outlive_a_killed_stepwell(project, plant):
     project.write("hung", "")
     plant.list()
-    with project.start("capabilities") as process:
+    with project.fork("capabilities") as process:
         project.wait_for("frozen")
         assert len(plant.alive()) == 2
         process.kill()

@@ -178,16 +178,15 @@ class Server:
 
 
 @contextmanager
-def _serving(project, port=0, **env):
+def _serving(project, port=0, new_interpreter=False, **env):
     log = project.folder / f"server-{uuid4().hex}.log"
     with pytest.MonkeyPatch.context() as patch, log.open("w") as out:
         # A shared server starts before any test's own environment is in place.
         for name in [name for name in os.environ if name.startswith(("STEPWELL_", "OPENAI_", "LANGSMITH_"))]:
             patch.delenv(name)
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        process = project.start(
-            "web", "--no-open", "--port", port, env={"STEPWELL_EMBEDDINGS": "none", **env}, stderr=out
-        )
+        start, stderr = (project.start, out) if new_interpreter else (project.fork, log)
+        process = start("web", "--no-open", "--port", port, env={"STEPWELL_EMBEDDINGS": "none", **env}, stderr=stderr)
     with process:
         try:
             server = Server(project, process, log, env.get("STEPWELL_API_KEY"), env.get("STEPWELL_DB", project.db))

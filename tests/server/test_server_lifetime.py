@@ -47,7 +47,7 @@ def test_idle_connections_are_closed_and_one_that_waits_for_a_turn_is_not(servin
 
 
 def test_sigterm_lets_turns_finish_and_a_second_leaves_the_rest_resumable(serving):
-    with serving() as server, ThreadPoolExecutor() as pool:
+    with serving(new_interpreter=True) as server, ThreadPoolExecutor() as pool:
         send_and_leave(server, "left")
         finishing = server.chat("drain the tank", "finishing", stream=True)
         cut_stream = server.chat("drain the tank", "cut-stream", stream=True)
@@ -72,7 +72,7 @@ def test_sigterm_lets_turns_finish_and_a_second_leaves_the_rest_resumable(servin
         assert server.process.wait(60) == 0
         assert "Traceback" not in server.log.read_text()
 
-    with serving(STEPWELL_SHUTDOWN_TIMEOUT="0.1") as server:
+    with serving(new_interpreter=True, STEPWELL_SHUTDOWN_TIMEOUT="0.1") as server:
         server.release("cut")
         turn = server.post("/threads/cut/resume")
         assert (turn["turn"], turn["status"]) == (1, "answered")

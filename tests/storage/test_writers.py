@@ -57,7 +57,7 @@ async def test_more_threads_than_the_server_has_connections_run_side_by_side(ass
 
 async def test_a_killed_holder_frees_its_lock_and_keeps_its_finished_step(assistant, workshop):
     plan = workshop.plan_file(*write_then("extend", "first", "second", until="go")["steps"])
-    with workshop.start("ask", "two notes", "-t", "t", "--plan", plan) as holder:
+    with workshop.fork("ask", "two notes", "-t", "t", "--plan", plan) as holder:
         try:
             workshop.wait_for("start second")
             queued = asyncio.Event()

@@ -1,48 +1,90 @@
-"""Runs `stepwell` in a process of its own, which is forked from one that has done the slow imports.
+"""Runs Python in a process of its own, which is forked from one that has done the slow imports.
 
-Importing is most of a short command's time, and the tests run hundreds. `Project.start` starts a new interpreter.
+Importing is most of a short command's time, and the tests run hundreds. A test of how the interpreter itself starts
+or ends uses `subprocess`, or `Project.start`.
 """
 
 import atexit
 import multiprocessing
 import os
 import runpy
+import subprocess
 import sys
 import tempfile
 import threading
 import time
+import types
+from functools import cache
+from multiprocessing import forkserver
 from pathlib import Path
-
-_SERVER = multiprocessing.get_context("forkserver")
-_SERVER.set_forkserver_preload(
-    ["stepwell.assistant.assistant", "stepwell.timeseries.live", "langchain_openai", "matplotlib.figure", "typer"]
-)
+from unittest import mock
 
 
-def run_forked(arguments, stdin, env, cwd, timeout):
-    """The exit status, and what was written to standard output and standard error."""
+@cache
+def _context():
+    forkserver.set_forkserver_preload(["support.preloaded"])
+    path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+    with mock.patch.dict(os.environ, PYTHONPATH=path):
+        forkserver.ensure_running()
+    return multiprocessing.get_context("forkserver")
+
+
+class Forked:
+    """Like `Popen`, for `-m MODULE ...` or `-c TEXT ...`. The three streams are paths."""
+
+    def __init__(self, arguments, env=None, cwd=".", stdin=os.devnull, stdout=os.devnull, stderr=os.devnull):
+        self.args = list(map(str, arguments))
+        given = self.args, dict(os.environ if env is None else env), cwd, (stdin, stdout, stderr)
+        self._process = _context().Process(target=_interpret, args=given)
+        self._process.start()
+        self.kill = self._process.kill
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        return self.poll()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self.wait()
+
+
+def run_forked(arguments, stdin="", **options):
+    """Like `subprocess.run`, with the output captured as text."""
     with tempfile.TemporaryDirectory() as folder:
-        streams = [Path(folder, name) for name in ("in", "out", "err")]
-        streams[0].write_text(stdin, "utf-8")
-        process = _SERVER.Process(target=_command, args=(arguments, streams, env, cwd))
-        process.start()
-        process.join(timeout)
-        if process.exitcode is None:
-            process.kill()
-            raise TimeoutError(f"stepwell {arguments} took more than {timeout} s.")
-        return process.exitcode, streams[1].read_text("utf-8"), streams[2].read_text("utf-8")
+        streams = {name: Path(folder, name) for name in ("stdin", "stdout", "stderr")}
+        streams["stdin"].write_text(stdin, "utf-8")
+        with Forked(arguments, **streams, **options) as process:
+            code = process.wait(120)
+        out, err = (streams[name].read_text("utf-8") for name in ("stdout", "stderr"))
+        return subprocess.CompletedProcess(arguments, code, out, err)
 
 
-def _command(arguments, streams, env, cwd):
+def _interpret(arguments, env, cwd, streams):
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT if number else os.O_RDONLY), number)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
-    for number, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT if number else os.O_RDONLY), number)
-    sys.stdin, sys.argv = os.fdopen(0, encoding="utf-8"), ["stepwell", *arguments]
+    kind, program, *rest = arguments
+    sys.stdin, sys.argv = os.fdopen(0, encoding="utf-8"), [program, *rest]
     try:
-        runpy.run_module("stepwell", run_name="__main__")
+        if kind == "-m":
+            runpy.run_module(program, run_name="__main__")
+        else:
+            # The folder of the tests, and the checkout's own `capabilities`, are not on a reader's path.
+            checkout = Path(__file__).parents[2]
+            sys.path[:] = ["", *(one for one in sys.path if Path(one) not in (checkout, checkout / "tests"))]
+            main = sys.modules["__main__"] = types.ModuleType("__main__")
+            exec(program, vars(main))
     finally:  # as an interpreter ends, which a forked process does not
         threading._shutdown()
         atexit._run_exitfuncs()

@@ -9,7 +9,7 @@ import textwrap
 import time
 
 from stepwell import Assistant
-from support.forked import run_forked
+from support.forked import Forked, run_forked
 
 REGISTRY = """
 from pathlib import Path
@@ -82,6 +82,10 @@ class Project:
             **{"cwd": self.folder, "encoding": "utf-8", "preexec_fn": _heed_ctrl_c, **pipes, **options},
         )
 
+    def fork(self, *arguments, env=None, **streams):
+        """Quicker than `start`, for a command that needs no pipes and is ended by a kill."""
+        return Forked(["-m", "stepwell", *arguments], os.environ | self.env | (env or {}), self.folder, **streams)
+
     def run(self, *arguments, stdin="", status=0, env=None, cwd=None, **options):
         """Run `stepwell`, and check its exit status unless `status` is None."""
         env, cwd = self.env | (env or {}), cwd or self.folder
@@ -90,7 +94,8 @@ class Project:
             out, err = process.communicate(stdin, timeout=120)
             code = process.returncode
         else:
-            code, out, err = run_forked(list(map(str, arguments)), stdin, os.environ | env, cwd, timeout=120)
+            done = run_forked(["-m", "stepwell", *arguments], stdin, env=os.environ | env, cwd=cwd)
+            code, out, err = done.returncode, done.stdout, done.stderr
         assert status in (None, code), f"exit {code}\n{out}\n{err}"
         assert "Traceback" not in err or "--verbose" in arguments, err
         return subprocess.CompletedProcess(arguments, code, out, err)

@@ -3,8 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
@@ -15,6 +13,7 @@ import pytest
 from stepwell import Assistant
 from stepwell.timeseries import open_recordings, run_query
 from support.answers import first
+from support.forked import run_forked
 
 ROOT, EXPORTS = Path(__file__).parents[2], Path(__file__).parent / "exports"
 CASES = [json.loads(line) for line in (EXPORTS / "cases.jsonl").read_text("utf-8").splitlines()]
@@ -173,14 +172,14 @@ for _ in range(4):
     print(run_query({{"of": "flow", "measure": "max"}}, {str(file)!r}, tz="UTC").value)
 """
     with ThreadPoolExecutor(4) as pool:
-        runs = [pool.submit(subprocess.check_output, [sys.executable, "-c", program], text=True) for _ in range(4)]
+        runs = [pool.submit(run_forked, ["-c", program]) for _ in range(4)]
         count = 60_000
         while not all(run.done() for run in runs):
             with file.open("a") as end:
                 end.write(rows(count, 1))
             count += 1
             time.sleep(0.02)
-    assert [run.result().split() for run in runs] == [["6.0"] * 4] * 4
+    assert [(run.result().returncode, run.result().stdout) for run in runs] == [(0, "6.0\n" * 4)] * 4
     assert run_query({"of": "flow", "measure": "count"}, file, tz="UTC").value == count
 
 
@@ -189,6 +188,6 @@ def test_an_export_that_fails_leaves_no_file(data, tmp_path):
     limited = "import resource as r, stepwell.cli as cli; r.setrlimit(r.RLIMIT_FSIZE, (20_000, 20_000)); cli.main()"
     command = ["run", "export", "of=flow", "--data", data, "--db", ":memory:", "--project", ROOT]
     run_query({"of": "flow"}, data, tz="UTC")  # so that only the export has anything large to write
-    done = subprocess.run([sys.executable, "-c", limited, *command], capture_output=True, text=True)
+    done = run_forked(["-c", limited, *command])
     assert done.returncode == 1 and "too large" in done.stdout.lower(), done.stdout + done.stderr
     assert [file.name for file in (tmp_path / "user-data/stepwell/files").iterdir()] == [".stepwell-files"]

@@ -92,9 +92,9 @@ async def test_expiry_is_stored_while_another_step_runs(plant, project):
 
 
 async def test_a_rejection_outlives_the_kill_of_both_processes(plant, project):
-    with project.start("ask", "go", "-t", "t", "--plan", project.plan_file("order", "slow")) as asking:
+    with project.fork("ask", "go", "-t", "t", "--plan", project.plan_file("order", "slow")) as asking:
         await soon(lambda: plant.pending("t"), 90)
-        with project.start("reject", "t", "--reason", "Too many") as rejecting:
+        with project.fork("reject", "t", "--reason", "Too many") as rejecting:
             try:
                 [entry] = await soon(plant.audit, 60)
             finally:

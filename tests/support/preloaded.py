@@ -1,0 +1,22 @@
+"""What a forked process finds done.
+
+No import here may start a thread, keep a setting from the environment, or draw a random number, as the server does.
+"""
+
+import gc
+from contextlib import suppress
+from importlib import import_module
+
+MODULES = """
+    stepwell.assistant.assistant stepwell.cli.commands stepwell.testing
+    stepwell.timeseries.capabilities stepwell.timeseries.live
+    ag_ui.core duckdb fastapi filelock jsonschema langchain_openai lark markdown_it matplotlib.backends.backend_agg
+    matplotlib.figure openai.resources.chat pint psycopg rapidfuzz rich.live snowballstemmer uvicorn
+"""
+
+gc.disable()
+for name in MODULES.split():
+    with suppress(ImportError):  # of an extra
+        import_module(name)
+gc.freeze()  # or each process would copy all these objects' pages as it looks for garbage
+gc.enable()
