@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -59,8 +59,8 @@ def build_graph(registry: Registry, **wrappers: Wrapper) -> StateGraph[AgentStat
         raise ConfigurationError(f"The graph has no node `{name}`.{did_you_mean(name, _NODES)}")
     on_its_own = _standalone_runs(registry)
     graph = StateGraph(AgentState)
-    for name in _NODES:
-        graph.add_node(name, _as_node(name, wrappers.get(name), on_its_own))
+    for name in _NODES:  # as partials, since compiling would search a function's bytecode for subgraphs
+        graph.add_node(name, partial(_run_node, name, wrappers.get(name), on_its_own))
     graph.add_edge(START, "begin_turn")
     graph.add_edge("begin_turn", "classifier")
     graph.add_edge("classifier", "orchestrator")
@@ -81,32 +81,31 @@ def _as_router(choose: Callable[[TurnRuntime], str], on_its_own: RunSource) -> A
     return route
 
 
-def _as_node(name: str, wrapper: Wrapper | None, on_its_own: RunSource) -> Any:
-    async def node(state: AgentState, config: RunnableConfig) -> Update:
-        run: Run = config.get("configurable", {}).get(RUN) or await on_its_own(config)
-        runtime = TurnRuntime(run, state, config)
-        if name != "begin_turn":
-            await run.fetch_upload(runtime.progress.attached)
+async def _run_node(
+    name: str, wrapper: Wrapper | None, on_its_own: RunSource, state: AgentState, config: RunnableConfig
+) -> Update:
+    run: Run = config.get("configurable", {}).get(RUN) or await on_its_own(config)
+    runtime = TurnRuntime(run, state, config)
+    if name != "begin_turn":
+        await run.fetch_upload(runtime.progress.attached)
 
-        async def default(given: AgentState) -> Update:
-            nonlocal runtime
-            runtime = runtime if given is state else TurnRuntime(run, given, config)
-            update = await _NODES[name](runtime)
-            return {**runtime.public_update(), **update}
+    async def default(given: AgentState) -> Update:
+        nonlocal runtime
+        runtime = runtime if given is state else TurnRuntime(run, given, config)
+        update = await _NODES[name](runtime)
+        return {**runtime.public_update(), **update}
 
-        asker = Caller(run.user.name, run.services.settings.query_memory)
-        with using_classes(run.services.registry.context_classes), called_by(asker):
-            try:
-                update = await (default(state) if wrapper is None or run.cancelling else wrapper(state, default))
-            except Exception as error:
-                if name not in _ANSWERED_FOR or isinstance(error, StorageError | GraphBubbleUp | nodes.CannotGoOn):
-                    raise
-                logger.debug("The node %s failed", name, exc_info=error)
-                runtime.apply(EndedEarly(Ending(status="failed", text=for_display(describe(error)))))
-                update = {**runtime.public_update(), "control_has_error": True}
-        return {**update, **runtime.progress_update()}
-
-    return node
+    asker = Caller(run.user.name, run.services.settings.query_memory)
+    with using_classes(run.services.registry.context_classes), called_by(asker):
+        try:
+            update = await (default(state) if wrapper is None or run.cancelling else wrapper(state, default))
+        except Exception as error:
+            if name not in _ANSWERED_FOR or isinstance(error, StorageError | GraphBubbleUp | nodes.CannotGoOn):
+                raise
+            logger.debug("The node %s failed", name, exc_info=error)
+            runtime.apply(EndedEarly(Ending(status="failed", text=for_display(describe(error)))))
+            update = {**runtime.public_update(), "control_has_error": True}
+    return {**update, **runtime.progress_update()}
 
 
 def _standalone_runs(registry: Registry) -> RunSource:
