@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from stepwell import Assistant
+from stepwell.timeseries.sources.cache import stamp
 
 PROJECT = Path(__file__).parents[2]
 
@@ -14,10 +15,27 @@ def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
 
 
+@pytest.fixture(scope="session")
+def untouched_data():
+    return []
+
+
 @pytest.fixture
-def data(tmp_path):
+def data(tmp_path_factory, untouched_data):
+    """A test may change the folder. If it does not, the next test gets the same one, which has been parsed by then."""
+
+    def stamps():
+        return {path: stamp(path) for path in (folder, *folder.rglob("*"))}
+
+    folder = untouched_data.pop() if untouched_data else write_plant(tmp_path_factory.mktemp("plant") / "data")
+    before = stamps()
+    yield folder
+    if stamps() == before:
+        untouched_data.append(folder)
+
+
+def write_plant(folder):
     """Hourly through May and June 2023. Flow is the hour of the day, plus 100 in June; two hours of 10 May are lost."""
-    folder = tmp_path / "data"
     folder.mkdir()
     lines = ["time,flow,inlet_temp,outlet_temp,kw"]
     for n in range(61 * 24):
