@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
@@ -84,6 +85,7 @@ class Jobs:
     """All that this process has accepted and not finished, within the limits of the settings."""
 
     def __init__(self, settings: Settings) -> None:
+        self.server_id = secrets.token_hex(4)
         self._settings = settings
         self._by_thread: dict[str, list[Job[Any]]] = {}
         self._all: set[Job[Any]] = set()

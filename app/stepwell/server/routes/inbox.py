@@ -1,6 +1,5 @@
 """Routes for all that waits for a decision, and for noticing that anything has changed."""
 
-import secrets
 from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated
@@ -28,7 +27,6 @@ router = APIRouter(tags=["Approvals"])
 _MOST_THREADS = 200
 _WATCHED_THREADS = 50
 _FAR_AHEAD = datetime(9999, 1, 1, tzinfo=UTC)
-_THIS_START = secrets.token_hex(4)
 
 
 class Waiting(BaseModel):
@@ -123,7 +121,7 @@ async def get_status(
     except ThreadError:
         info = None
     return Status(
-        server=_THIS_START,
+        server=jobs.server_id,
         user=assistant.user.name,
         threads=digest_of(repr(recent).encode()),
         approvals=digest_of(repr(waiting).encode()),
