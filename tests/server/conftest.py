@@ -132,7 +132,8 @@ class Server:
         self.url, self.port = found[1], int(found[2])
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self.http = self._client(headers)
-        self.openai = openai.OpenAI(base_url=f"{self.url}/v1", api_key=key or "unused", timeout=60)
+        plain = openai.DefaultHttpxClient(verify=False)
+        self.openai = openai.OpenAI(base_url=f"{self.url}/v1", api_key=key or "unused", timeout=60, http_client=plain)
 
     def _client(self, headers):
         # There is no TLS on loopback, and loading the certificates would take longer than most requests.

@@ -1,6 +1,6 @@
 """What a forked process finds done.
 
-No import here may start a thread, keep a setting from the environment, or draw a random number, as the server does.
+No import here may start a thread, keep a setting from the environment, or draw a random number.
 """
 
 import gc
@@ -8,10 +8,11 @@ from contextlib import suppress
 from importlib import import_module
 
 MODULES = """
-    stepwell.assistant.assistant stepwell.cli.commands stepwell.testing
+    stepwell.assistant.assistant stepwell.cli.commands stepwell.server.running stepwell.testing
     stepwell.timeseries.capabilities stepwell.timeseries.live
-    ag_ui.core duckdb fastapi filelock jsonschema langchain_openai lark markdown_it matplotlib.backends.backend_agg
-    matplotlib.figure openai.resources.chat pint psycopg rapidfuzz rich.live snowballstemmer uvicorn
+    duckdb filelock jsonschema langchain_openai lark markdown_it matplotlib.backends.backend_agg
+    matplotlib.figure openai.resources.chat pint psycopg rapidfuzz rich.live snowballstemmer
+    uvicorn.protocols.websockets.auto
 """
 
 gc.disable()

@@ -3,10 +3,14 @@
 import os
 import shutil
 import socket
+import sys
 import time
 from pathlib import Path
 
 import pytest
+
+# As a user runs it, without what only improves its report and takes seconds.
+PYTEST = [Path(sys.executable).with_name("pytest"), "-q", "--assert=plain", "-p", "no:unraisableexception"]
 
 
 def require(is_there, reason):

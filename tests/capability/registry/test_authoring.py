@@ -5,13 +5,13 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import version
-from pathlib import Path
 
 import pytest
 
 from stepwell import Agent, Assistant, BaseCapability, ConfigurationError, Dependency, Registry, capability_node
 from stepwell.testing import ScriptedModel, run_capability, tool_call
 from support.depot import Order, Stock
+from support.programs import PYTEST
 
 
 def total(table: str, db: Dependency[sqlite3.Connection]) -> int:
@@ -125,9 +125,7 @@ def test_a_new_project_passes_bare_pytest_and_records_its_version(project, tmp_p
     project.run("init", folder, *flags)
     (folder / "capabilities" / "_mine.py").write_text("VALUE = 1")
     (folder / "tests" / "test_mine.py").write_text("from capabilities._mine import VALUE\ndef test_it(): assert VALUE")
-    run = subprocess.run(
-        [Path(sys.executable).with_name("pytest"), "-q"], cwd=folder, capture_output=True, text=True, timeout=300
-    )
+    run = subprocess.run(PYTEST, cwd=folder, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stdout
     assert tomllib.loads((folder / "stepwell.toml").read_text()) == {"created_with": version("stepwell")}
     if flags:

@@ -103,7 +103,9 @@ async def visit(browser):
     faults = []
 
     async def open_tab(server, user=None, path=""):
-        tab = Tab(await (await browser.new_context(viewport=DESKTOP)).new_page(), server, faults)
+        # The dot that pulses beside a running step would have the screen drawn 60 times a second.
+        context = await browser.new_context(viewport=DESKTOP, reduced_motion="reduce")
+        tab = Tab(await context.new_page(), server, faults)
         await tab.page.goto(f"{server.url}/{path}")
         if user:
             await tab.page.get_by_label("Token").fill(server.tokens[user])
