@@ -8,7 +8,7 @@ from stepwell.language.times.instants import DAY, HOUR, SECOND, to_micros
 from stepwell.timeseries.database import query
 from stepwell.timeseries.problems import QueryError, RecordingError
 from stepwell.timeseries.sources.archives.archive import FRESH_SECONDS, Archive, Row
-from stepwell.timeseries.sources.archives.pieces import Pieces
+from stepwell.timeseries.sources.archives.pieces import NO_ROWS, Pieces
 from stepwell.timeseries.sources.archives.progress import FetchProgress
 from stepwell.timeseries.sources.cache import age_of, cache_entry
 from stepwell.timeseries.sources.channel import Channel
@@ -42,6 +42,7 @@ class ArchiveHistory:
         self.is_end_known: bool | None = None
         self._latest = EARLIEST
         self._assumed_empty: list[tuple[int, int]] = []
+        self._last_stored: list[Row] = []
 
     @cached_property
     def span(self) -> tuple[int, int]:
@@ -121,8 +122,10 @@ class ArchiveHistory:
             self._fetch_chunk(edge, min(self.now, edge + max(self._look_ahead, _GROWTH * (edge - instant))))
 
     def _times(self, low: int, high: int, order: str, count: int, valid: bool) -> list[int]:
-        rows = f"SELECT t FROM ({self._pieces.sql(low, high)}) {'WHERE v IS NOT NULL' * valid}"
-        return [row[0] for row in query(f"{rows} ORDER BY t {order} LIMIT {count}")] if low < high else []
+        if low >= high or (stored := self._pieces.sql(low, high)) == NO_ROWS:
+            return []
+        rows = f"SELECT t FROM ({stored}) {'WHERE v IS NOT NULL' * valid}"
+        return [row[0] for row in query(f"{rows} ORDER BY t {order} LIMIT {count}")]
 
     def _fetch_chunk(self, near: int, far: int) -> tuple[int, int]:
         """From `near` towards `far`, in either direction. Gives where it got to, and the number of samples."""
@@ -167,8 +170,9 @@ class ArchiveHistory:
             raise self.archive.failure(
                 f"it gave samples of {self._address} in one reply, and left them out of another. Ask again"
             )
-        if rows:
+        if rows and rows != self._last_stored:  # each look into a silence brings the sample before it again
             self._pieces.add(first, end, rows)
+            self._last_stored = rows[-1:]
         for since, until in [(EARLIEST, first)] * (first >= low) + [(end, high)] * (end < high):
             self._assumed_empty.append((since, until))
             self._pieces.add(since, until, [], is_proven=False)

@@ -16,7 +16,7 @@ from stepwell.timeseries.database.scratch import scratch_folder
 from stepwell.timeseries.sources.archives.archive import Row
 from stepwell.timeseries.sources.text import Texts, code_of
 
-_NO_ROWS = "SELECT 0::BIGINT AS t, 0::DOUBLE AS v, 0 AS n WHERE false"
+NO_ROWS = "SELECT 0::BIGINT AS t, 0::DOUBLE AS v, 0 AS n WHERE false"
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Pieces:
             if piece.has_rows and piece.low < high and low < piece.high
         ]
         if len(selects) < 2:
-            return selects[0] if selects else _NO_ROWS
+            return selects[0] if selects else NO_ROWS
         return f"SELECT t, max(v) AS v, n FROM ({_united(selects)}) GROUP BY t, n"
 
     def texts(self) -> Texts:
@@ -90,7 +90,7 @@ class Pieces:
 
     def has_rows_before(self, instant: int) -> bool:
         selects = self.sql(min((piece.low for piece in self._all), default=instant), instant)
-        return selects != _NO_ROWS and bool(query(f"SELECT 1 FROM ({selects}) LIMIT 1"))
+        return selects != NO_ROWS and bool(query(f"SELECT 1 FROM ({selects}) LIMIT 1"))
 
     def empty_cache(self) -> None:
         for file in self._cache.iterdir() if self._cache else ():
