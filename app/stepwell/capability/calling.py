@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -9,6 +10,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 threads_started: ContextVar[list[Future[Any]] | None] = ContextVar("threads_started", default=None)
@@ -51,6 +54,30 @@ def called_by(who: Caller) -> Iterator[None]:
         caller.reset(token)
 
 
+_MOST_IDLE = 4
+_idle: list[SimpleQueue[Callable[[], None]]] = []
+"""The inboxes of the threads that wait for another call. To start a thread costs more than most calls do."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _start(work: Callable[[], None]) -> None:
+    """On a daemon, unlike `asyncio.to_thread`: a call that hangs past its timeout must not keep the process alive."""
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        threading.Thread(target=_serve, args=[inbox := SimpleQueue()], daemon=True).start()
+    inbox.put(work)
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        inbox.get()()
+        if len(_idle) >= _MOST_IDLE:
+            return
+        _idle.append(inbox)
+
+
 async def call_anywhere(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Await an async function, or run a plain one in a thread of its own."""
     if inspect.iscoroutinefunction(function):
@@ -61,16 +88,15 @@ async def call_anywhere(function: Callable[..., Any], /, *args: Any, **kwargs: A
         if outcome.set_running_or_notify_cancel():
             try:
                 outcome.set_result(function(*args, **kwargs))
-            except StopIteration as error:  # a future cannot carry one
-                outcome.set_exception(RuntimeError(f"the function raised {error!r}"))
+            except StopIteration:  # a future cannot carry one
+                outcome.set_exception(RuntimeError("the function raised StopIteration"))
             except BaseException as error:  # noqa: BLE001 - handed to the caller
                 outcome.set_exception(error)
 
     if (started := threads_started.get()) is not None:
         started.append(outcome)
-    # A daemon, unlike `asyncio.to_thread`: a call that hangs past its timeout must not keep the process alive.
     with called_by(waiter := replace(caller.get(), gone=threading.Event())):
-        threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+        _start(partial(copy_context().run, work))
     try:
         result = await asyncio.wrap_future(outcome)
     except asyncio.CancelledError:

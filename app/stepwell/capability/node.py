@@ -112,8 +112,9 @@ def check_declaration(cls: Capability) -> None:
 
 def hook(capability: BaseCapability, name: str) -> Any:
     """An attribute, where a plain function in the class body is bound only if it takes `self`."""
-    declared = inspect.getattr_static(capability, name)
-    return declared if inspect.isfunction(declared) and not takes_self(declared) else getattr(capability, name)
+    found = getattr(capability, name)
+    is_bound = inspect.ismethod(found) and found.__self__ is capability and inspect.isfunction(found.__func__)
+    return found.__func__ if is_bound and not takes_self(found.__func__) else found
 
 
 def instantiate(cls: Capability, state: Mapping[str, Any], step: PlannedStep | None, host: Host) -> BaseCapability:

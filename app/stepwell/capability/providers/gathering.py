@@ -3,10 +3,7 @@
 import asyncio
 import inspect
 import logging
-import threading
 from collections.abc import Collection, Iterable
-from concurrent.futures import Future
-from contextvars import copy_context
 from dataclasses import dataclass
 from textwrap import shorten
 from typing import Any
@@ -14,6 +11,7 @@ from typing import Any
 from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
+from stepwell.capability.calling import call_anywhere
 from stepwell.capability.providers.provider import ContextProvider, ContextRequest, TemporalScope
 from stepwell.capability.providers.secrets import secret_in_value
 from stepwell.context.plain import for_display
@@ -97,8 +95,7 @@ async def _ask_in_time(provider: ContextProvider, request: ContextRequest, defau
 
 async def _ask(provider: ContextProvider, request: ContextRequest) -> _Answer:
     try:
-        own = request.model_copy(deep=True)
-        value = provider.context(own) if inspect.iscoroutinefunction(provider.context) else _in_thread(provider, own)
+        value = await call_anywhere(provider.context, request.model_copy(deep=True))
         while inspect.isawaitable(value):
             value = await value
     except (Exception, SystemExit) as error:  # noqa: BLE001 - a broken provider is reported, and the turn goes on
@@ -107,23 +104,6 @@ async def _ask(provider: ContextProvider, request: ContextRequest) -> _Answer:
         return _as_json(value, provider.NAME)
     except Exception as error:  # noqa: BLE001 - a value's own serializers run here
         return _Answer(problem=f"returned a value that cannot be written as JSON: {cause_of(error)}")
-
-
-def _in_thread(provider: ContextProvider, request: ContextRequest) -> asyncio.Future[Any]:
-    """A daemon thread, unlike `asyncio.to_thread`, lets the process exit while a provider hangs."""
-    result: Future[Any] = Future()
-    result.set_running_or_notify_cancel()
-
-    def answer() -> None:
-        try:
-            result.set_result(provider.context(request))
-        except StopIteration:  # asyncio cannot carry this one
-            result.set_exception(RuntimeError("`context` raised StopIteration"))
-        except BaseException as error:  # noqa: BLE001 - raised again where the result is awaited
-            result.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=[answer], name=f"provider {provider.NAME}", daemon=True).start()
-    return asyncio.wrap_future(result)
 
 
 def _as_json(value: Any, name: str) -> _Answer:
