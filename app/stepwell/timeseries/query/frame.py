@@ -234,10 +234,9 @@ class Frame:
         source = from_source(events_in(clock.series) if first.is_log else read_together(clock.series, *clock.reach))
         start = [named(sql("t + $delay", delay=clock.delay), "t"), column("n"), named(sql("$at", at=at), "src")]
         rows = self.table(select([*start, *values], source))
-        following = sql("lead(t) OVER ()" if timing.ordered and not first.is_log else "lead(t) OVER (ORDER BY t, n)")
-        if timing.is_even and not (holds or needs_next):
-            following = sql("t + $step", step=timing.step)
-        rows = self.table(select([_STAR, named(following, "following")], rows))
+        if holds or needs_next or not timing.is_even:
+            ahead = "lead(t) OVER ()" if timing.ordered and not first.is_log else "lead(t) OVER (ORDER BY t, n)"
+            rows = self.table(select([_STAR, named(sql(ahead), "following")], rows))
         step, most = (sql("$x", x=length) for length in (timing.step, timing.gap_limit))
         if timing.changes and not holds:
             spacings = self.table(select([_STAR], from_source(timing.table(*clock.reach))))

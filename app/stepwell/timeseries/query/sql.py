@@ -1,9 +1,11 @@
 """SQL as a tree. Its shape comes from templates in the source, and only numbers and other trees are put into them."""
 
 from functools import cache, reduce
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.helper import flatten
 
 Sql = exp.Expr
 Part = Sql | int | float | list[Sql]
@@ -17,18 +19,27 @@ def _parsed(template: str) -> Sql:
 
 def sql(template: str, **parts: Part) -> Sql:
     """The template with each `$name` replaced. A list takes the place of one item of a list."""
-    tree = exp.Paren(this=_parsed(template).copy())
-    for hole in list(tree.find_all(exp.Placeholder)):
-        part = parts[hole.name]
-        hole.replace([one.copy() for one in part] if isinstance(part, list) else _operand(part))
-    filled: Sql = tree.this
+    filled: Sql = _filled(_parsed(template), parts)
     return filled
+
+
+def _filled(node: Any, parts: dict[str, Part]) -> Any:
+    if isinstance(node, exp.Placeholder):
+        return list(map(_own, part)) if isinstance(part := parts[node.name], list) else _operand(part)
+    if isinstance(node, Sql):
+        return type(node)(**{name: _filled(one, parts) for name, one in node.args.items()})
+    return list(flatten(_filled(one, parts) for one in node)) if isinstance(node, list) else node
+
+
+def _own(node: Sql) -> Sql:
+    """A node has one place in a tree, so it is copied for each further use."""
+    return node if node.parent is None else node.copy()
 
 
 def _operand(part: Sql | int | float) -> Sql:
     if isinstance(part, float):
         return exp.cast(exp.Literal.string(repr(part)), "DOUBLE")
-    node = exp.Literal.number(part) if isinstance(part, int) else part.copy()
+    node = exp.Literal.number(part) if isinstance(part, int) else _own(part)
     needs_brackets = isinstance(node, exp.Binary | exp.Unary | exp.Predicate) and not isinstance(node, exp.Paren)
     return exp.Paren(this=node) if needs_brackets else node
 
@@ -38,7 +49,7 @@ def column(name: str, table: str | None = None) -> Sql:
 
 
 def named(value: Sql, name: str) -> Sql:
-    return exp.Alias(this=value.copy(), alias=exp.to_identifier(name))
+    return exp.Alias(this=_own(value), alias=exp.to_identifier(name))
 
 
 def all_of(*tests: Sql) -> Sql:
@@ -58,8 +69,8 @@ def only_where(test: Sql, value: Sql) -> Sql:
 
 
 def select(columns: list[Sql], source: str | Sql) -> exp.Select:
-    table = exp.to_table(source) if isinstance(source, str) else source
-    return exp.Select(expressions=[one.copy() for one in columns]).from_(table, copy=False)
+    table = exp.Table(this=exp.to_identifier(source)) if isinstance(source, str) else source
+    return exp.Select(expressions=list(map(_own, columns)), from_=exp.From(this=table))
 
 
 def from_source(text: str) -> Sql:

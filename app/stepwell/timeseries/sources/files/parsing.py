@@ -120,7 +120,8 @@ def _copies(table: FileTable, segments: list[Segment], statement: str, columns: 
         remembered(copy.with_suffix(".json"), partial(_parse, table, segment, statement, columns, copy))
         for segment, copy in zip(segments, copies, strict=True)
     ]
-    rows = f"read_parquet([{', '.join(map(file_literal, copies))}], hive_partitioning=false, union_by_name=true)"
+    files = ", ".join(map(file_literal, copies))
+    rows = f"read_parquet([{files}], hive_partitioning=false, union_by_name={len(copies) > 1})"
     return _without_words("*, NULL::VARCHAR AS untimed", columns, rows) if all(were_clean) else rows
 
 
