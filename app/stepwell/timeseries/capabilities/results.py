@@ -1,10 +1,13 @@
 """What these capabilities store in a thread. Before they held a `Result`, they held its text."""
 
+from contextlib import suppress
 from dataclasses import asdict
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import model_validator
 from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import TzInfo
 
 from stepwell.context.artifact import Artifact
 from stepwell.context.base import CapabilityContext
@@ -25,6 +28,17 @@ class Analysis(CapabilityContext, QueryResult):
     CONTEXT_CATEGORY: ClassVar[str] = "COMPUTATIONAL_DATA"
 
     result: SkipJsonSchema[Result | None] = None
+
+    @model_validator(mode="after")
+    def _in_its_zone(self) -> Self:
+        """Times are stored as text with an offset. The zone is stored once, and not with each of them."""
+        with suppress(ZoneInfoNotFoundError, ValueError):  # a fixed offset has no name
+            zone = ZoneInfo(self.zone)
+            for fields in map(vars, (*self.rows, *self.episodes)):
+                for name in ("time", "start", "end"):
+                    if (moment := fields.get(name)) and isinstance(moment.tzinfo, TzInfo):
+                        fields[name] = moment.astimezone(zone)
+        return self
 
     def as_result(self) -> Result:
         return self.result or result_for(self)
