@@ -24,6 +24,7 @@ from stepwell.planning.hooks import Hooks, Mention, by_reader
 _BREAK = re.compile(
     r"(?:(?:[.;?!,]+(?=\s)|\n|\b(?:and|then|also|but|plus|after that|as well as)\b(?=[\s,]))\s*)+", re.IGNORECASE
 )
+_PAYLOADS = (QUOTED, AFTER_COLON, ASSIGNMENT)
 _MOST_CLAUSES = 12
 _NEAREST = 10
 
@@ -37,6 +38,10 @@ _WORD_CREDIT = 0.30
 def _matching(catalog: Catalog) -> Callable[[str, int], list[Match]]:
     """A text is split anew for each way of reading it, and need not be embedded anew."""
     return lru_cache(maxsize=64)(catalog.index.match)
+
+
+def is_one_plain_clause(text: str) -> bool:
+    return not any(pattern.search(text) for pattern in (_BREAK, *_PAYLOADS))
 
 
 @dataclass
@@ -64,8 +69,7 @@ class SplitRequest:
         self._ranked: dict[tuple[int, int, int], dict[str, float]] = {}
         self.values = hooks.reader_spans(text)
         self.cues = hooks.goal_spans(text)
-        patterns = (QUOTED, AFTER_COLON, ASSIGNMENT)
-        self.payload = [Mention(*match.span(), match[0], "") for p in patterns for match in p.finditer(text)]
+        self.payload = [Mention(*match.span(), match[0], "") for p in _PAYLOADS for match in p.finditer(text)]
         """Text that is handed to a capability, and says nothing about which one."""
         self.pieces = [self._judge(clause) for clause in self._split()]
 

@@ -11,7 +11,7 @@ from stepwell.context.records import Goal, Question
 from stepwell.context.store import LAST_RUNS, Store
 from stepwell.planning.catalog import Catalog
 from stepwell.planning.compiler.parameters import as_assignments, as_given
-from stepwell.planning.embedded.clauses import POSSIBLE, SplitRequest
+from stepwell.planning.embedded.clauses import POSSIBLE, SplitRequest, is_one_plain_clause
 from stepwell.planning.embedded.objectives import EnglishObjectives
 from stepwell.planning.embedded.understanding import Understanding
 from stepwell.planning.embedded.wording import blanked, meaningful, refers_back
@@ -74,12 +74,17 @@ class Parsers:
         return takers[0]
 
     def is_unrivalled(self, name: str, text: str) -> bool:
-        """Whether a capability answers for every word of a text, and none with no `parse` has a claim to one."""
-        return (
-            getattr(self._capabilities[name], "reads_every_word", False)
-            and not (self._hooks.reader_spans(text) or self._hooks.goal_spans(text))
-            and self._catalog.derived(_words_of_those_with_no_parse).isdisjoint(meaningful(text))
-        )
+        """Whether a capability answers for every word of a text, and none with no `parse` has a better claim."""
+        if not getattr(self._capabilities[name], "reads_every_word", False):
+            return False
+        if self._hooks.reader_spans(text) or self._hooks.goal_spans(text):
+            return False
+        words = set(meaningful(text))
+        if not (shared := words & self._catalog.derived(_words_of_those_with_no_parse)):
+            return True
+        # A rival could still have one clause of several, or a follow-up to its own turn.
+        is_whole = is_one_plain_clause(text) and isinstance(self.parsed(name, text, alone=True), dict)
+        return is_whole and len(shared) <= len(words & self._catalog.vocabulary(name))
 
     def _finds_something(self, name: str, text: str) -> bool:
         """Defaults, or the last run's values, are what a careless `parse` gives for any text at all."""

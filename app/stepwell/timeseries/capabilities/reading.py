@@ -10,6 +10,7 @@ from stepwell.capability.base import BaseCapability
 from stepwell.capability.host import Host
 from stepwell.capability.parts import Clarification, ReadsRequests
 from stepwell.context.codec import explain
+from stepwell.context.context_manager import ContextManager
 from stepwell.timeseries.capabilities.saying import in_words, suggestions
 from stepwell.timeseries.capabilities.thread import earlier_in, scope_of
 from stepwell.timeseries.english.reader import Interpretation, channels_named, read
@@ -18,7 +19,8 @@ from stepwell.timeseries.live.asking import asks_to_read, asks_to_write, live_pa
 from stepwell.timeseries.query.model import Query
 
 _MOST_SUGGESTED = 3
-_read_in_a_turn = WeakKeyDictionary[Host, dict[tuple[str, str], tuple[Earlier, Interpretation | None]]]()
+_Known = dict[tuple[str, str], tuple[Earlier, Interpretation | None]]
+_read_in_a_turn = WeakKeyDictionary[Host, tuple[ContextManager, _Known]]()
 
 
 class ReadByGrammar(BaseCapability, ReadsRequests):
@@ -42,9 +44,9 @@ class ReadByGrammar(BaseCapability, ReadsRequests):
     def _interpretation(self, text: str, previous: Any) -> Interpretation | None:
         """Each of these capabilities is offered the same text in a turn, and it is read once."""
         last = previous.as_query() if isinstance(previous, Query) else None
-        known = _read_in_a_turn.setdefault(self._surroundings(), {})
+        context, known = _read_in_a_turn.setdefault(self._surroundings(), (self.context, {}))
         if (key := (text, repr(last))) not in known:
-            earlier = earlier_in(self.context, last)
+            earlier = earlier_in(context, last)
             same = [one for (own, _), (before, one) in known.items() if (own, before) == (text, earlier)]
             known[key] = earlier, same[0] if same else self._read(text, earlier)
         return known[key][1]
