@@ -30,7 +30,8 @@ class Routines:
 
     async def refresh(self) -> None:
         """Take in the routines that other processes have saved or deleted. Each turn does so by itself."""
-        self._registry.refresh_routines(await self._files.copies_of(ROUTINES))
+        if self._registry.root:
+            self._registry.refresh_routines(await self._files.copies_of(ROUTINES))
 
     async def save(
         self,

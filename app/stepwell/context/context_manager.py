@@ -2,10 +2,18 @@
 
 import json
 from collections.abc import Iterable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stepwell.context.base import CapabilityContext, ContextClasses, UntypedContext, known_classes, summary_of
+from stepwell.context.base import (
+    CapabilityContext,
+    ContextClasses,
+    UntypedContext,
+    known_classes,
+    shown_summary,
+    summary_of,
+)
 from stepwell.context.codec import dump_fields, load_fields
 from stepwell.context.origin import Origin, Ref, origin_of, refs_in
 from stepwell.context.requirement import RequirementSpec, check_inputs, parse_requirements
@@ -29,20 +37,32 @@ from stepwell.errors import ContextError, did_you_mean
 __all__ = ["ContextManager", "load_context", "recursively_summarize_data"]
 
 
+@dataclass
+class LoadedContext:
+    fields: Fields
+    context: CapabilityContext
+    summary: dict[str, Any] | None = None
+
+
 class ContextManager:
     """Reads and writes `state["capability_context_data"]` as objects. Also `manager.TYPE.key.field`.
 
-    An object is built on first use and cached for the life of this manager.
+    An object is built on first use and cached for the life of this manager, or of the `cache` that it shares.
     """
 
-    def __init__(self, state: Mapping[str, Any], classes: ContextClasses | None = None) -> None:
+    def __init__(
+        self,
+        state: Mapping[str, Any],
+        classes: ContextClasses | None = None,
+        cache: dict[Ref, LoadedContext] | None = None,
+    ) -> None:
         if not isinstance(state, MutableMapping):
             raise TypeError(f"ContextManager takes a state, which is a dict; it was given a {type(state).__name__}.")
         if FIELD not in state:
             raise ContextError(f"The state has no `{FIELD}`. Make one with `StateManager.create_fresh_state`.")
         self._state = state
         self._classes = known_classes() if classes is None else classes
-        self._cache: dict[Ref, tuple[Fields, CapabilityContext]] = {}
+        self._cache = {} if cache is None else cache
 
     def __getattr__(self, context_type: str) -> "_ContextsOfType":
         if context_type.startswith("_"):
@@ -122,9 +142,16 @@ class ContextManager:
         if fields is None:
             keys = row_keys(self.get_raw_data(), ref)
             return None if keys is None else [self.get_context(context_type, row) for row in keys]
-        if ref not in self._cache or self._cache[ref][0] is not fields:
-            self._cache[ref] = fields, load_fields(self._classes.get(context_type, UntypedContext), fields, str(ref))
-        return self._cache[ref][1]
+        if ref not in self._cache or self._cache[ref].fields is not fields:
+            kind = self._classes.get(context_type, UntypedContext)
+            self._cache[ref] = LoadedContext(fields, load_fields(kind, fields, str(ref)))
+        return self._cache[ref].context
+
+    def shown_summary(self, ref: Ref) -> dict[str, Any]:
+        """That of one context, as a JSON object."""
+        context, loaded = self._demand(ref), self._cache[ref]
+        loaded.summary = loaded.summary or shown_summary(context, ref.key)
+        return dict(loaded.summary)
 
     def get_all_of_type(self, context_type: str) -> dict[str, Any]:
         return {key: self.get_context(context_type, key) for key in self.get_raw_data().get(context_type, {})}

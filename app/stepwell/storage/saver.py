@@ -29,6 +29,8 @@ from stepwell.storage.thread_search import index_turns
 # Whoever opens the database with a stock saver finds this sentence in place of the context.
 _POINTER = "Only Stepwell's saver can read this context. It is in the table context_log, up to seq "
 _Listed = list[CheckpointTuple]
+NO_CHECKPOINT_BEFORE = "__stepwell_no_checkpoint_before"
+"""A key under `configurable`, for nodes that never interrupt and whose input a resumed run works out again."""
 
 
 class Recovery:
@@ -92,6 +94,8 @@ class Saver(BaseCheckpointSaver[str]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
+        if _is_needless(config, checkpoint):
+            return config
         return await self.database.run(*self._putting(config, checkpoint, metadata, new_versions))
 
     def put_writes(
@@ -155,8 +159,8 @@ class Saver(BaseCheckpointSaver[str]):
     ) -> tuple[Callable[[Transaction], RunnableConfig], Mode, str]:
         thread, values = _thread(config), checkpoint["channel_values"]
         top_level = not config["configurable"].get("checkpoint_ns")
-        # Ids are times, and the greatest counts as the newest. After a clock that was ahead, an older one would win.
-        behind = checkpoint["id"] < (config["configurable"].get("checkpoint_id") or "")
+        # PostgreSQL's saver writes only the values that are called new, and the checkpoint before may be left out.
+        versions = checkpoint["channel_versions"]
 
         def work(transaction: Transaction) -> RunnableConfig:
             if metadata.get("source") == "input" and top_level:
@@ -164,13 +168,13 @@ class Saver(BaseCheckpointSaver[str]):
             elif top_level:
                 note_waiting(transaction, thread, waiting=False)
             if FIELD not in values or not top_level:
-                return transaction.checkpoints.put(config, checkpoint, metadata, new_versions)
+                return transaction.checkpoints.put(config, checkpoint, metadata, versions)
             before, after = self.log.append(transaction, thread, values[FIELD])
             light = cast(Checkpoint, {**checkpoint, "channel_values": {**values, FIELD: f"{_POINTER}{after.seq}"}})
-            saved = transaction.checkpoints.put(config, light, metadata, new_versions)
+            saved = transaction.checkpoints.put(config, light, metadata, versions)
             if request := self._recovery.first_request(values):
                 note_request(transaction, thread, 1, request, after.store)
-            if behind:
+            if _is_behind(config, checkpoint):
                 transaction.drop_checkpoints(thread, keep=checkpoint["id"])
             if before.store.get(THREAD) is not after.store.get(THREAD):
                 _close_turn(transaction, thread, checkpoint["id"], before, after)
@@ -202,6 +206,17 @@ class Saver(BaseCheckpointSaver[str]):
         channels = {channel for channel, _ in writes}
         harmless = task_path.endswith(START) or self._recovery.can_run_again(channels)
         return harmless and channels.isdisjoint(WRITES_IDX_MAP)
+
+
+def _is_behind(config: RunnableConfig, checkpoint: Checkpoint) -> bool:
+    """Ids are times, and the greatest counts as the newest. After a clock that was ahead, an older one would win."""
+    return checkpoint["id"] < str(config["configurable"].get("checkpoint_id") or "")
+
+
+def _is_needless(config: RunnableConfig, checkpoint: Checkpoint) -> bool:
+    nodes = () if config["configurable"].get("checkpoint_ns") else config["configurable"].get(NO_CHECKPOINT_BEFORE, ())
+    is_before_one = any(f"branch:to:{node}" in checkpoint["channel_values"] for node in nodes)
+    return is_before_one and not _is_behind(config, checkpoint)
 
 
 def _close_turn(transaction: Transaction, thread: str, checkpoint_id: str, before: Position, after: Position) -> None:

@@ -146,7 +146,8 @@ class SqliteDatabase(Database):
     def _lock_file(self, name: str) -> FileLock:
         assert self._locks is not None
         self._locks.mkdir(exist_ok=True)
-        return FileLock(self._locks / name, thread_local=False)
+        # A soft lock would outlive a holder that is killed.
+        return FileLock(self._locks / name, thread_local=False, fallback_to_soft=False)
 
     def _disconnect(self) -> None:
         self._connection.close()

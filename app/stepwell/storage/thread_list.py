@@ -38,10 +38,11 @@ def checked_id(thread: object) -> str:
     return thread
 
 
-def claim(transaction: Transaction, thread: str, owner: str) -> None:
+def claim(transaction: Transaction, thread: str, owner: str) -> ThreadInfo:
     """Enter a thread in the list as `owner`'s. One that is there keeps its owner."""
     sql = "INSERT INTO threads VALUES (?, ?, ?, 0, 'new', '', ?, 0) ON CONFLICT DO NOTHING"
     transaction.query(sql, thread, *[_now()] * 2, owner)
+    return infos(transaction, "threads WHERE id = ?", thread)[0]
 
 
 def set_status(transaction: Transaction, thread: str, status: str) -> None:

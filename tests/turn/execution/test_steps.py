@@ -213,6 +213,28 @@ async def test_resume_runs_only_what_was_running(halting, tmp_path):
     assert len(halting.runs("first")) == 1 and halting.keys[0] == halting.keys[1]
 
 
+@pytest.mark.parametrize("call", [0, 1])
+async def test_a_turn_interrupted_in_either_model_call_repeats_only_that_call(lab, db, call):
+    reached = asyncio.Event()
+
+    class Stalling(ScriptedModel):
+        async def _agenerate(self, messages, *args, **kwargs):
+            if len(self.calls) == call and not reached.is_set():
+                reached.set()
+                await asyncio.sleep(60)
+            return self._generate(messages)
+
+    lab.add("first", provides="A")
+    with Stalling(plan("first"), "It is done.") as model:
+        async with lab.open(db, model=model) as assistant:
+            asking = asyncio.create_task(assistant.ask("go", "t"))
+            await reached.wait()
+            asking.cancel()
+            await asyncio.gather(asking, return_exceptions=True)
+            turn = await assistant.resume("t")
+    assert (turn.status, turn.turn, made(turn, "A"), lab.runs("first")) == ("answered", 1, ["go"], ["go"])
+
+
 async def test_a_new_request_keeps_an_interrupted_turns_work(halting):
     async with halting.open() as assistant:
         await interrupted(halting, assistant, written("stuck"))

@@ -8,7 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
-from stepwell import ConfigurationError, build_graph
+from stepwell import Assistant, ConfigurationError, build_graph
 from support.project import written
 
 CONFIG = {"configurable": {"thread_id": "t.1"}}
@@ -69,3 +69,30 @@ async def test_a_projects_node_that_raises_fails_the_turn_and_not_the_thread(lab
     graph = build_graph(lab.registry(), orchestrator=orchestrator).compile(checkpointer=InMemorySaver())
     state = await graph.ainvoke({"messages": [("user", "go")]}, CONFIG)
     assert state["messages"][-1].text == "RuntimeError: my own node" and state["control_has_error"]
+
+
+async def test_a_projects_wrapper_that_has_finished_does_not_run_again_on_resume(project):
+    source = """
+        from registry import registry
+        from stepwell import build_graph
+
+        seen = []
+
+        async def classifier(state, node):
+            seen.append("classifier")
+            return await node(state)
+
+        async def respond(state, node):
+            seen.append("respond")
+            if seen.count("respond") == 1:
+                raise RuntimeError("not yet")
+            raise RuntimeError(" ".join(seen))
+
+        graph = build_graph(registry, classifier=classifier, respond=respond).compile()
+    """
+    project.write("graph.py", source)
+    async with Assistant.open(project.folder, db=":memory:", embeddings="none") as assistant:
+        with pytest.raises(RuntimeError, match="not yet"):
+            await assistant.ask("hello", "t")
+        with pytest.raises(RuntimeError, match=r"^classifier respond respond"):
+            await assistant.resume("t")

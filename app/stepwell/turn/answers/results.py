@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stepwell.capability.registry.tool_result import ToolResult
-from stepwell.context.base import CapabilityContext, shown_summary
+from stepwell.context.base import CapabilityContext
 from stepwell.context.context_manager import ContextManager
 from stepwell.context.origin import Ref, ancestry, origin_of, refs_in
 from stepwell.context.plain import for_display
@@ -31,7 +31,7 @@ _UNCOUNTABLE = re.findall(
 
 def summarise(manager: ContextManager, ref: Ref) -> dict[str, Any]:
     try:
-        return shown_summary(manager.get_context(*ref), ref.key)
+        return manager.shown_summary(ref)
     except Exception as error:  # noqa: BLE001 - the result is stored, and the turn must still be recorded
         return {"error": f"`{ref}` is stored, but cannot be summarised. {describe(error)}"}
 

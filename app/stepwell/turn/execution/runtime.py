@@ -196,7 +196,7 @@ class TurnRuntime:
 
     @property
     def contexts(self) -> ContextManager:
-        return ContextManager({FIELD: self._turn.store}, self.registry.context_classes)
+        return ContextManager({FIELD: self._turn.store}, self.registry.context_classes, self.run.loaded)
 
     def stored(self, store: Store | None = None) -> StoredContext:
         return StoredContext(store or self.seen_store, self.registry.context_classes, self.progress.number)

@@ -15,7 +15,9 @@ from langchain_core.language_models import BaseChatModel
 from stepwell.capability.dependencies import Dependencies
 from stepwell.capability.providers import Gathered
 from stepwell.capability.registry import Registry
+from stepwell.context.context_manager import LoadedContext
 from stepwell.context.events import Event, InputRequestEvent, TextEvent, Turn
+from stepwell.context.origin import Ref
 from stepwell.context.records import Decision
 from stepwell.context.store import Store
 from stepwell.documents.notebook import Notebook
@@ -107,6 +109,8 @@ class Run:
     """If set, the turn is only to be closed, and this says why."""
     notices: list[str] = field(default_factory=list)
     gathered: Gathered | None = None
+    loaded: dict[Ref, LoadedContext] = field(default_factory=dict)
+    """For expressions and answers. A capability loads objects of its own, since it may edit them."""
     notes: list[KeptNote] | None = None
     """Those of the asker's notes that bear on the request, once they have been looked up."""
     is_withheld: bool = False

@@ -46,6 +46,7 @@ _NODES: dict[str, Callable[[TurnRuntime], Awaitable[Update]]] = {
     "respond": nodes.respond,
 }
 _ANSWERED_FOR = ("classifier", "orchestrator", "executor")
+_UNWRAPPED = {"stepwell_node": "unwrapped"}
 logger = logging.getLogger("stepwell")
 
 
@@ -60,7 +61,8 @@ def build_graph(registry: Registry, **wrappers: Wrapper) -> StateGraph[AgentStat
     on_its_own = _standalone_runs(registry)
     graph = StateGraph(AgentState)
     for name in _NODES:  # as partials, since compiling would search a function's bytecode for subgraphs
-        graph.add_node(name, partial(_run_node, name, wrappers.get(name), on_its_own))
+        node = partial(_run_node, name, wrappers.get(name), on_its_own)
+        graph.add_node(name, node, metadata=None if name in wrappers else _UNWRAPPED)
     graph.add_edge(START, "begin_turn")
     graph.add_edge("begin_turn", "classifier")
     graph.add_edge("classifier", "orchestrator")
@@ -71,6 +73,15 @@ def build_graph(registry: Registry, **wrappers: Wrapper) -> StateGraph[AgentStat
     graph.add_edge("approval", "executor")
     graph.add_edge("respond", END)
     return graph
+
+
+def needing_no_checkpoint(graph: StateGraph[AgentState]) -> tuple[str, ...]:
+    """Before these nodes, all that is new follows from the last checkpoint and the journal, and has done nothing.
+
+    That is not known once a project has wrapped or added a node.
+    """
+    is_unchanged = all(node.metadata == _UNWRAPPED for node in graph.nodes.values())
+    return ("begin_turn", "orchestrator", "respond") if is_unchanged else ()
 
 
 def _as_router(choose: Callable[[TurnRuntime], str], on_its_own: RunSource) -> Any:

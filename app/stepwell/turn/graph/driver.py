@@ -27,7 +27,7 @@ from stepwell.errors import ThreadError
 from stepwell.people import User, system_user
 from stepwell.storage.database import Database
 from stepwell.storage.journal import SqlJournal
-from stepwell.storage.saver import Recovery, Saver
+from stepwell.storage.saver import NO_CHECKPOINT_BEFORE, Recovery, Saver
 from stepwell.storage.thread_list import UNFINISHED, WAITING, claim, thread_info
 from stepwell.turn.answers.conclusion import Conclusion, while_waiting
 from stepwell.turn.answers.results import summarise
@@ -35,7 +35,7 @@ from stepwell.turn.execution.decisions import Verdict, chosen_gates, decide, exp
 from stepwell.turn.execution.progress import STATE_FIELD, Progress
 from stepwell.turn.execution.runtime import TurnRuntime
 from stepwell.turn.execution.services import Run, Services
-from stepwell.turn.graph.build import RUN
+from stepwell.turn.graph.build import RUN, needing_no_checkpoint
 from stepwell.turn.graph.nodes import SUPERSEDED
 from stepwell.turn.graph.recording import abandon, cancellation_notice, turn_record_of
 from stepwell.turn.tracing import as_message, traced
@@ -105,10 +105,8 @@ class Driver:
     ) -> Turn:
         run = self._run(thread, listener)
         run.attached = attached
-        info = await self.database.run(lambda transaction: thread_info(transaction, thread))
-        if info is None:
-            await self.database.run(lambda transaction: claim(transaction, thread, self.user.name), "write", thread)
-        if info and info.status in (UNFINISHED, WAITING):
+        info = await self.database.run(lambda transaction: claim(transaction, thread, self.user.name), "write", thread)
+        if info.status in (UNFINISHED, WAITING):
             closed = await self.cancel(thread, SUPERSEDED)
             if closed and closed.status == "cancelled":
                 run.notices.append(cancellation_notice(closed.turn, closed.results))
@@ -243,7 +241,12 @@ class Driver:
         raise ThreadError("The turn was stopped before it began. Nothing was done.")
 
     async def _run_graph(self, run: Run, given: Any, config: RunnableConfig | None) -> Turn:
-        config = merge_configs(config, {"configurable": {"thread_id": run.thread, RUN: run}})
+        own = {
+            "thread_id": run.thread,
+            RUN: run,
+            NO_CHECKPOINT_BEFORE: needing_no_checkpoint(self._loaded.graph.builder),
+        }
+        config = merge_configs(config, {"configurable": own})
         run.emit(StartEvent(thread=run.thread))
         began = time.monotonic()
         # Any weaker durability runs a finished node again after a kill.
@@ -254,13 +257,14 @@ class Driver:
         record = record or turn_record_of(runtime, Conclusion("needs_approval", while_waiting(runtime)))
         if not run.spoken.endswith(record.response):
             run.finish_speaking(record.response)
-        turn = self.describe(run.thread, store, record).model_copy(update={"approvals": runtime.waiting_as_seen()})
+        turn = self.describe(run.thread, store, record, runtime.contexts)
+        turn.approvals = runtime.waiting_as_seen()
         run.services.on_turn(turn, time.monotonic() - began)
         return turn
 
-    def describe(self, thread: str, store: Store, record: TurnRecord) -> Turn:
+    def describe(self, thread: str, store: Store, record: TurnRecord, manager: ContextManager | None = None) -> Turn:
         record = withheld_record(record, withheld_from(self.user, store))
-        manager = ContextManager({FIELD: store}, self.services.registry.context_classes)
+        manager = manager or ContextManager({FIELD: store}, self.services.registry.context_classes)
         contexts: dict[str, dict[str, dict[str, Any]]] = {}
         for ref in members(store, refs_in(record.made)):
             if ref.key in store.get(ref.type, ()):

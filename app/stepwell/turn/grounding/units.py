@@ -51,6 +51,9 @@ def _table() -> dict[str, str]:
 
 
 _SYMBOLS = _table()
+_FOLDED: dict[str, set[str]] = {}
+for _spelling, _symbol in _SYMBOLS.items():
+    _FOLDED.setdefault(_spelling.casefold(), set()).add(_symbol)
 _POWERS = {"square": "2", "cubic": "3"}
 _REWRITES = [
     (re.compile(r"\s*/\s*|\s+(?:per|an?)\s+"), "/"),
@@ -89,6 +92,6 @@ def in_name(name: str) -> set[str]:
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).replace("_", " ").replace("(", " ").replace(")", " ").split()
     ends = [" ".join(words[at:]) for at in range(len(words))]
     phrases = [end for end in ends if " per " in end or "/" in end][-1:] or [*words, *ends[-2:], "/".join(words[-2:])]
-    folded = {unit for symbol, unit in _SYMBOLS.items() if symbol.casefold() in words[-1:] and " per " not in ends[0]}
+    folded = _FOLDED.get(words[-1], set()) if " per " not in ends[0] else set()
     plain = {"c": "°C", "f": "°F"}.get(words[-1].casefold()) if len(words) > 1 else None
     return {unit for unit in (*map(canonical, phrases), plain) if unit} | (folded if len(folded) == 1 else set())
