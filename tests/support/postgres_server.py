@@ -1,5 +1,7 @@
 """A throw-away PostgreSQL server, which listens only on a socket in a private folder."""
 
+import hashlib
+import hmac
 import os
 import pwd
 import shutil
@@ -7,6 +9,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from base64 import b64encode
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
@@ -26,6 +29,14 @@ def lacking():
     return None if programs() else "PostgreSQL's programs (initdb, postgres) were not found; .ci/programs installs them"
 
 
+def _verifier(password):
+    """As PostgreSQL stores a password, but hashed once. Its own 4,096 rounds are most of the time to connect."""
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), b"salt", 1)
+    client, server = (hmac.digest(salted, name, "sha256") for name in (b"Client Key", b"Server Key"))
+    salt, stored, server = (b64encode(one).decode() for one in (b"salt", hashlib.sha256(client).digest(), server))
+    return f"SCRAM-SHA-256$1:{salt}${stored}:{server}"
+
+
 class PostgresServer:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="stepwell-pg-", dir="/tmp"))  # a socket's path must be short
@@ -35,7 +46,7 @@ class PostgresServer:
             nobody = pwd.getpwnam("nobody")
             self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
-        (self.folder / "password").write_text(PASSWORD)
+        (self.folder / "password").write_text(_verifier(PASSWORD))
         (self.folder / "password").chmod(0o644)
         options = ["-U", "tester", "-A", "password", "--pwfile=password", "-E", "UTF8", "--no-locale", "--no-sync"]
         assert self._spawn("initdb", *options).wait() == 0, self._log.read_text()
