@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import subprocess
-import sys
 import time
 from contextlib import closing
 from itertools import count
@@ -19,6 +17,7 @@ from stepwell.errors import StorageError
 from stepwell.storage.opening import open_database
 from stepwell.storage.saver import Saver
 from storage.workshop import notes, query, say, write_then
+from support.forked import run_forked
 
 
 class State(TypedDict):
@@ -115,7 +114,7 @@ async def test_a_thread_that_another_process_deleted_and_made_again_is_read_afre
                 await assistant.ask("new", "t", {"steps": [{"capability": "write", "context_key": "new"}]})
         asyncio.run(main())
     """
-    subprocess.run([sys.executable, "-c", script, workshop.db], cwd=workshop.folder, check=True)
+    run_forked(["-c", script, workshop.db], cwd=workshop.folder).check_returncode()
     assert (await say(assistant, "t", "next")).turn == 2
     assert await notes(assistant, "t") == ["new", "next"]
 

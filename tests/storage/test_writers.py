@@ -1,8 +1,6 @@
 """Several writers and sudden deaths, on both databases."""
 
 import asyncio
-import subprocess
-import sys
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -11,13 +9,13 @@ import pytest
 
 from stepwell.storage.opening import open_database
 from storage.workshop import notes, requests, say, write, write_then
+from support.forked import run_forked
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
 def benchmark(name, db, *arguments):
-    command = [sys.executable, BENCHMARKS / f"durability_{name}.py", "--no-stock", "--db", db, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    done = run_forked([BENCHMARKS / f"durability_{name}.py", "--no-stock", "--db", db, *arguments])
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -30,7 +30,7 @@ def _context():
 
 
 class Forked:
-    """Like `Popen`, for `-m MODULE ...` or `-c TEXT ...`. The three streams are paths."""
+    """Like `Popen`, for `-m MODULE ...`, `-c TEXT ...` or `SCRIPT ...`. The three streams are paths."""
 
     def __init__(self, arguments, env=None, cwd=".", stdin=os.devnull, stdout=os.devnull, stderr=os.devnull):
         self.args = list(map(str, arguments))
@@ -74,17 +74,21 @@ def _interpret(arguments, env, cwd, streams):
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
-    kind, program, *rest = arguments
-    sys.stdin, sys.argv = os.fdopen(0, encoding="utf-8"), [program, *rest]
+    sys.stdin = os.fdopen(0, encoding="utf-8")
+    checkout = Path(__file__).parents[2]  # a user has neither it nor its tests on the path
+    sys.path[:] = [one for one in sys.path if Path(one) not in (checkout, checkout / "tests")]
     try:
-        if kind == "-m":
-            runpy.run_module(program, run_name="__main__")
-        else:
-            # The folder of the tests, and the checkout's own `capabilities`, are not on a reader's path.
-            checkout = Path(__file__).parents[2]
-            sys.path[:] = ["", *(one for one in sys.path if Path(one) not in (checkout, checkout / "tests"))]
-            main = sys.modules["__main__"] = types.ModuleType("__main__")
-            exec(program, vars(main))
+        match arguments:
+            case ["-m", module, *rest]:
+                sys.argv = [module, *rest]
+                runpy.run_module(module, run_name="__main__")
+            case ["-c", text, *rest]:
+                sys.argv, sys.path[:0] = ["-c", *rest], [""]
+                main = sys.modules["__main__"] = types.ModuleType("__main__")
+                exec(text, vars(main))
+            case [script, *_]:
+                sys.argv, sys.path[:0] = arguments, [str(Path(script).parent)]
+                runpy.run_path(script, run_name="__main__")
     finally:  # as an interpreter ends, which a forked process does not
         threading._shutdown()
         atexit._run_exitfuncs()

@@ -9,10 +9,10 @@ from importlib import import_module
 
 MODULES = """
     stepwell.assistant.assistant stepwell.cli.commands stepwell.server.running stepwell.testing
-    stepwell.timeseries.capabilities stepwell.timeseries.live
+    stepwell.storage.postgres.database stepwell.timeseries.capabilities stepwell.timeseries.live
     duckdb filelock jsonschema langchain_openai lark markdown_it matplotlib.backends.backend_agg
-    matplotlib.figure openai.resources.chat pint psycopg rapidfuzz rich.live snowballstemmer
-    uvicorn.protocols.websockets.auto
+    matplotlib.figure openai.resources.chat pint rapidfuzz rich.live snowballstemmer
+    langgraph.checkpoint.postgres uvicorn.protocols.websockets.auto
 """
 
 gc.disable()
