@@ -12,7 +12,7 @@ MODULES = """
     stepwell.storage.postgres.database stepwell.timeseries.capabilities stepwell.timeseries.live
     duckdb filelock jsonschema langchain_openai lark markdown_it matplotlib.backends.backend_agg
     matplotlib.figure openai.resources.chat pint rapidfuzz rich.live snowballstemmer
-    langgraph.checkpoint.postgres uvicorn.protocols.websockets.auto
+    langgraph.checkpoint.postgres sqlglot.dialects.duckdb uvicorn.protocols.websockets.auto
 """
 
 gc.disable()
