@@ -4,10 +4,14 @@ from dataclasses import replace
 
 from stepwell.timeseries import units
 from stepwell.timeseries.problems import QueryError
-from stepwell.timeseries.query.formulas import Number, Operation, Text
+from stepwell.timeseries.query.formulas import Node, Number, Operation, Text
 from stepwell.timeseries.query.kinds import SignalKind, kind_of_operation
 from stepwell.timeseries.query.sql import sql
 from stepwell.timeseries.query.values import Value, arithmetic
+from stepwell.timeseries.query.vocabulary import functions_giving
+
+_KEEP_THE_UNIT = {"mean", "median", "min", "max", "sum", "std", "spread", "first", "last", "change"}
+_KEEP_THE_UNIT |= {*functions_giving("value in the same unit")}
 
 
 def calculated(node: Operation, parts: list[Value | Text]) -> Value | None:
@@ -30,8 +34,18 @@ def calculated(node: Operation, parts: list[Value | Text]) -> Value | None:
                 raise QueryError("A power must be a plain number of up to 100, as in `x ** 3`.")
             return _finite(arithmetic("**", x, power, exponent.value))
         case "+" | "-" | "*" | "/", [Value() as left, Value() as right]:
-            return arithmetic(node.function, left, right)
+            found = arithmetic(node.function, left, right)
+            is_a_share = node.function == "/" and found.unit is None and len({*map(_measured, node.arguments)}) == 1
+            return replace(found, unit="") if is_a_share else found  # whatever the unit is, it cancels
     return None
+
+
+def _measured(node: Node) -> Node:
+    """Without the functions that keep its unit."""
+    if not isinstance(node, Operation) or not node.arguments:
+        return node
+    inner = _measured(node.arguments[0])
+    return inner if node.function in _KEEP_THE_UNIT else Operation(node.function, (inner, *node.arguments[1:]))
 
 
 def _bare(number: float) -> Value:

@@ -96,8 +96,8 @@ class Frame:
         self.top = ""
         timing = self._clocks[0].series[0].timing
         self.has_lanes = len(self._clocks) == 1 and self._clocks[0].series[0].can_overlap
-        is_log = self._clocks[0].series[0].is_log
-        self.in_order = len(self._clocks) == 1 and timing.ordered and not (timing.changes or is_log)
+        self.is_log = self._clocks[0].series[0].is_log
+        self.in_order = len(self._clocks) == 1 and timing.ordered and not (timing.changes or self.is_log)
         """Whether a pass over the top layer meets the rows oldest first."""
         self._build(needs)
 

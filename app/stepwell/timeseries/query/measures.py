@@ -164,7 +164,8 @@ class Measurer:
                 start, end = episode_of_each_row(frame, own, episodes_of(frame, own))
                 parts = {"start": start, "end": end, "opens": sql("since = $start AND dt > 0", start=start)}
                 return Measured(Value(sql(_OF_EPISODES[name], hour=float(HOUR), **parts), "h" * (name != "episodes")))
-            case "first_time":
+            case "first_time":  # an event from before the range is not in it
+                hit = all_of(hit, sampled) if frame.is_log else hit
                 return Measured(Value(NULL, ""), time=sql("min(since) FILTER ($hit)", hit=hit))
             case "last_time":
                 last = "coalesce(max(since) FILTER ($hit AND $sampled), max(since) FILTER ($hit))"

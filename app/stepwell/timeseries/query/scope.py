@@ -37,6 +37,7 @@ from stepwell.timeseries.sources.recordings import Recordings
 from stepwell.timeseries.sources.series import Series
 from stepwell.timeseries.units import seconds_in
 
+_MUCH_SPARSER = 30
 PERIODS = ("minute", "hour", "day", "week", "month", "quarter", "year")
 CYCLES = ("hour_of_day", "day_of_week", "month_of_year")
 CALENDAR: dict[str, Node] = {
@@ -199,7 +200,7 @@ class Scope:
                     return hours_between(*hours)
         found = self._candidates(name)
         beside = (one for own in self.named for one in found if one.is_text and one.shares_rows_with(own))
-        found = found if is_pattern(name) else list(islice(beside, 1)) or found
+        found = found if is_pattern(name) else list(islice(beside, 1)) or self._followed(found)
         if len(found) == 1:
             return self.recordings.described(found[0])
         if not found and (calendar := CALENDAR.get(name.lower()) or CALENDAR.get(name.lower().removesuffix("s"))):
@@ -207,6 +208,13 @@ class Scope:
         if not found and (unlisted := self.recordings.in_archives(name)):
             return unlisted
         raise self._unknown(name, found)
+
+    def _followed(self, alike: list[Channel]) -> list[Channel]:
+        """Of one heading in several files, the column that follows a state, if the others only refer to it."""
+        if not (1 < len(alike) <= 8 and all(one.is_text and one.parts for one in alike)):
+            return alike
+        steps = {one.name: self.series(one).glance.timing.step for one in alike}
+        return [one for one in alike if steps[one.name] <= _MUCH_SPARSER * min(steps.values())]
 
     def _defined(self, name: str, text: str) -> Node:
         try:
