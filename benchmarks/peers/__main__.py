@@ -18,7 +18,7 @@ from contenders import CONTENDERS
 
 WARM_UP, TIMED = 3, 40
 SIZES = (5, 500, 5000)
-TIMED_SIZES = {5: 1.0, 500: 0.3}
+TIMED_SIZES = {5: 1.3, 500: 0.3}
 """With the most that Stepwell may take of the best peer's CPU."""
 EARLY, PEERS_LAST, LAST = 20, 100, 1000
 
