@@ -35,7 +35,7 @@ from support.answers import first
         ("Is the outlet temperature rising?", "trend of outlet temp: 1 per day (rising)"),
         ("How does power correlate with flow?", "correlation of kw and flow: 1"),
         ("correlate the daily mean power and flow", "correlation of the mean kw and flow by day: 1"),
-        ("Are there gaps in the flow?", "episodes with a gap in flow: 1"),
+        ("Are there gaps in the flow?", "episodes with a gap in flow: 1, from 2023-05-10 10:00 to 2023-05-10 13:00"),
         (
             "What was the longest gap in the flow?",
             "longest time with a gap in flow: 3 h from 2023-05-10 10:00 to 2023-05-10 13:00",
@@ -59,6 +59,29 @@ async def test_the_first_line_gives_what_was_asked(ask, request_, line):
 
 
 @pytest.mark.parametrize(
+    ("request_", "ending"),
+    [
+        ("design flow is 23. mean on 3 May as a % of design", ": 50 %"),
+        ("budget for 3 May was 600 kWh, how far short were we", ": 48 kWh"),
+        ("flow over 110 costs $5 an hour, what did it cost on 3 June", ": 65 $"),
+        ("co2 on 3 May at 0.5 kg per kWh", ": 276 kg"),
+        ("max flow on 3 May as a percentage of 3 June", ": 18.699 %"),
+        ("how far above 120 did the flow get", ": 3 l/min"),
+        ("when did the flow get back under 5 on 3 May", ": 2023-05-03 00:00"),
+        ("when did the flow get back over 5 on 3 May", ": 2023-05-03 06:00"),
+        ("flow in the hour with the highest inlet temp", ": 103 l/min"),
+        ("mean absolute error of flow from 12 on 3 May", ": 6 l/min"),
+        ("what flow is exceeded 50% of the time on 3 May", ": 11.5 l/min"),
+        ("surge hours on 3 June, flow above 120", ": 3 h"),
+        ("how long was the last episode of flow below 5", ": 5 h from 2023-05-31 00:00 to 2023-05-31 05:00"),
+        ("top 2 days by peak flow in May", "maximum flow by day: 23, 23 l/min"),
+    ],
+)
+async def test_figures_that_take_more_than_one_measure(ask, request_, ending):
+    assert first(await ask(request_)).endswith(ending)
+
+
+@pytest.mark.parametrize(
     "request_",
     [
         "mean temperature in May",
@@ -66,6 +89,9 @@ async def test_the_first_line_gives_what_was_asked(ask, request_, line):
         "Was the mean flow above 5?",
         "mean flow on 05/06/2023",
         "maximum average flow",
+        "mean torque, flow above 5",
+        "early during May, the mean flow",
+        "make a chart",
         "what is the flow now and the mean in May",
         "compare the flow now with May",
     ],
@@ -162,6 +188,11 @@ async def test_a_reply_completes_the_first_request(ask, reply):
     question = await ask("lowest temperature in June")
     assert "1. Minimum inlet temp, June 2023" in question.answer
     assert first(await ask(reply)) == "minimum inlet temp: 20"
+
+
+async def test_a_reply_may_rule_out_one_of_two_choices(ask):
+    await ask("max temperature in May")
+    assert first(await ask("not the outlet")) == "maximum inlet temp: 22"
 
 
 async def test_a_reply_that_names_another_range_is_never_answered_for_the_old_one(ask):

@@ -50,3 +50,16 @@ async def test_a_recording_that_ended_long_ago_is_old_and_never_fine(ask, data):
     answer = (await ask("status", plan=written("show_status"))).answer
     assert answer.startswith("The data is old: it ends ") and "40 days ago. The last values were within" in answer
     assert "within limits" not in answer
+
+
+async def test_a_channel_that_is_named_has_its_value_first(ask, data):
+    record(data, lambda back: 120 + back)
+    assert (await ask("what is the flow now")).answer.startswith("flow: 120 l/min. OK.")
+
+
+async def test_a_log_of_text_is_not_judged(ask, data):
+    (data / "channels.toml").unlink()
+    (data / "plant.csv").write_text(
+        "time,event\n2024-01-01 10:00,start\n2024-01-01 10:07,stop\n2024-01-02 11:00,start\n"
+    )
+    assert (await ask("is everything OK?")).answer.startswith("Cannot tell. The data is all text")

@@ -405,6 +405,34 @@ def test_a_state_that_is_named_in_english_is_never_passed_over(plant):
     assert read("mean kw while state is JAMMED", plant.scope, Earlier()).question
 
 
+def test_an_alarm_comes_in_once_and_stands_until_it_clears(plant):
+    rows = [(0, "A1", "ALARM"), (5, "B2", "ALARM"), (10, "A1", "RTN"), (12, "B2", "RTN"), (50, "A1", "ALARM")]
+    plant.write("alarms.csv", "time,tag,event", [*rows, (80, "A1", "RTN"), (81, "B2", "ALARM"), (93, "B2", "RTN")])
+
+    def value(asked):
+        return plant(**read(asked, plant.scope, Earlier()).parameters).value
+
+    assert value("how many times did A1 come in") == 2
+    assert value("how long was A1 in, in minutes") == pytest.approx(40)
+    assert value("what share of the alarms was B2") == 50
+    (row,) = plant(measure="first_time", where='event == "ALARM"', during=f"since {clock(6)}").rows
+    assert f"{row.time:%Y-%m-%d %H:%M}" == clock(50)
+
+
+def test_a_state_is_that_of_the_file_which_follows_it_and_not_of_one_which_refers_to_it(plant):
+    plant.write("reactor.csv", "time,batch,temp", [(at, f"B{at // 100}", at) for at in range(400)])
+    plant.write("lab.csv", "time,batch,purity", [(130 + 120 * at, f"B{at}", at) for at in range(4)])
+    assert plant(measure="duration", where='batch == "B1"', unit="min").value == pytest.approx(100)
+    plant.write("second.csv", "time,batch,level", [(at, f"B{at // 50}", at) for at in range(400)])
+    with pytest.raises(QueryError, match="could be"):
+        plant(measure="duration", where='batch == "B1"')
+
+
+def test_a_share_of_a_channel_with_no_unit_is_in_percent(plant):
+    plant.write("r.csv", "time,rain", [(at, at) for at in range(5)])
+    assert plant(of="sum(only(rain, rain > 3)) / sum(rain)", unit="%").value == pytest.approx(40)
+
+
 def test_an_overlay_per_batch_draws_each_from_its_start(plant):
     plant.write("r.csv", "time,batch,sku,temp", [(at, f"B{at // 10}", "aba"[at // 10], at**2) for at in range(30)])
     (panel,) = panels_of(Query(of=["temp"], per="batch"), plant.scope, "overlay")

@@ -24,7 +24,9 @@ def quantity_tags(text: Tokenised) -> Iterator[Edge]:
         for end, unit in _units(text, at):
             if quantity_of(unit) != "time" and unit != "%":
                 yield (
-                    weak(Edge(at, end, "unit", unit)) if len(text.words(at, end)) == 1 else Edge(at, end, "unit", unit)
+                    weak(Edge(at, end, "unit", unit))
+                    if len(text.words(at, end)) == 1 and piece.text not in "CF"
+                    else Edge(at, end, "unit", unit)
                 )
         if (value := NUMBER_WORDS.get(piece.word, piece.number)) is None or abs(value) > 1e30:
             continue

@@ -8,14 +8,16 @@ from stepwell.language.tokens import Tokenised
 
 # A clause ends with a sentence, or where a reason or the request proper begins.
 _BREAK = re.compile(
-    r"[.?!;](?= |$)|:(?= )| - |\) | (?=\((?:i|we)\b)|,? (?=(?:so|because)\b)|^(?:for|just|to)\b[^,.?]{0,60},"
+    r"[.?!;](?= |$)|:(?= )| - |\) | (?=\((?:i|we)\b)|,? (?=(?:so|because)\b)"
+    r"|^(?:for|just|to|morning|afternoon)\b[^,.?]{0,60},"
     r"|,(?= (?:and )?(?:i|we|it's|that's|as|since|when we|if you|she|he|they|what|how|c\w+ you|please|tell me)\b)"
-    r"| (?=(?:needs?|wants?|asks?|asked|like to|love to) )",
+    r"| (?=(?:needs?|wants?|asks?|asked|would like|like to|love to) )",
     re.IGNORECASE,
 )
 _ORDER = re.compile(
     r"\W*(?:please |but |and )?(?:use|take|count|treat|assume|make|keep|include|do|weight)\b|.*\?", re.I
 )
+_GREETING = re.compile(r"(?:morning|afternoon|evening)[,.!]", re.IGNORECASE)
 _REASON = re.compile(r"\W*(?:since|because|as|when we|note)\b", re.IGNORECASE)
 _STATEMENT = re.compile(
     r"\W*(?:for|i|we|my|our|it.s for|the \w+ (?:was|is|has))\b(?!.*\b(?:know|want|need) (?!it|this))", re.I
@@ -40,5 +42,7 @@ def remark_tags(text: Tokenised, tags: Sequence[Edge]) -> Iterator[Edge]:
             kinds = {kind for one in longest(own) for kind in (one.kind, f"{one.kind}:{one.value}")}
             is_a_reason = start and _REASON.match(clause)
             is_plain = kinds.isdisjoint(_NEVER_IN_A_REASON if is_a_reason else _NEVER) and not _ORDER.match(clause)
-            if is_plain and last - first > 2 and ("unknown" in kinds or is_a_reason or _STATEMENT.match(clause)):
+            if (
+                is_plain and last - first > 2 and ("unknown" in kinds or is_a_reason or _STATEMENT.match(clause))
+            ) or _GREETING.fullmatch(clause):
                 yield weak(Edge(first, last, "remark", tuple(one.value for one in own if one.kind == "phrase")))

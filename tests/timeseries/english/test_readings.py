@@ -5,6 +5,7 @@ import pytest
 
 from stepwell.timeseries import Query, QueryError, Unclear, open_recordings
 from stepwell.timeseries.capabilities.saying import in_words
+from stepwell.timeseries.capabilities.typing_help import continuations
 from stepwell.timeseries.english.reader import read
 from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.problems import RecordingError
@@ -18,7 +19,7 @@ BUNDLED = conversations()["bundled"]
 MEANINGFUL = [
     "not", "off", "before", "after", "except", "without", "never", "absolute", "median", "rolling", "hourly",
     "twice", "squared", "weekends", "Mondays", "yesterday", "above", "below", "missing", "longest", "second", "half",
-    "ratio", "minus", "zero", "gallons", "boiler", "stuck", "negative",
+    "ratio", "minus", "zero", "gallons", "boiler", "stuck", "negative", "compressor", "early", "estimated", "raw",
 ]  # fmt: skip
 IDIOM = re.compile("absolute (highest|lowest|maximum|minimum)")
 
@@ -65,6 +66,22 @@ def test_no_jumble_of_known_words_raises_anything_but_a_stated_error(scope):
             except (QueryError, RecordingError, Unclear):
                 earlier = Earlier()
     assert clear > 8
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("mean flow by", ["mean flow by day", "mean flow by hour of the day"]),
+        ("how long was fl", ["how long was flow below 160"]),
+        ("frobnicate", []),
+    ],
+)
+def test_what_is_offered_while_typing_goes_on_from_the_last_words(scope, typed, offered):
+    assert continuations(typed, scope, Earlier()) == offered
+
+
+def test_a_request_that_is_too_long_is_refused_for_that(scope):
+    assert "1,000 characters" in read("mean flow above " + "1, " * 500, scope, Earlier()).question
 
 
 def test_a_site_adds_words_of_its_own(tmp_path, scope):

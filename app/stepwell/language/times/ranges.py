@@ -121,6 +121,8 @@ def _resolve(phrase: Phrase, around: Surroundings) -> Interval:
     if kind == "shift":
         start, end = _anchor(phrase, around)
         count = phrase.first.year - start.year if phrase.first and phrase.first.year else count
+        if start < add(end, count, unit) and add(start, count, unit) < end:
+            raise Unclear(f"“{phrase.text}” than what time? Which time do you mean?")
         return Interval(add(start, count, unit), add(end, count, unit))
     if phrase.maybe_one_day:
         readings = [_dated(replace(phrase, unit=unit), around).label for unit in ("day", "")]
@@ -229,6 +231,8 @@ def _anchor(phrase: Phrase, around: Surroundings) -> tuple[datetime, datetime]:
     others = [
         other for other in others if other.first or other.kind not in ("preceding", "following", "own head", "own tail")
     ]
+    if others and {others[0].kind, phrase.kind} == {"preceding", "following"} and others[0].first:
+        others = [replace(others[0], kind="point", unit="")]  # "the week before 17 June and the week after"
     anchor = _resolve(others[0], replace(around, siblings=())) if others else around.previous
     if not anchor or not anchor.start or not anchor.end:
         raise Unclear(f"There is no earlier range by which to place “{phrase.text}”. Which dates do you mean?")

@@ -44,6 +44,8 @@ class ChannelStatus:
 
 def status(scope: Scope, names: Sequence[str]) -> Result:
     every = scope.recordings.measurable
+    if not (every or names) and (span := scope.coverage(one for one in scope.recordings.texts if one.parts)):
+        return Result(headline=f"Cannot tell. The data is all text, which has no limits, and covers {span.label}.")
     limited = [one.name for one in every if scope.limits_of(one.name).levels]
     is_large = not names and len(every) - len(limited) > _MOST_WITHOUT_LIMITS
     channels = chosen_channels(scope, limited or [c.name for c in every[:_MOST_WITHOUT_LIMITS]] if is_large else names)
@@ -51,6 +53,10 @@ def status(scope: Scope, names: Sequence[str]) -> Result:
     if not (times := [one.time for one in found if one.time]):
         raise RecordingError(found[0].problem)
     result = _judged(found, max(times), scope.now)
+    if 0 < len(names) <= _MOST_IN_BRIEF:
+        result.headline = (
+            f"{', '.join(f'{one.name}: {one.value}' for one in found[:_MOST_IN_BRIEF])}. {result.headline}"
+        )
     result.zone = str(scope.zone)
     result.about = {one.name: one.description for one in channels if one.description}
     for problem in (*(one.problem for one in found), *scope.recordings.refused[:10]):

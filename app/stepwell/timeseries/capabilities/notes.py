@@ -7,9 +7,9 @@ from pydantic import Field
 from stepwell.capability.node import capability_node
 from stepwell.documents.notes import NOTE, KeepNote, ShowNotes
 from stepwell.language.times.intervals import Interval
+from stepwell.timeseries.capabilities.definitions import definition_in
 from stepwell.timeseries.capabilities.results import Note
 from stepwell.timeseries.capabilities.thread import scope_of
-from stepwell.timeseries.english.definitions import definition_in
 from stepwell.timeseries.problems import RecordingError
 
 

@@ -17,8 +17,8 @@ from stepwell.timeseries.capabilities.guidance import guidance_for
 from stepwell.timeseries.capabilities.results import Analysis, JobResult
 from stepwell.timeseries.capabilities.saying import in_words, suggestions
 from stepwell.timeseries.capabilities.thread import earlier_in
+from stepwell.timeseries.capabilities.typing_help import continuations
 from stepwell.timeseries.english.reader import read
-from stepwell.timeseries.english.suggesting import continuations
 from stepwell.timeseries.output.charts import Window, charts_of
 from stepwell.timeseries.output.query_results import result_for
 from stepwell.timeseries.problems import QueryError

@@ -13,9 +13,10 @@ from stepwell.context.codec import explain
 from stepwell.context.context_manager import ContextManager
 from stepwell.timeseries.capabilities.saying import in_words, suggestions
 from stepwell.timeseries.capabilities.thread import earlier_in, scope_of
-from stepwell.timeseries.english.reader import Interpretation, channels_named, read
+from stepwell.timeseries.english.reader import Interpretation, read
 from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.live.asking import asks_to_read, asks_to_write, live_part
+from stepwell.timeseries.naming.tagging import channels_named
 from stepwell.timeseries.query.model import Query
 
 _MOST_SUGGESTED = 3
@@ -53,12 +54,10 @@ class ReadByGrammar(BaseCapability, ReadsRequests):
 
     def _read(self, text: str, earlier: Earlier) -> Interpretation | None:
         data, scope = self.settings.data, scope_of(self.settings, self.context)
-        if (
-            asks_to_read(text, data, follow_up=earlier.task == "read_live")
-            or asks_to_write(text, data)
-            or text[live_part(text, data)]
-        ):
+        if asks_to_read(text, data, follow_up=earlier.task == "read_live") or asks_to_write(text, data):
             return None
         if live := self.request[live_part(self.request, data)]:  # "the flow now, and the mean in May"
+            if live in text:
+                return None
             earlier = replace(earlier, query=Query(of=[names[0] for names in channels_named(live, scope).values()]))
         return read(text, scope, earlier)

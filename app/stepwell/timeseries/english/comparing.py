@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from stepwell.language.times.phrases import ends_of
 from stepwell.timeseries.english.follow_ups import COUNTED
-from stepwell.timeseries.english.measuring import query_of
+from stepwell.timeseries.english.reckoning import reckoned, share_between
 from stepwell.timeseries.english.said import Role, Said, need
+from stepwell.timeseries.naming.channels import names_in
 from stepwell.timeseries.query.formulas import Node, Text, call, joined, parts_of, written
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import is_aggregate
@@ -19,24 +20,32 @@ _SORTS = {
 
 def compared(said: Said) -> Query:
     """The query of a request, with one side or two. A comparison is of the second side against the first."""
+    is_of_a_range = len(said.all("Times")) == 2 and not said.has("number Condition Test time samples periods period")
+    if is_of_a_range and said.is_led_by("as", "share_of"):  # "June as a percentage of May"
+        return share_between(said, *_sides(said, said.take_parts("share_of")[0]))
     need(len(dividers := said.take_parts("versus minus and")) < 2)
+    named = [*(said.peek("Subjects") or ()), *(one.value for one in said.all("within"))]
+    is_rain = (
+        set()
+        < names_in(*named or said.last.subjects or said.last.conditions)
+        <= {*said.names.of_quantity("precipitation")}
+    )
+    said.take("move:drop", when=is_rain and not said.has("share compare step much:far"))  # it falls, and does not drop
     word, is_a_move = "".join(one.value for one in dividers), _is_a_move(said, bool(dividers))
     had_two = said.before.compare or (len(said.before.during) == 2 and not said.before.where)
-    if not (
-        dividers
-        or is_a_move
-        or said.has("compare comparative")
-        or (said.has("share") and had_two and len(said.parts) < 3)
-    ):
-        return query_of(said)
+    is_in_percent = said.has("share") and had_two and len(said.parts) < 3
+    if not (dividers or is_a_move or is_in_percent or said.has("compare comparative")):
+        return reckoned(said)
     kinds, moves, sense = said.take("compare"), said.take("move", when=is_a_move), said.one("comparative")
-    is_asked = word == "minus" or is_a_move or (sense and (said.has("much count unit") or not said.says("than|or")))
-    need(not any(said.says("of", one.end, one.end + 1) for one in said.all("share")))
-    named = next((one for one in kinds if one != "any"), "difference" if is_asked else None)
-    how = "percent" if said.take("share") else named
+    is_by_how_much = said.has("much count unit") or not (dividers or said.has("Times"))
+    is_asked = word == "minus" or is_a_move or (sense and is_by_how_much)
+    need(not any(said.tagged.pieces[one.end].word == "of" for one in said.all("share")))
+    asked = next((one for one in kinds if one != "any"), "difference" if is_asked else None)
+    how = "percent" if said.take("share") else asked
     is_less = how == "difference" and (sense == "<" or "drop" in moves)
     said.take("count", when=how == "difference" and not said.has("periods samples episodes Test Condition"))
     said.take("much", when=is_a_move)
+    need(not any(said.words(one).startswith("by") for one in said.all("much:far")))  # here that asks for a difference
     said.add("side")
     if dividers:
         sides = _sides(said, dividers[0])
@@ -44,8 +53,8 @@ def compared(said: Said) -> Query:
         is_turned = word == "than" or (is_turned and bool(how))
         need(how or kinds or word != "and" or sides[0].as_query(where=None) != sides[1].as_query(where=None))
         return _merged(said, *sides[:: -1 if is_turned != is_less else 1]).as_query(compare=how)
-    is_dated, found = said.has("Times"), query_of(said)
-    need(not sense or said.earlier.query or said.says("or"))
+    is_dated, found = said.has("Times"), reckoned(said)
+    need(not sense or said.earlier.query)
     if len(found.during) == 1 and len(found.of) < 2:  # it is held against the last query, or the last two are
         before = said.before.during if found.during != said.before.during else said.earlier.ranges_before
         found = found.as_query(during=[*before, *found.during])
@@ -55,23 +64,18 @@ def compared(said: Said) -> Query:
 
 def _is_a_move(said: Said, is_divided: bool) -> bool:
     """Whether a word such as "change" is from one range to another. "From April to May" is then split in two."""
-    said.take("move:drop", when=said.says(r"rain\w*|precipitation|snow") and not said.says("by|change|%|percent"))
     times = [one.value for one in said.all("Times")]
     ends = ends_of(times[0][0]) if len(times) == 1 == len(times[0]) and not is_divided else ()
     is_a_move = said.has("move") and not said.has("step")
     if ends and is_a_move:  # "the change from 1 to 7 May" is last less first, and "the largest drop" is a step
-        is_a_step = any(
-            one.value in (("max",), ("min",)) and one.end <= said.all("move")[0].start for one in said.all("Measures")
-        )
+        is_a_step = said.peek("Measures") in (("max",), ("min",)) and said.all("Measures move")[0].role == "Measures"
         is_of_days = any(one.first and one.first.unit == "day" for one in ends)
         is_a_move = not is_a_step and (said.has("share Measures periods unit duration") or not is_of_days)
     elif not (is_divided or [len(one) for one in times] == [2]):  # "what is the change?"
-        is_a_move &= bool(len(said.before.during) == 2 or said.earlier.ranges_before) and not said.has(
-            "Subjects Times Measures"
-        )
-    is_a_move |= bool(ends) and said.has("share") and said.says("by what")
+        had_two = len(said.before.during) == 2 or bool(said.earlier.ranges_before)
+        is_a_move &= had_two and not said.has("Subjects Times Measures")
     if ends and (is_a_move or said.has("compare")):
-        said.parts = [one._replace(value=ends) if one.role == "Times" else one for one in said.parts]
+        said.put(said.all("Times")[0], "Times", ends)
     return is_a_move
 
 
@@ -93,7 +97,7 @@ def _sides(said: Said, divider: Role) -> list[Query]:
             continue
         beside = [phrase for one in other if _sort(one) == "Times" for phrase in one.value]
         side = replace(said, parts=[*own, *(one for one in other if _sort(one) not in sorts)], beside=beside)
-        found.append(query_of(side))
+        found.append(reckoned(side))
         said.parts += side.parts
     return found
 

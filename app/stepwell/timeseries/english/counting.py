@@ -3,13 +3,12 @@
 from stepwell.timeseries import units
 from stepwell.timeseries.english.figure import EXTREMES, Wanted, seconds_in
 from stepwell.timeseries.english.nodes import is_a_figure
-from stepwell.timeseries.english.said import Said, need
-from stepwell.timeseries.english.settling import over_periods
-from stepwell.timeseries.query.formulas import Number, Text, call, calls_in, joined
+from stepwell.timeseries.english.said import Misfit, Said, need
+from stepwell.timeseries.english.settling import over_periods, settled
+from stepwell.timeseries.query.formulas import Name, Number, Operation, Text, call, joined
 from stepwell.timeseries.query.scope import CYCLES
 
 _UNITS = {"second": "s", "minute": "min", "hour": "h"}
-_OF_PERIODS = r"^(how many |number of )?(hour|da|week|month|year)\w+"
 _OF_TIME = "periods:second periods:minute periods:hour"
 
 
@@ -17,45 +16,59 @@ def read_counting(said: Said, figure: Wanted) -> None:
     """Sets the measure of the condition, if the words ask for one. The first noun that fits says what is counted."""
     chosen = figure.of
     _complete_condition(said, figure)
-    is_of_values = figure.measures not in ([], [("total",)]) or chosen.names_subject
-    is_unbroken = said.take("unbroken", when=chosen.conditions) or _tests(figure, "gap")
+    if said.has("much:far") and len(chosen.conditions) == 1 and not chosen.names_subject:
+        _read_distance(said, figure)
+    is_most = (
+        figure.picks and figure.measures == [(figure.extreme,)] and any(not one.lead for one in said.all("periods"))
+    )
+    is_of_values = (figure.measures not in ([], [("total",)]) and not is_most) or chosen.names_subject
+    is_unbroken = said.take("unbroken", when=chosen.conditions) or figure.tests("gap")
+    has_a_noun = said.has("periods") and not said.is_led_by("on in during for", "periods")
     if said.has("share share_of"):
         _read_share(said, figure)
     elif not chosen.conditions:
         _without_a_condition(said, figure)
     elif said.has("longest") or (figure.extreme and is_unbroken and not chosen.names_subject):
         _read_longest(said, figure)
-    elif not chosen.names_subject and (end := figure.take("first", "last")):
+    elif not (chosen.names_subject or said.has("duration")) and (end := figure.take("first", "last")):
         said.take("time when episodes samples period:day")
         figure.counted, figure.per, figure.picks = f"{end}_time", figure.per * (not figure.picks), False
     elif figure.take("time_between"):
+        need(not are_events(said, figure))  # events in a row would count as one episode
         figure.counted, _ = "time_between", (said.take("episodes"), figure.take("mean"))
-    elif figure.tests_measure and is_of_values and not figure.per and said.has("periods") and said.says(_OF_PERIODS):
+    elif figure.tests_measure and is_of_values and not figure.per and has_a_noun:  # "days with mean wind above 6"
         _read_periods(said, figure, "count")
     elif said.has(f"duration time {_OF_TIME}"):
         _read_duration(said, figure)
     elif _asks_how_often(said, figure, is_of_values):
-        is_one_day = said.take("when") and [len(one) for one in chosen.during] == [len("2025-05-01")]
+        need(not (said.has("when") and figure.measures))  # "when did the total reach 500" needs a running total
+        is_one_day = said.take("when") and (chosen.is_one_day or [one.end for one in chosen.within] == [None])
         said.take("often episodes count separate samples:one" + " periods:day" * chosen.is_daily)
-        figure.counted = "first_time" if is_one_day else "count" if _are_events(said, figure) else "episodes"
+        figure.counted = "first_time" if is_one_day else "count" if are_events(said, figure) else "episodes"
     elif said.has("periods listed"):
         was_of_values = said.last.subjects and said.before.measure[:1] != ["count"]
         _read_periods(said, figure, "count" * (said.has("count listed") or not (is_of_values or was_of_values)))
     elif said.has("count") and figure.is_amount and chosen.names_subject and not said.has("samples"):
         said.take("count")  # "how many kWh"
     elif said.take("count") or (said.has("samples:any") and not (is_of_values or figure.is_ranked)):
-        figure.counted = _counted(said, figure)
+        figure.counted, _ = _counted(said, figure), said.take("often")
     elif figure.is_ranked and said.take("episodes"):  # "rank the episodes by their peak"
         figure.per, figure.picks = ["episode"], True
     elif figure.is_ranked and said.before.measure == ["episodes"] and not (is_of_values or said.has("samples")):
         figure.counted = "episodes"  # "longest first"
     said.take("episodes", when=said.points_back or chosen.lasting or (is_of_values and not figure.counted))
     said.take("separate", when=figure.counted)
+    said.take("recorded")
     figure.asks_when = bool(said.take("when time", when=said.has("when")))
 
 
-def _tests(figure: Wanted, *functions: str) -> bool:
-    return any(calls_in(one, *functions) for one in figure.of.conditions)
+def _read_distance(said: Said, figure: Wanted) -> None:
+    """ "How far below the limit did it get?"."""
+    test = settled(said, figure.of.conditions[0])
+    if not isinstance(test, Operation) or test.function[0] not in "<>" or figure.extreme == "min":
+        raise Misfit
+    figure.of.subjects = [call("-", *test.arguments[:: 1 if test.function[0] == ">" else -1])]
+    figure.of.names_subject, figure.measures = True, figure.measures or [("max",)]
 
 
 def _complete_condition(said: Said, figure: Wanted) -> None:
@@ -69,51 +82,49 @@ def _complete_condition(said: Said, figure: Wanted) -> None:
         length = test[1] if units.seconds_in(test[1].unit) else Number(seconds_in(said, test[1], figure), "s")
         chosen.lasting = "longer" if test[0] == ">" else "lasting", length
     is_timed = said.has("duration time longest often episodes:any when unbroken")
-    is_timed |= said.has("periods") and said.has("count share_of")
+    is_timed |= said.has("periods") and said.has("count share_of") and not said.has("much")
+    is_timed |= said.has("share_of") and said.has("period:day") and not chosen.conditions  # "the odds of rain on a day"
     is_timed &= said.has("unbroken") or {*figure.measures} <= {("total",), ("first",), ("last",)}
     if is_timed and chosen.names_subject and len(chosen.subjects) == 1:
         is_a_state = any(one.kind == "state" and not one.is_text for one in said.channels_in(chosen.subjects))
-        is_how_much = said.has("much unit") or ("total",) in figure.measures or said.says("data|records")
-        is_in_episodes = said.has("when") or (chosen.conditions and said.has("longest episodes"))
+        is_how_much = said.has("much unit recorded") or ("total",) in figure.measures
+        is_in_episodes = said.has("when") and not figure.measures
+        is_in_episodes |= bool(chosen.conditions) and said.has("longest episodes")
         if is_a_state or (figure.is_amount and not (is_how_much or is_in_episodes)):
             chosen.conditions.append(call("on" if is_a_state else "some", chosen.subjects[0]))
             chosen.names_subject = False
 
 
 def _asks_how_often(said: Said, figure: Wanted, is_of_values: bool) -> bool:
-    if said.has("count") and said.has("episodes"):
+    if said.has("count") and said.has("episodes often"):
         return not said.has("samples:any")
     if said.has("episodes") and not figure.of.names_subject and (figure.picks or figure.is_over_groups):
         return True  # "the day with the most dips"
     return said.has("often") or (said.has("episodes" + " when" * figure.of.names_condition) and not is_of_values)
 
 
-def _are_events(said: Said, figure: Wanted) -> bool:
+def are_events(said: Said, figure: Wanted) -> bool:
     """A log's rows and a signal's steps are events by themselves. Other times are episodes."""
-    channels = said.channels_in(figure.of.conditions)
-    return _tests(figure, "diff") or all(
-        one.is_text and one.parts and said.scope.series(one).is_log for one in channels
-    )
+    return figure.tests("diff") or said.are_of_a_log(figure.of.conditions)
 
 
 def _counted(said: Said, figure: Wanted) -> str:
     """What "how many" counts, where no noun says so."""
     chosen = figure.of
-    if said.take("samples:any") and not _tests(figure, "repeated"):
+    if said.take("samples:any") and not figure.tests("repeated"):
         return "count"
     if not chosen.names_condition and said.before.measure in (["episodes"], ["duration"]):
         return said.before.measure[0]
-    is_of_states = any(one.is_text for one in said.channels_in(chosen.conditions)) and not _are_events(said, figure)
-    is_of_episodes = said.take("separate") or chosen.lasting or _tests(figure, "gap", "repeated")
+    is_of_states = any(one.is_text for one in said.channels_in(chosen.conditions)) and not are_events(said, figure)
+    is_of_episodes = said.take("separate") or chosen.lasting or figure.tests("gap", "repeated")
     return "episodes" if is_of_episodes or (is_of_states and not chosen.is_daily) else "count"
 
 
 def _read_duration(said: Said, figure: Wanted) -> None:
     unit, is_measured = _UNITS.get(said.one(_OF_TIME)), figure.measures not in ([], [("total",)])
     need(unit or not (said.has("count") and said.has("episodes")))  # "how many times, and how long" are two things
-    need(len(figure.of.conditions) < 2 or not said.says("long from .* to"))
     # "The mean length by month" is that of each month's episodes, which a query cannot give.
-    need(not (figure.per and is_measured) or figure.picks or figure.is_over_groups or said.says("per|of the time"))
+    need(not (figure.per and is_measured and figure.of.conditions) or figure.picks or figure.is_over_groups)
     said.take("duration time count episodes samples" + " periods:day" * bool(unit or figure.of.is_daily))
     figure.counted, figure.unit = "duration", unit or figure.unit
     figure.per += ["episode"] * (not (figure.per or figure.is_set) and (figure.is_ranked or is_measured))
@@ -121,20 +132,24 @@ def _read_duration(said: Said, figure: Wanted) -> None:
 
 def _without_a_condition(said: Said, figure: Wanted) -> None:
     chosen, rows = figure.of, "samples" + " periods:day" * figure.of.is_daily
-    is_listed = figure.per and said.has("samples:any") and not (figure.measures or said.has("shown"))
-    if figure.per and not chosen.subjects and said.has(f"duration time {_OF_TIME}"):  # "the time in each state"
+    is_listed = said.has("samples:any") and not (figure.measures or figure.top or said.has("shown"))
+    is_listed &= bool(figure.per) or not (chosen.names_subject or said.earlier.query)
+    if figure.per and not chosen.subjects and said.has("longest often"):  # "the longest batch"
+        figure.counted = "episodes" if said.take("often") else "duration"
+        figure.measures += [(one,) for one in said.take("longest")]
+        said.take("time duration")
+    elif figure.per and not chosen.subjects and said.has(f"duration time {_OF_TIME}"):  # "the time in each state"
         _read_duration(said, figure)
-    elif figure.is_amount and not said.has("samples periods") and not said.says("count"):
+    elif figure.is_amount and not said.has("samples periods count:samples"):
         said.take("count")  # "how many kWh"
-    elif (said.has("count") or is_listed) and (said.has(rows) or said.says("count|size") or not chosen.subjects):
+    elif (said.has("count") or is_listed) and (said.has(f"{rows} count:samples") or not chosen.subjects):
+        need(figure.total != "sum" or said.has("samples recorded") or not said.has("periods"))  # perhaps those with any
         figure.counted, _ = "count", said.take(f"count {rows}" + " episodes" * (not chosen.subjects))
-    said.take("periods:day", when=chosen.calendar or said.says("all|every"))  # "on weekend days"
+    said.take("periods:day", when=chosen.calendar or said.is_led_by("all", "periods"))  # "on weekend days"
 
 
 def _read_periods(said: Said, figure: Wanted, then: str) -> None:
     """ "How many days had …"; or with no `then`, "on days when …"."""
-    named = {one.start for one in said.tagged.tags if one.kind == "Atom"}  # "the quarters energy" is a possessive
-    need(not any(one.end in named and said.says("the", one.start - 1, one.start) for one in said.all("periods")))
     chosen, is_listed, period = figure.of, said.has("listed"), said.one("periods listed")
     said.take("count separate samples:one" + " periodic:day" * (period == "day"))
     figure.per = [one for one in figure.per if not (then and one == period)]
@@ -143,7 +158,7 @@ def _read_periods(said: Said, figure: Wanted, then: str) -> None:
     if said.take("always", when=chosen.is_daily) or (chosen.is_daily and period == "day"):
         figure.counted = then
         return
-    need(not (then and figure.per) and not _tests(figure, "gap", "missing"))
+    need(not (then and figure.per) and not figure.tests("gap", "missing"))
     own, throughout = figure.measures.pop()[0] if then and figure.measures else "", bool(said.take("always"))
     chosen.conditions = [over_periods(said, one, period, own, throughout, must=not then) for one in chosen.conditions]
     if then:
@@ -161,43 +176,31 @@ def _read_longest(said: Said, figure: Wanted) -> None:
     if figure.per and longest == "max" and not figure.picks:
         figure.counted = "longest"
     else:
-        figure.counted, figure.measures, figure.per, figure.picks = (
-            "duration",
-            [(longest,)],
-            figure.per or ["episode"],
-            True,
-        )
+        figure.counted, figure.measures = "duration", [(longest,)]
+        figure.per, figure.picks = figure.per or ["episode"], True
 
 
 def _read_share(said: Said, figure: Wanted) -> None:
     """Of the time, of the samples, of the days, or of an amount."""
     chosen = figure.of
-    said.take("share share_of count" + " period" * said.says("of the (month|year|week|day|quarter)"))
+    said.take("share share_of count" + " period:day" * (chosen.is_daily or said.is_led_by("the", "period")))
     was_a_total = said.before.measure == [figure.total] and not chosen.is_whole
     if said.has("Calculated") or (chosen.subjects and all(map(is_a_figure, chosen.subjects))):
         figure.unit = "%"
     elif figure.total and (chosen.names_subject or was_a_total) and not said.has("time samples periods"):
         if not (part := [*chosen.conditions, *chosen.calendar]) and chosen.within:
-            part, chosen.during = (
-                [call("during", Text(chosen.within[-1].phrase))],
-                [one.phrase for one in chosen.within[:-1]],
-            )
+            need((last := chosen.within[-1]).start or last.end)
+            part, chosen.during = [call("during", Text(last.phrase))], [one.phrase for one in chosen.within[:-1]]
         need(part and len(chosen.subjects) == 1 and (figure.is_amount or was_a_total))
-        own, whole = (
-            call(figure.total, call("only", chosen.subjects[0], joined("and", part))),
-            call(figure.total, *chosen.subjects),
-        )
-        chosen.subjects, chosen.conditions, chosen.calendar, figure.unit = [call("/", own, whole)], [], [], "%"
+        own = call(figure.total, call("only", chosen.subjects[0], joined("and", part)))
+        chosen.subjects = [call("/", own, call(figure.total, *chosen.subjects))]
+        chosen.conditions, chosen.calendar, figure.unit = [], [], "%"
         said.take("episodes"), figure.take("total")
     elif chosen.conditions and said.has("periods") and not said.has(_OF_TIME):
         _read_periods(said, figure, "share")
     else:
         need(chosen.conditions or figure.per)
-        of_time = said.take(f"time duration {_OF_TIME}") or _tests(figure, "missing")
+        of_time = said.take(f"time duration {_OF_TIME}") or figure.tests("missing")
         of_samples = (said.take("samples") or said.before.measure == ["count"]) and not of_time
+        of_samples |= bool(figure.per) and not chosen.conditions and said.are_of_a_log(map(Name, figure.per))
         figure.counted, figure.weight = "share", "samples" if of_samples else None
-        if len(chosen.conditions) > 1 and chosen.names_condition and not said.has("whole"):
-            if said.says("of|out of|when|while|whenever", 0, 1):  # "of the time that …"
-                said.add("whole", chosen.conditions.pop(0))
-            elif said.says("when") and said.choose("Is that a share of the time after “when”, or of all?", [1, 0]):
-                said.add("whole", chosen.conditions.pop())

@@ -11,14 +11,13 @@ from stepwell.language.times.phrases import Phrase
 from stepwell.language.times.points import MONTHS
 from stepwell.language.times.ranges import PARTS_OF_DAY, range_named, resolve_phrase
 from stepwell.timeseries.english.nodes import function_of, negated
-from stepwell.timeseries.english.said import Said, need
+from stepwell.timeseries.english.said import MOST_CHOICES, Said, need
 from stepwell.timeseries.query.formulas import Name, Node, Operation, Text, TimeOfDay, call, joined, mapped
 from stepwell.timeseries.query.scope import CALENDAR, hours_between
-from stepwell.timeseries.sources.channel import Channel
 
 _HOURS = PARTS_OF_DAY | {"day": (time(6), time(18)), "working": (time(8), time(17))}
 WHOLE_WEEK = {Name("weekday"), Name("weekend")}
-_EVERY_YEAR = r"all (\w+ )?years|(every|each|per|by|any) year|yearly|annual|across the years|on record"
+_DAYS = {"week": 7, "month": 30, "quarter": 91, "year": 365}
 _BY_THE_LAST = ("same", "enclosing", "later", "earlier")
 Phrases = tuple[Phrase, ...]
 
@@ -26,7 +25,12 @@ Phrases = tuple[Phrase, ...]
 class Dates:
     """`during` has the ranges, and `calendar` the days and hours within them."""
 
-    def __init__(self, said: Said, channels: list[Channel]) -> None:
+    def __init__(self, said: Said, nodes: list[Node], *, is_daily: bool = False) -> None:
+        recordings, is_a_statistic = said.scope.recordings, said.peek("Measures") in (("median",), ("std",))
+        is_a_statistic |= any(said.words(one) in ("typical", "usual") for one in said.all("Measures"))
+        channels = said.channels_in(nodes) or list((recordings.channels or recordings.texts)[:MOST_CHOICES])
+        self._is_climate = is_daily and (is_a_statistic or said.has("share share_of on_average"))
+        """Over years of daily data, "the median high in April" is of every April."""
         self._said, self._last = said, list[Interval]()
         with suppress(CapabilityError):
             self._last = said.scope.ranges(said.before.during, channels) if said.before.during else []
@@ -37,13 +41,12 @@ class Dates:
         if any(one.first and one.first.clock is not None for own in lists for one in own):
             days = [one for one in days if sort_of(one) not in ("part", "hours")]  # "nights (22:00 to 06:00)"
         self.calendar: list[Node] = [mapped(one, self._shift) for one in days]
-        for own in [own for own in lists if all(map(months_of, own)) and said.says(_EVERY_YEAR)]:
+        is_yearly = said.has("each:year per:year periodic:year") or any(own[0].kind == "whole" for own in lists)
+        for own in [own for own in lists if all(map(months_of, own)) and is_yearly]:
             self.calendar.append(joined("or", list(filter(None, map(months_of, own)))))
             lists.remove(own)
-        hours, lists = (
-            [own for own in lists if own[0].is_hours],
-            self._by_the_last([own for own in lists if not own[0].is_hours]),
-        )
+        hours = [own for own in lists if own[0].is_hours]
+        lists = self._by_the_last([own for own in lists if own not in hours])
         self._siblings = sorted({one for own in (*lists, said.beside) for one in own}, key=lambda one: one.start)
         if all(one.kind == "enclosing" for one in self._siblings):  # "without 5 May, that month"
             self._siblings[:0] = unwanted
@@ -51,18 +54,25 @@ class Dates:
         self.is_said, spans = bool(lists), self._ranges(lists) if lists else self._last
         said.take("together", when=self.calendar or spans == [Interval()])
         self._read_hours(hours, spans)
+        for part in said.all("period periods"):  # "in the quarter" and "over both months" only name the range
+            named = (*spans, around.coverage()) if part.follows("the") and part.value in _DAYS else ()
+            days = [(one.end - one.start).days for one in named if one and one.start and one.end]
+            if part.follows("both") or any(abs(one / _DAYS[part.value] - 1) < 0.1 for one in days):
+                said.drop(part)
         self.calendar += [negated(self._as_condition(one, spans)) for one in unwanted]
 
     def _shift(self, node: Node) -> Node | None:
         """A part of the day is the site's shift of that name, or else its usual hours."""
         if (
-            function_of(node) != "part"
-            or not isinstance(node, Operation)
+            not isinstance(node, Operation)
+            or node.function != "part"
             or not isinstance(part := node.arguments[0], Name)
         ):
             return None
         if part.text in self._said.scope.shifts:
             return part
+        if part.text not in _HOURS:
+            raise Unclear("Which hours are those? Give them, as in “07:00 to 19:00”.")
         (start, end), days = _HOURS[part.text], [Name("weekday")] * (part.text == "working")
         self._said.doubt(f"I take those hours to be {start:%H:%M} to {end:%H:%M}.")
         return joined("and", [*days, hours_between(start, end)])
@@ -82,9 +92,8 @@ class Dates:
     def _with_remarks(self, lists: list[Phrases]) -> list[Phrases]:
         """A date in a remark serves where the request points to it, or has none."""
         said = self._said
-        if (dates := [one for own in said.take("remark") for one in own if one.first]) and all(
-            one.kind in _BY_THE_LAST for one in self._siblings
-        ):
+        dates = [one for own in said.take("remark") for one in own if one.first]
+        if dates and all(one.kind in _BY_THE_LAST for one in self._siblings):
             said.doubt(f"I take “{dates[-1].text}” to be the time.", when=dates[1:] or not (lists or said.points_back))
             self._around = replace(self._around, previous=self._span(dates[-1]), compared=False)
             return lists or [(dates[-1],)]
@@ -93,30 +102,26 @@ class Dates:
     def _span(self, phrase: Phrase, previous: Interval | None = None) -> Interval:
         said, around = self._said, replace(self._around, siblings=self._siblings)
         is_found = len(said.earlier.found) == 1 and phrase.kind in _BY_THE_LAST and "same" not in phrase.text.lower()
+        has_measure = said.has("Measures")
         if previous:
             around = replace(around, previous=previous, compared=False, range_only=False)
-        elif is_found and (
-            said.before.per if phrase.kind == "same" else phrase.unit != "minute" or not said.has("Measures")
-        ):
+        elif is_found and (said.before.per if phrase.kind == "same" else phrase.unit != "minute" or not has_measure):
             with suppress(Unclear):  # "that day", after an answer that named one
-                own = resolve_phrase(
-                    phrase, replace(around, previous=range_named(said.earlier.found[0], around), siblings=())
-                )
+                found = range_named(said.earlier.found[0], around)
+                own = resolve_phrase(phrase, replace(around, previous=found, siblings=()))
                 if phrase.kind != "enclosing" or all(one.holds(own) for one in self._last):
                     return own
-        if (
-            phrase.kind == "later"
-            and phrase.text.lower().startswith("since")
-            and around.previous
-            and around.previous.start
-        ):
-            return Interval(around.previous.start, None)
+        since = around.previous and around.previous.start
+        if phrase.kind == "later" and phrase.text.lower().startswith("since") and since:
+            return Interval(since, None)
         try:
             return resolve_phrase(phrase, around)
         except Unclear as doubt:
             if not (options := [*doubt.choices, *self._in_each_month(phrase)]):
                 raise
-            chosen = said.choose(str(doubt), [*filter(None, [months_of(phrase)]), *options])
+            every = [*filter(None, [months_of(phrase)])]
+            is_climate = self._is_climate and every and len(options) > 2
+            chosen = said.choose(str(doubt), every if is_climate else [*every, *options])
         self.calendar += [] if isinstance(chosen, str) else [chosen]
         around = replace(around, siblings=(), range_only=False)
         return range_named(chosen.removeprefix("the time "), around) if isinstance(chosen, str) else Interval()
@@ -139,14 +144,12 @@ class Dates:
             return self._last
         need(all(len(own) == 1 for own in others))
         own, outer = list(map(self._span, listed)), [self._span(own[0]) for own in others]
-        self.within = sorted(
-            [*outer, *own * (len(own) == 1)],
-            key=lambda one: one.end - one.start if one.start and one.end else timedelta.max,
-        )[::-1]
+        self.within = [*outer, *own * (len(own) == 1)]
+        self.within.sort(key=lambda one: one.start - one.end if one.start and one.end else timedelta.min)
         is_open = len(own) == len(self._last) == 1 and not (own[0].start and own[0].end)
         outer += self._last * (is_open and said.goes_on == "only")  # "only from the 16th on" narrows the last range
         found = [_common([one, *outer]) for one in own]
-        if len(found) > 1 and not said.take("separate") and (said.take("together") or said.says(r"\w+ ?\+ ?\w+")):
+        if len(found) > 1 and not said.take("separate") and said.take("together"):
             need(all(one.start and one.end for one in found))
             found.sort(key=lambda one: str(one.start))
             if any(one.end != other.start for one, other in pairwise(found)):
@@ -170,11 +173,11 @@ class Dates:
             self.within = [resolve_phrase(replace(lists[0][0], unit="day"), around)]
             self.during, self.is_said = [self.within[0].phrase], True
         else:
-            self.calendar += [joined("or", list(map(_hours_of, own))) for own in lists]
+            self.calendar += [joined("or", list(map(hours_of, own))) for own in lists]
 
     def _as_condition(self, phrase: Phrase, base: list[Interval]) -> Node:
         if phrase.is_hours or (phrase.kind == "same" and self._said.last.calendar):  # "outside those hours"
-            return _hours_of(phrase) if phrase.is_hours else joined("and", list(self._said.last.calendar))
+            return hours_of(phrase) if phrase.is_hours else joined("and", list(self._said.last.calendar))
         self._siblings = [*(one for one in self._siblings if one != phrase), phrase]
         span = self._span(phrase, base[0] if len(base) == 1 and base[0].start else None)
         is_a_part = any(map(span.overlaps, base)) and not all(map(span.holds, base))
@@ -191,16 +194,12 @@ def sort_of(node: Node) -> str:
 
 def months_of(phrase: Phrase) -> Node | None:
     """Months with no year, as those of every year."""
-    months = [
-        one.month - 1
-        for one in (phrase.first, phrase.second)
-        if one and one.month and one.unit == "month" and not one.year
-    ]
+    points = [one for one in (phrase.first, phrase.second) if one and one.unit == "month" and not one.year]
+    months = [one.month - 1 for one in points if one.month]
     if len(months) != {"point": 1, "between": 2}.get(phrase.kind):
         return None
-    return joined(
-        "or", [Name(MONTHS[(months[0] + at) % 12].lower()) for at in range((months[-1] - months[0]) % 12 + 1)]
-    )
+    count = (months[-1] - months[0]) % 12 + 1
+    return joined("or", [Name(MONTHS[(months[0] + at) % 12].lower()) for at in range(count)])
 
 
 def _common(spans: list[Interval]) -> Interval:
@@ -209,7 +208,7 @@ def _common(spans: list[Interval]) -> Interval:
     return spans[0] if len(spans) == 1 else Interval(max(starts, default=None), min(ends, default=None))
 
 
-def _hours_of(phrase: Phrase) -> Node:
+def hours_of(phrase: Phrase) -> Node:
     start, end = ((one and one.clock) or timedelta() for one in (phrase.first, phrase.second))
     if phrase.first and phrase.second and not phrase.first.meridiem and phrase.second.meridiem == "p":  # "2 to 5 pm"
         start += timedelta(hours=12 * (start + timedelta(hours=12) < end))

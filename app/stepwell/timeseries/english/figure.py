@@ -6,11 +6,11 @@ from itertools import count, pairwise
 
 from stepwell.timeseries import units
 from stepwell.timeseries.english.dating import sort_of
-from stepwell.timeseries.english.nodes import IT, about, function_of, levels_in, names_in, swapped, tested_in
+from stepwell.timeseries.english.nodes import IT, about, function_of, levels_in, swapped, tested_in
 from stepwell.timeseries.english.said import Role, Said, need
 from stepwell.timeseries.english.selecting import AMOUNTS, Selected
 from stepwell.timeseries.english.settling import one_channel, settled
-from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.query.formulas import Node, Number, Text, call, calls_in, mapped, written
 from stepwell.timeseries.query.scope import PERIODS
 
@@ -37,6 +37,8 @@ class Wanted:
     tests_measure: bool = False
     """The measure stands right before what is tested, as in "days with mean wind above 6"."""
     is_set: bool = False
+    is_judged: bool = False
+    """The best or the worst is wanted."""
     asks_when: bool = False
     in_longest: bool = False
     place: int | None = None
@@ -55,6 +57,9 @@ class Wanted:
     def is_ranked(self) -> bool:
         return bool(self.top or self.place)
 
+    def tests(self, *functions: str) -> bool:
+        return any(calls_in(one, *functions) for one in self.of.conditions)
+
     def take(self, *names: str) -> str:
         """The first of these measures that it has, which then counts as placed."""
         found = next((own for own in self.measures if len(own) == 1 and own[0] in names), None)
@@ -64,11 +69,7 @@ class Wanted:
 def figure_of(said: Said, chosen: Selected) -> Wanted:
     named = [one for one in chosen.subjects if isinstance(one, Named)]
     is_said = any(one.implied in ("total", "yield") for one in named)
-    names = [
-        name
-        for one in named
-        for name in ([one_channel(said, one)] if is_said and not chosen.names_members else one.names)
-    ]
+    names = {one_channel(said, one) for one in named} if is_said and not chosen.names_members else names_in(*named)
     totals, unit = set(map(said.names.total_of, names)), said.peek("unit") or (said.peek("unit_per") or [""])[0]
     total = totals.pop() if len(totals) == 1 and named == chosen.subjects else ""
     is_said = units.quantity_of(unit) in AMOUNTS or (is_said and units.quantity_of(unit) not in ("power", "flow"))
@@ -80,30 +81,28 @@ def figure_of(said: Said, chosen: Selected) -> Wanted:
 
 def _measure_words(said: Said, figure: Wanted) -> list[Role]:
     """A vague word gives way to an exact one: "a typical value, the median"."""
-    parts = [one for one in said.take_parts("Measures") if not (said.words(one) == "last" and said.says("how long"))]
+    nouns = {one.start for one in said.all("episodes")}  # "last" is a verb in "how long did it last"
+    verbs = [one for one in said.all("Measures") if said.words(one) == "last" and said.has("duration")]
+    said.drop(*(one for one in verbs if not (one.follows("the") or one.end in nouns)))
+    parts = said.take_parts("Measures")
     starts = {(one.start, one.kind) for one in said.tagged.tags}
+    named = {edge for one in said.tagged.tags if one.kind == "Atom" for edge in one[:2]}
     is_timed = said.has("duration share share_of often") and not figure.of.names_subject
-    need(
-        not (is_timed and any(one.value == ("total",) and (one.end, "Atom") in starts for one in parts))
-    )  # no running totals
-    for one in parts:  # "std over mean" is a ratio
-        need(not (said.says("over", one.end, one.end + 1) and (one.end + 1, "measure") in starts))
+    is_a_running_total = is_timed and any(one.value == ("total",) and named & {one.start, one.end} for one in parts)
+    need(not is_a_running_total)
     after = [next(at for at in count(one.end) if at not in said.tagged.light) for one in parts[:1]]
     is_before_a_test = any({(at, "Atom"), (at, "sign")} & starts for at in after)
     figure.tests_measure = is_before_a_test and figure.of.names_condition and not figure.of.names_subject
     exact = [one for one in parts if said.words(one) not in said.names.lexicon.tables["vague"]["any"]]
-    if any(one.value[0] not in (*EXTREMES, "mean") for one in exact) or {one.value for one in parts} == {("mean",)}:
+    are_means = {one.value for one in parts} == {("mean",)}
+    if are_means or any(one.value[0] not in (*EXTREMES, "mean", "total") for one in exact):
         parts = exact or parts
     for word in said.take_parts("judged"):  # the worst drop is the largest, and the worst output the lowest
-        is_bad = (
-            said.has("move step") or figure.total == "sum" or any(calls_in(one, "gap") for one in figure.of.conditions)
-        )
+        is_bad, figure.is_judged = said.has("move step duration") or figure.total == "sum" or figure.tests("gap"), True
         options = ["max"] if is_bad or word.value == "max" else ["min"] if figure.total else EXTREMES
         parts.append(word._replace(value=(said.choose("Is the worst the highest or the lowest?", options),)))
     for word in said.take_parts("degree"):  # "how hot did it get" asks for an extreme, and "how hot was it" does not
-        is_extreme = (
-            said.take("move") or said.says("gets?|got|go|went|how high|how low") or said.names.pair(word.value.names)
-        )
+        is_extreme = said.take("move") or not said.take("lasts") or said.names.pair(word.value.names)
         own = word.value.leaning if is_extreme else "total" if figure.total == "sum" else "mean"
         parts += [] if parts or said.has("on_average") else [word._replace(value=(own,))]
     return sorted(parts, key=lambda one: one.start)
@@ -112,32 +111,27 @@ def _measure_words(said: Said, figure: Wanted) -> list[Role]:
 def _read_measures(said: Said, figure: Wanted) -> None:
     chosen, parts, pair = figure.of, _measure_words(said, figure), said.names.high_and_low
     swings = [one for one in parts if one.value == ("spread",) or said.words(one) == "range"]
-    if (
-        pair
-        and swings
-        and (parts != swings or said.has("periodic"))
-        and names_in(chosen.subjects[0]) >= {*pair.values()}
-    ):
+    is_measured = swings and (parts != swings or said.has("periodic"))
+    if pair and is_measured and names_in(*chosen.subjects[:1]) >= {*pair.values()}:
         swing = call("-", *(Named("", (pair[end],)) for end in EXTREMES))  # "the daily range"
         chosen.conditions = [swapped(one, chosen.subjects[0], swing) for one in chosen.conditions]
         chosen.subjects, parts = [swing], [one for one in parts if one not in swings]
     for one, other in pairwise(parts):  # with "and" they are side by side, and not one over the other
-        need(one.value == other.value or said.has("pick period top") or not said.says("and", one.end, other.start))
+        need(one.value == other.value or said.has("pick period top") or not other.follows("and"))
+    need(not (len(parts) > 2 and parts[0].value == parts[-1].value != parts[1].value))  # which is over which?
     for first, word in zip(parts, said.all("periodic"), strict=False):
-        figure.is_over_groups = 0 <= word.start - first.end <= 2 and not said.says(",|for|in", first.end, word.start)
-    figure.measures = list(
-        dict.fromkeys(("total",) if one.value == ("sum",) and parts[1:] else one.value for one in parts)
-    )
-    if (
-        len(parts) == 2
-        and len(figure.measures) == 1
-        and (figure.is_over_groups or said.says("of the", parts[0].end, parts[1].start))
-    ):
-        figure.measures *= 2  # "the mean of the daily means"
+        figure.is_over_groups = 0 <= word.start - first.end <= 2 and not word.follows(", for in")
+    own = [("total",) if one.value == ("sum",) and parts[1:] else one.value for one in parts]
+    figure.measures = list(dict.fromkeys(own))
+    figure.measures.sort(key=lambda one: one in (("first",), ("last",)) and not chosen.conditions)  # never over groups
+    is_ranked_by = said.has("top") and [one.follows("by") for one in parts] == [True]  # "the top 3 days by peak flow"
+    is_twice = len(own) == 2 > len(figure.measures) and (figure.is_over_groups or parts[1].follows("of"))
+    figure.measures *= 2 if is_twice or (is_ranked_by and figure.extreme) else 1  # "the mean of the daily means"
     if said.take("on_average") and ("mean",) not in figure.measures:
         figure.is_over_groups |= said.has("per unit_per periodic")
         figure.measures.insert(len(figure.measures) if said.has("pick period top") else 0, ("mean",))
-    figure.is_over_groups |= said.has("per unit_per") and figure.measures == [("mean",)] and figure.is_amount
+    is_added_up = figure.is_amount or said.has("episodes")  # "the mean kWh per day", "the mean alarms per hour"
+    figure.is_over_groups |= is_added_up and said.has("per unit_per") and figure.measures == [("mean",)]
 
 
 def _read_set(said: Said, figure: Wanted) -> None:
@@ -151,10 +145,10 @@ def _read_set(said: Said, figure: Wanted) -> None:
 
     chosen = figure.of
     if chosen.names_members:
-        chosen.subjects, chosen.conditions = (
-            [mapped(one, as_set) for one in own] for own in (chosen.subjects, chosen.conditions)
-        )
-    figure.is_set = any(said.scope.recordings.like(name) for one in chosen.nodes for name in names_in(one))
+        chosen.subjects = [mapped(one, as_set) for one in chosen.subjects]
+        chosen.conditions = [mapped(one, as_set) for one in chosen.conditions]
+    figure.way = "".join(said.take("either_way", when=("slope",) in figure.measures))
+    figure.is_set = any(said.scope.recordings.like(name) for name in names_in(*chosen.nodes))
 
 
 def seconds_in(said: Said, length: Number, figure: Wanted) -> float:
@@ -165,31 +159,28 @@ def _read_shape(said: Said, figure: Wanted) -> None:
     """Steps from one sample to the next and rolling windows, which change the signal before it is measured."""
     chosen, length = figure.of, said.one("Length")
     shape: Node = call("unit", IT, Text(stated)) if (stated := said.one("stated")) else IT
+    if error := said.one("error"):  # from a level that is stated, or from the setpoint
+        loop, _ = said.names.loop(names_in(chosen.subjects[0])), said.take("reference")
+        need(loop or said.has("number"))
+        aim = said.one("number") or Named("", (loop or ())[1:])
+        shape = call("abs", call("-", shape, aim)) if error == "abs" or figure.extreme else call("-", shape, aim)
     length = length if length and abs(seconds_in(said, length, figure) - said.step_of(chosen.nodes)) > 1 else None
     is_tested = chosen.names_condition and not chosen.names_subject and not figure.extreme
-    is_no_change = figure.total == "sum" and said.says("fell|fall|fallen")  # rain falls
-    said.take("move:drop", when=is_no_change or (figure.extreme == "min" and not (figure.is_set or said.has("step"))))
-    if said.has("step") or (
-        said.has("move") and not figure.is_set and (figure.extreme == "max" or (is_tested and said.says("by|of")))
-    ):
+    said.take("move:drop", when=figure.extreme == "min" and not (figure.is_set or said.has("step")))
+    if said.has("step") or (said.has("move") and not figure.is_set and figure.extreme == "max"):
         shape = _step(said, figure, shape, length)
     elif said.has("move"):
-        need(not length and (chosen.names_subject or said.has("much") or said.says("change")) and not said.points_back)
-        has_ends = (
-            figure.is_set or figure.total == "sum" or said.has("move:any") or said.says("between|from|since|over|to")
-        )
+        need(not length and (chosen.names_subject or said.has("much move:any")) and not said.points_back)
+        has_ends = figure.is_set or figure.total == "sum" or said.has("move:any")
         moved = said.choose("From highest to lowest, or from first to last?", ["spread", "change"][bool(has_ends) :])
         figure.way, figure.measures = said.one("move"), [*figure.measures, (moved,)]
-    elif length and figure.extreme and not said.has("rolling") and said.says(r"(the|best|worst|\w+est) \d+ \w+s"):
-        said.add("top", length)  # "the 3 days with the lowest mean"
     elif length and figure.measures:
         inner = figure.take("mean", "total", "sum", "std") or ("sum" if figure.total == "sum" else "mean")
-        if (
-            said.take("rolling episodes:one")
-            or chosen.is_daily
-            or said.choose("Is that a rolling window, or fixed periods?", [1, 0])
-        ):
-            shape = call(f"rolling_{inner.replace('total', 'sum')}", shape, length)
+        is_rolling = said.take("rolling episodes:one") or chosen.is_daily
+        if is_rolling or said.choose("Is that a rolling window, or fixed periods?", [1, 0]):
+            is_a_rate = figure.total == "integral" and (inner == "total" or (figure.is_amount and inner != "std"))
+            shape = call(f"rolling_{'mean' if is_a_rate else inner.replace('total', 'sum')}", shape, length)
+            shape = call("*", shape, length) if is_a_rate else shape
         else:
             figure.per, figure.measures = [written(length)], [*figure.measures, (inner,)]
     elif length:  # "use a 12h window"
@@ -198,7 +189,7 @@ def _read_shape(said: Said, figure: Wanted) -> None:
         chosen.subjects = [swapped(one, old[0], length) if old else one for one in chosen.subjects]
         chosen.lasting, _ = chosen.lasting and (chosen.lasting[0], length), said.take("rolling episodes:one")
     if shape != IT:
-        for own in chosen.subjects[:1] if is_tested else ():
+        for own in chosen.subjects[:1] if is_tested or function_of(shape) == "unit" else ():
             chosen.conditions = [swapped(one, own, about(shape, own)) for one in chosen.conditions]
         chosen.subjects = [about(shape, one) for one in chosen.subjects]
         figure.is_amount &= function_of(shape) == "unit"
@@ -206,6 +197,9 @@ def _read_shape(said: Said, figure: Wanted) -> None:
 
 def _step(said: Said, figure: Wanted, signal: Node, length: Number | None) -> Node:
     ways, is_daily = set(said.take("move step")), figure.of.is_daily
+    if said.is_led_by("a an", "period") and not (is_daily or length):  # "within an hour"
+        need(unit := units.symbol_of(said.one("period")))
+        length = Number(1, unit or "")
     length = length or (Number(1, "d") if "day" in ways and not is_daily else None)
     step = call("-", signal, call("shift", signal, length)) if length else call("diff", signal)
     if rate := said.one("unit_per"):
@@ -222,16 +216,15 @@ def _read_groups(said: Said, figure: Wanted) -> None:
     elif unit:  # "kWh per day"
         need(figure.is_amount and not said.has("unit"))
         figure.unit, figure.per = unit, [*figure.per, period]
-    picked = _read_ranks(said, figure)
+    picked, is_daily_said = _read_ranks(said, figure), said.has("periodic period per samples")
     if chosen.is_daily and (figure.measures or said.has("count side") or chosen.conditions):  # a day is one sample
         said.take("periodic:day period:day" + " per:day" * (figure.measures == [("mean",)]))
-    if any(sort_of(one) == "hours" for one in chosen.calendar) and said.says(r"\S*\d([ap]m)? (daily|every|each)"):
-        said.take("periodic:day each:day grouped")  # the hours repeat
-    figure.per, figure.picks = (
-        list(dict.fromkeys([*picked, *figure.per, *said.take("periodic per each")])),
-        bool(picked),
-    )
+    figure.per = list(dict.fromkeys([*picked, *figure.per, *said.take("periodic per each")]))
+    figure.picks = bool(picked)
     need(sum(one in PERIODS for one in figure.per) < 2)
+    is_of_months = list(map(sort_of, chosen.calendar)) == ["months"] and not (is_daily_said or chosen.conditions)
+    if is_of_months and figure.total == "sum" and ("mean",) in figure.measures and not figure.per:
+        figure.per, figure.is_over_groups = ["year"], True  # "the average October rainfall" is of each year's total
     said.take("grouped", when=figure.per or figure.top or said.has("bins"))
 
 
@@ -240,18 +233,17 @@ def _read_ranks(said: Said, figure: Wanted) -> list[str]:
     top = said.one("top" + " number" * bool(figure.extreme or said.has("longest")))
     need(not top or (top.value >= 1 and not top.value % 1 and top.unit in ("", "d", "h", "week")))
     is_ranked, place = said.take("rank"), said.one("place")
-    need(place != "next" or figure.extreme or said.before.then or said.has("longest"))
+    has_an_order = figure.extreme or said.before.then or said.has("longest")
+    need(not place or has_an_order or (place != "next" and not figure.of.is_whole))
     figure.top = int(top.value) if top else _ALL if is_ranked else None
     figure.place = place and (abs(said.before.top or 1) + 1 if place == "next" else int(float(place)))
     picked = [*said.take("pick"), *([{"d": "day", "h": "hour"}.get(top.unit, top.unit)] if top and top.unit else [])]
-    if figure.extreme or figure.is_ranked or {("first",), ("last",)} & {*figure.measures}:
-        edges = {edge for one in said.all("Times") for edge in (one.start, one.end)}  # "the day 23 April" is no group
-        need(
-            said.says(r"\w*(est|most|worst) \w+") or not any({one.start, one.end} & edges for one in said.all("period"))
-        )
+    is_alone = len(said.parts) == 1 and not figure.measures and said.before.measure in (["max"], ["min"])  # "date?"
+    if figure.extreme or figure.is_ranked or is_alone or {("first",), ("last",)} & {*figure.measures}:
         picked += said.take("period")
     for noun in said.all("periods listed")[:1] if figure.top and not (picked or said.has("longest")) else ():
-        picked, said.parts = [noun.value], [one for one in said.parts if one != noun]
+        picked = [noun.value]
+        said.drop(noun)
     return picked
 
 
@@ -262,10 +254,8 @@ def _read_bins(said: Said, figure: Wanted) -> None:
     chosen, edges = figure.of, list(bins[1]) if isinstance(bins[1], tuple) else [bins[1]]
     others = [said.one("against"), *map(tested_in, reversed(chosen.conditions)), *chosen.subjects * said.has("count")]
     need(subject := next(filter(None, [bins[0], *others]), None))
-    need(
-        len(spans := [one for one in chosen.conditions if function_of(one) == "between" and tested_in(one) == subject])
-        < 2
-    )
+    spans = [one for one in chosen.conditions if function_of(one) == "between" and tested_in(one) == subject]
+    need(len(spans) < 2)
     for test in spans if len(edges) == 1 and edges[0].value > 0 else ():  # "from 2 to 12 in steps of 2"
         (low, high), width = (one.value for one in levels_in(test)), edges[0].value
         edges = [Number(low + at * width) for at in range(min(round((high - low) / width), _MOST_BINS) + 1)]

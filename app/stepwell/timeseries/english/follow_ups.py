@@ -1,64 +1,96 @@
 """A request's selection as an edit of the last query's: it changes the parts that it names, and keeps the rest."""
 
+import re
 from dataclasses import replace
 
 from stepwell.errors import Unclear
 from stepwell.language.times.phrases import Phrase
 from stepwell.timeseries import units
 from stepwell.timeseries.english.dating import WHOLE_WEEK, Dates, sort_of
-from stepwell.timeseries.english.nodes import IT, function_of, levels_in, names_in, negated, swapped, tested_in
-from stepwell.timeseries.english.said import COUNTING, HEADS, MOST_CHOICES, Said, need
+from stepwell.timeseries.english.nodes import IT, function_of, levels_in, narrowed, negated, swapped, tested_in
+from stepwell.timeseries.english.said import COUNTING, HEADS, Said, need
 from stepwell.timeseries.english.selecting import Selected, any_channel, named_in
-from stepwell.timeseries.english.settling import settled
-from stepwell.timeseries.naming.channels import Named
-from stepwell.timeseries.query.formulas import Node, Number, Operation, Text, call, joined, parts_of, walk, written
-from stepwell.timeseries.query.model import Query
+from stepwell.timeseries.english.states import of_alarms, read_states
+from stepwell.timeseries.naming.channels import Named, names_in
+from stepwell.timeseries.query.formulas import (
+    Name,
+    Node,
+    Number,
+    Operation,
+    Text,
+    call,
+    joined,
+    parts_of,
+    walk,
+)
+from stepwell.timeseries.query.model import Query, rank_of
+from stepwell.timeseries.query.scope import CYCLES, PERIODS
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES
 
-_OF_A_VALUE = "Measures shown members Condition Test samples each per often episodes"
 COUNTED = (*CONDITION_MEASURES, "count")
 
 
 def select(said: Said, *, needs_subject: bool = True) -> Selected:
-    for unwanted in (one for own in said.take("unwanted") for one in own):
-        is_a_test = not isinstance(unwanted, Phrase) and (IT in walk(unwanted) or said.channels_in([unwanted]))
-        said.add(
-            *("not_then", unwanted)
-            if isinstance(unwanted, Phrase)
-            else ("Condition" if is_a_test else "Days", negated(unwanted))
-        )
-    if said.take("otherwise"):
-        need(last := said.last.calendar or said.last.conditions)
-        said.add("Days" if said.last.calendar else "Condition", call("not", joined("and", list(last))))
-    if len(own := said.all("Subjects")) == 1 and not said.has(_OF_A_VALUE) and _is_text(said, own[0].value):
-        is_counted = not said.scope.series(said.channels_in(own[0].value)[0]).is_log and said.take("count")
-        said.add(*("Measures", ("distinct",)) if is_counted else ("members", own[0].value[0]))  # "the downtime reasons"
-    for part in said.all("members"):  # "which phase" and "by product" are groups, and "which pump" is a set
-        if all(said.names.by_name[name].kind == "state" for name in names_in(part.value)):
-            said.parts = [one for one in said.parts if one != part and one[:2] != ("Subjects", (part.value,))]
-            said.add("pick" if said.words(part).startswith("wh") else "each", written(settled(said, part.value)))
-            needs_subject = False
+    last, is_narrowing = said.before, said.has("unwanted")
+    for one in said.all("place Times") if rank_of("".join(last.measure)) else ():  # "the 5th", after a percentile
+        if (rank := re.fullmatch(r"(?:the )?(\d+)\D\D", said.words(one))) and not one.follows("on"):
+            said.put(one, "Measures", (f"p{rank[1]}",))
+    if last.then in ("max", "min") and last.per not in (*PERIODS, *CYCLES, "episode"):  # a batch was picked, say
+        is_meant = said.points_back or said.is_led_by("its that", "Condition Subjects")
+        said.doubt("If that is about the one that I found, name it.", when=is_meant and said.has("Condition Subjects"))
+    _read_opposites(said)
+    is_grouped = read_states(said)
+    _mark_the_whole(said)
     found = named_in(said)
+    found.conditions = found.conditions if found.subjects else of_alarms(said, found.conditions)
     found.is_whole = said.has(f"{HEADS} {COUNTING}") and bool(found.nodes) and not (said.goes_on or said.points_back)
     if not found.is_whole:
-        _keep_conditions(said, found)
-    found.subjects = _edited(said, found.subjects) if found.subjects else _unnamed(said, found, needs_subject)
+        _keep_conditions(said, found, is_narrowing)
+    is_needed = needs_subject and not is_grouped
+    found.subjects = _edited(said, found.subjects) if found.subjects else _unnamed(said, found, is_needed)
     found.is_daily = abs(said.step_of(found.nodes) / 86400 - 1) < 0.05
     for part in [one for one in said.all("Days") if function_of(one.value) == "part" and found.is_daily]:
-        said.parts.remove(part)  # a night is a row, and "the overnight low" is the low
-        said.parts += [part._replace(role="periods", value="day")] * (said.words(part) == "nights")
-    dates = Dates(said, said.channels_in(found.nodes) or list(said.scope.recordings.channels[:MOST_CHOICES]))
+        low = Named("", (said.names.high_and_low.get("min" if "night" in said.words(part) else "max", ""),))
+        need(names_in(*found.nodes) & names_in(low))  # a night is a row, and its temperature is the low
+        said.put(part, "periods", "day") if said.words(part) == "nights" else said.drop(part)
+        found.subjects = [narrowed(one, low) for one in found.subjects]
+        found.conditions = [narrowed(one, low) for one in found.conditions]
+    dates = Dates(said, found.nodes, is_daily=found.is_daily)
     found.calendar, found.within = dates.calendar, dates.within
     found.during = (
-        [*said.before.during * (said.goes_on == "too"), *dates.during] if dates.is_said else _last_range(said, found)
+        [*last.during * (said.goes_on == "too"), *dates.during] if dates.is_said else _last_range(said, found)
     )
-    if not found.is_whole and not said.take("unfiltered"):
-        found.calendar = _with_last_calendar(said, found.calendar, has_range=dates.is_said)
+    if not found.is_whole and (dropped := said.one("unfiltered")) in (None, Name("days")):
+        found.calendar = _with_last_calendar(said, found.calendar, {"during" * dates.is_said, "days" * bool(dropped)})
     return found
 
 
-def _is_text(said: Said, nodes: tuple[Node, ...]) -> bool:
-    return len(nodes) == 1 and [one.is_text and bool(one.parts) for one in said.channels_in(nodes)] == [True]
+def _read_opposites(said: Said) -> None:
+    """What is left out, and "the rest of the time"."""
+    for one in (one for own in said.take("unwanted") for one in own):
+        if isinstance(one, Phrase):
+            said.add("not_then", one)
+        else:
+            said.add("Condition" if IT in walk(one) or said.channels_in([one]) else "Days", negated(one))
+    if said.take("otherwise"):
+        need(last := said.last.calendar or said.last.conditions)
+        said.add("Days" if said.last.calendar else "Condition", call("not", joined("and", list(last))))
+
+
+def _mark_the_whole(said: Said) -> None:
+    """A share is of the time in a condition that is said before it, or perhaps of that after "when"."""
+    shares = said.all("share share_of")
+    for verb in said.all("yield") if shares and said.has("Test") and "of" in said.opening else ():
+        said.add("whole", call("some", verb.value))  # "of the time that it is generating, …"
+    tests = said.all("Condition Test")
+    need(not (tests and shares and said.is_led_by("were", "Times")))  # "what share of them were in May"
+    if len(tests) > 1 and shares and not said.has("whole"):
+        whole = [one for one in tests[:1] if one.start < shares[0].start < tests[-1].start]
+        if not whole and tests[-1].follows("when"):
+            whole = tests[-1:] * said.choose("Is that a share of the time after “when”, or of all?", [1, 0])
+        need(not any(IT in walk(one.value) for one in whole))
+        for one in whole:
+            said.put(one, "whole", one.value)
 
 
 def _only_channel(nodes: list[Node] | tuple[Node, ...]) -> Node | None:
@@ -66,7 +98,7 @@ def _only_channel(nodes: list[Node] | tuple[Node, ...]) -> Node | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _keep_conditions(said: Said, found: Selected) -> None:
+def _keep_conditions(said: Said, found: Selected, is_narrowing: bool) -> None:
     """A new condition replaces the last one on the same channel. Beside one on another it stands only if it says so."""
     last, lasting = list(said.last.conditions), None
     match last:
@@ -80,17 +112,16 @@ def _keep_conditions(said: Said, found: Selected) -> None:
     is_of_all = said.has("Measures degree much") and not (said.has(f"{COUNTING} when") or said.points_back)
     if not last or (was_counted and is_of_all and said.before.per != "episode"):
         return
-    changed, adds = {name for one in found.conditions for name in names_in(one)}, said.goes_on in ("only", "too")
+    changed, adds = names_in(*found.conditions), said.goes_on in ("only", "too")
     if not found.conditions:
         last = _with_new_level(said, last, found)
-    elif not (adds or said.points_back or any(names_in(one) & changed for one in last)):
+    elif not (adds or is_narrowing or said.points_back or any(names_in(one) & changed for one in last)):
         last = []
     is_a_band = adds and {function_of(one)[:1] for one in (*last, *found.conditions)} == {"<", ">"}
-    found.conditions[:0], found.lasting = (
-        [one for one in last if is_a_band or names_in(one).isdisjoint(changed)],
-        lasting,
-    )
+    found.conditions[:0] = [one for one in last if is_a_band or names_in(one).isdisjoint(changed)]
+    found.lasting = lasting
     is_only_a_name = len(found.subjects) == 1 and not (found.names_condition or said.has(HEADS))
+    need(not (was_counted and is_only_a_name and any(one.kind == "state" for one in said.channels_in(found.subjects))))
     if was_counted and is_only_a_name and (old := _only_channel(last)):  # "and the wind?"
         found.conditions = [swapped(one, old, found.subjects[0]) for one in found.conditions]
         found.subjects, found.names_subject = [], False
@@ -101,9 +132,9 @@ def _with_new_level(said: Said, last: list[Node], found: Selected) -> list[Node]
     if sign := said.one("bare_sign"):
         need(len(last) == 1 and function_of(last[0])[:1] in ("<", ">"))
         return [replace(one, function=sign) for one in last if isinstance(one, Operation)]
-    if not said.has("number") or said.has("Measures judged longest") or said.says(r"on (the )?\d+"):
+    if not said.has("number") or said.has("Measures judged longest") or said.is_led_by("on", "number"):
         return last
-    new, named = said.one("number"), {name for one in found.subjects for name in names_in(one)}
+    new, named = said.one("number"), names_in(*found.subjects)
     levels = [(one, level) for one in last if named <= names_in(one) for level in levels_in(one)]
     need(len(levels := [own for own in levels if units.same(own[1].unit or new.unit, new.unit or own[1].unit)]) == 1)
     (test, level), found.subjects, found.names_subject = levels[0], [], False
@@ -130,6 +161,10 @@ def _unnamed(said: Said, found: Selected, is_needed: bool) -> list[Node]:
         return list(said.last.subjects)
     if tested := list(dict.fromkeys(filter(None, map(tested_in, found.conditions or said.last.conditions)))):
         is_measured = said.has("Measures") and not said.has(f"{COUNTING} when")
+        if (
+            is_measured and found.names_condition and not (said.tagged.channels or said.last.conditions)
+        ):  # "the most that we got below 6 m/s"
+            return [any_channel(said, (), [], of_rows=False)]
         return [said.choose("Which channel shall I measure?", tested if is_measured else tested[:1])]
     if not is_needed or (found.conditions and not said.has("Measures")):
         return []
@@ -145,24 +180,21 @@ def _last_range(said: Said, found: Selected) -> list[str]:
     if len(both := [*said.earlier.ranges_before, *before.during]) == 2 and said.take("together"):
         found.calendar.append(joined("or", [call("during", Text(one)) for one in both]))
         return []
-    is_then = said.points_back and len(times) == 1 and not (said.says("those|these|them") or said.has("longest"))
-    is_then &= bool(before.then or not said.last.conditions) and (found.names_subject or said.has("Measures degree"))
+    is_then = said.points_back == "any" and len(times) == 1 and not said.has("longest")
+    is_then &= bool(before.then or not said.last.conditions)
+    is_then &= found.names_subject or found.names_condition or said.has("Measures degree")
     if not (nth := said.one("nth") or "first" * is_then):
         return list(before.during)
-    if (
-        not 0
-        < (place := {"first": 1, "last": len(times), "next": 0}.get(nth, nth.isdigit() and int(nth)))
-        <= len(times)
-    ):
+    place = {"first": 1, "last": len(times), "next": 0}.get(nth, nth.isdigit() and int(nth))
+    if not 0 < place <= len(times):
         raise Unclear("The last answer has no such one. Which time do you mean?")
     found.conditions, found.lasting = found.conditions * found.names_condition, None
     said.earlier = replace(said.earlier, query=Query(of=before.of))
     return [times[place - 1]]
 
 
-def _with_last_calendar(said: Said, own: list[Node], *, has_range: bool) -> list[Node]:
+def _with_last_calendar(said: Said, own: list[Node], gone: set[str]) -> list[Node]:
     """Days replace days and hours replace hours. "Too" adds to them, and what is left out is taken from them."""
-    gone = {"during" * has_range, "days" * said.says("(all|every|any) (the )?days?")}
     last = [one for one in said.last.calendar if sort_of(one) not in gone]
     kept = [one for one in last if sort_of(one) not in map(sort_of, own)]
     for node in own:

@@ -4,12 +4,24 @@ A kind in small letters is a tag, and most are tables of `words.toml`. One with 
 stand in any order. A production with no function passes its one value on.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from stepwell.language.chart import Grammar, Production
-from stepwell.timeseries.english.dating import months_of
-from stepwell.timeseries.english.nodes import IT, LIMIT, about, calculated, function_of, names_in, tested_in
-from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.english.dating import hours_of, months_of, sort_of
+from stepwell.timeseries.english.nodes import (
+    IT,
+    LIMIT,
+    THAT,
+    about,
+    calculated,
+    function_of,
+    levels_in,
+    narrowed,
+    side_of,
+    tested_in,
+)
+from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.query.formulas import Name, Node, Number, Operation, call, joined, walk
 from stepwell.timeseries.query.scope import is_aggregate
 
@@ -45,7 +57,7 @@ def _multiple(count: Number, figure: Node) -> Node | None:
 
 def _of_figures(left: Node, sign: str, right: Node) -> Node | None:
     """ "Min/max" is a list."""
-    return None if sign == "/" and IT in walk(right) else calculated(left, sign, right)
+    return None if sign == "/" and IT in walk(right) and function_of(left) != "std" else calculated(left, sign, right)
 
 
 def _between(low: Number, high: Number) -> Node:
@@ -64,6 +76,16 @@ def _apart(sign: str, amount: Node, side: str, level: Node) -> Node | None:
     return (gap := gaps.get(side[0])) and call(sign, gap, amount)
 
 
+def _alarm(side: str | None, level: Number) -> Node:
+    return call(_SIGNS[side], IT, level) if side else call("beyond", IT, level)
+
+
+def _latched(test: Node, level: Number) -> Node | None:
+    """ "An alarm at 100 that resets at 95"."""
+    signs = ("><" if one.value > level.value else "<>" for one in levels_in(test)[:1])
+    return next((call("latched", call(own[0], IT, *levels_in(test)), call(own[1], IT, level)) for own in signs), None)
+
+
 def _also(test: Node, word: str, other: Node) -> Node | None:
     """The second test is about the channel of the first."""
     subject = tested_in(test) if function_of(test) not in ("and", "or") else None
@@ -80,18 +102,24 @@ def _at_its_extreme(before: Node | None, end: str, after: Node | None) -> Node |
     return call("==", series, call(end, series)) if series and not (before and after) else None
 
 
+def _at_its_peak(word: Named, series: Node | None, period: str, measure: str = "mean") -> Node:
+    """ "The hottest day" has the highest mean, and "the day with the highest temperature" the highest sample."""
+    return call("peak", narrowed(word, series or word), *map(Name, (word.leaning, period * (period != "one"), measure)))
+
+
 def _length(count: Number, noun: str) -> Number | None:
     unit = "samples" if noun in ("any", "one") else _UNITS.get(noun)
     return Number(count.value, unit) if unit and not count.unit else None
 
 
 def _either(one: Node, other: Node) -> Node | None:
-    return joined("or", [one, other]) if function_of(one) != "or" else None
+    is_covered = function_of(one) == "not" and names_in(one) == names_in(other) != set()  # "not rain or sun"
+    return joined("or", [one, other]) if function_of(one) != "or" and not is_covered else None
 
 
-def _price(before: str | None, amount: Number, after: str | None, unit: str) -> tuple[float, str, str] | None:
-    money = before or after or amount.unit
-    return None if money == "°C" else (amount.value / 100, "", unit) if money == "cent" else (amount.value, money, unit)
+def _rate(before: str | None, amount: Number, after: str | None, per: str) -> tuple[float, str, str] | None:
+    money, per = before or after or amount.unit, {"one": "episode"}.get(per) or _UNITS.get(per, per)
+    return None if money == "°C" else (amount.value / 100, "", per) if money == "cent" else (amount.value, money, per)
 
 
 def _edges(low: Number, high: Number, rest: tuple[Number, ...] | None) -> tuple[Number, ...] | None:
@@ -111,7 +139,10 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Subjects", "Series ','? 'and|,|or' Subjects", _listed),
     ("Parts", "Series ~versus:any|'with' Series", lambda y, x: _parts(Subjects=(y,), against=x)),
     ("Parts", "~move:rise|move:any? 'per' ~unit 'of' Atom", lambda x: _parts(against=x, Measures=("slope",))),
-    ("+members", "'which|what|each|every|per|by|all' Atom"),
+    ("+members", "'each|every|per|by|all' Atom"),
+    ("Parts", "'which|what' Atom", lambda members: _parts(members=members, which="any")),
+    ("Parts", "Atom 'data'", lambda series: _parts(Subjects=(series,), recorded="any")),
+    ("Parts", "Atom 'at'? 'now'", lambda series: _parts(Subjects=(series,), task="show_status")),
     ("+quotient", "unit|Atom 'per' unit|Atom", lambda *both: both),
     # Figures within formulas
     ("Statistic", "measure|side|superlative", lambda word: _measure(word if type(word) is str else word.leaning)),
@@ -119,15 +150,22 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Statistic", "number 'of'? Statistic", _multiple),
     ("Statistic|+Calculated", f"Statistic adding|times|hyphen {_AMOUNT}", _of_figures),
     ("+Calculated", f"{_APART} Statistic 'and' Statistic", lambda one, other: call("-", one, other)),
+    ("+Calculated", "measure 'over' measure",
+     lambda a, b: (x := _measure(a)) and (y := _measure(b)) and call("/", x, y)),
+    ("+Calculated", "~z_score 'of' Statistic ~samples?",
+     lambda own: call("/", call("-", own, call("mean", IT)), call("std", IT))),
     ("+Calculated", "~variation", lambda: call("/", call("std", IT), call("mean", IT))),
-    ("Level", "'high|low|upper|lower'? ~limit:any", lambda: LIMIT),
+    ("Level", "number? 'high|low|upper|lower'? ~limit:any", lambda level: level or LIMIT),
+    ("Level", "'a|an' unit", lambda unit: Number(1, unit)),
+    ("Level", "'that'", lambda: THAT),
     ("Level", "~freezing", lambda: Number(0, "°C")),
     # Tests, which leave their channel open
-    ("Test", f"sign {_LEVEL}", _compared),
-    ("Test", "~sign:>=? number sign_after", lambda level, sign: call(sign, IT, level)),
+    ("Test", f"sign 'of'? {_LEVEL}", _compared),
+    ("Test", f"~reach {_LEVEL}", lambda level: (test := _compared(">=", level)) and call("reached", test)),
+    ("Test", "~sign:>=|reach? number sign_after", lambda level, sign: call(sign, IT, level)),
     ("Test", "against_zero", lambda sign: call(sign, IT, Number(0))),
     ("Test", "'between' number 'and' number", _between),
-    ("Test", f"~'between|from|inside|within'|range? number {_TO} number ~range|'bin'?", _between),
+    ("Test", f"~'between|from|inside|within'|range? number {_TO} number ~range|'bin|sector'?", _between),
     ("Test", f"sign {_AMOUNT} sign|from {_LEVEL}", _apart),
     ("Test", f"sign {_LEVEL} 'by' sign number", lambda side, level, sign, amount: _apart(sign, amount, side, level)),
     ("Test", f"'within' {_AMOUNT} 'of' {_LEVEL}", lambda amount, level: _apart("<=", amount, "from", level)),
@@ -136,6 +174,9 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Test", "~freezing", lambda: call("<", IT, Number(0, "°C"))),
     ("Test", "quality|switched", lambda state: call(state, IT)),
     ("Test", "move 'to'? Test", lambda move, test: test if function_of(test)[:1] == _SIGNS.get(move) else None),
+    ("Test", "~back 'up|down'? 'to'? Test", lambda test: call("back", test) if side_of(test) else None),
+    ("Test", "side? ~limit:any|limit:beyond|starts:off 'set'? 'at' number", _alarm),
+    ("Test", "Test ','? 'and|but'? ~resets ~'at'|sign? number", _latched),
     ("Test", "~stays|always Test", lambda test: call("stays", test)),
     ("Test", "~not|outside ~range? Test", lambda test: call("not", test)),
     ("Test", "Test 'or' Test", _either),
@@ -147,15 +188,27 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Condition", "'zero|no|without' Atom|yield", lambda series: call("none", series)),
     ("Condition", "'any' Atom", lambda series: call("some", series)),
     ("Condition", "~while yield", lambda word: call("some", word) if word.implied == "rate" else None),
-    ("Condition", "value"),
-    ("Condition", "Atom sign:==|sign:!=|not|leave_out? value", _is_value),
+    ("Condition", "~not yield", lambda word: call("none", word)),
+    ("Parts", "periods 'it' Atom", lambda noun, it: _parts(periods=noun, Condition=call("some", it))),
+    ("Values", "value"),
+    ("Values", "value ','? 'or|and|,' Values",
+     lambda one, rest: joined("or", [one, rest]) if names_in(one) == names_in(rest) else None),
+    ("Condition", "Values"),
+    ("Condition", "value Atom", lambda test, state: _is_value(state, None, test)),
+    ("Condition", "Atom sign:==|sign:!=|not|leave_out? Values", _is_value),
     ("Condition", "Condition conjunction Test", _also),
     ("Condition", f"Condition 'or' {_WHEN}|'either'? Condition", _either),
     ("Condition", "'no|not|non' Condition", lambda test: call("not", test)),
     ("Condition", f"~while|'at' ~time? 'of'? Atom? 'at'? {_EXTREME} Atom?", _at_its_extreme),
+    ("+anchor", "'on|in|during|at' 'the' superlative Atom? period|samples:one", _at_its_peak),
+    ("+anchor", f"'on|in|during' 'the' period 'with|of' {_EXTREME} Atom|sided",
+     lambda period, end, it: _at_its_peak(replace(it, leaning=end), None, period, end) if type(it) is Named else None),
+    ("Condition", "number 'of'? Atom sign_after", lambda level, it, sign: call(sign, it, level)),
+    ("Condition", "number Atom", lambda zero, it: call("none", it) if zero == Number(0) else None),
     ("Parts", "~limit:beyond", lambda: _parts(Test=call("beyond", IT), episodes="any")),
+    ("Parts", "timed", lambda state: _parts(Test=call(state, IT), time="any")),
     ("Parts", "Atom? starts", lambda series, state: _parts(Condition=call(state, series or IT), episodes="any")),
-    ("Parts", "~defines|'(|:|-' Condition|Test", lambda test: _parts(defined="any", Condition=test)),
+    ("+defined", "~defines|'='"),
     ("Parts", "periods 'with' Atom",
      lambda noun, it: _parts(periods=noun, adjective=Named("", (*names_in(it),), leaning="max"))),
     ("Whole", f"'of' 'the' ~time {_WHEN}|'that|with'"),
@@ -168,6 +221,8 @@ _TABLE: list[tuple[Any, ...]] = [
     ("+unwanted", "Condition|Test|Days|phrase ~left_out", _listed),
     ("+unwanted", "~not|'outside' 'on|in|of'? Days|phrase", _listed),
     ("+unwanted", "~outside Days", _listed),
+    ("+unwanted", "~outside|leave_out Days ';'? phrase",
+     lambda days, hours: (joined("and", [days, hours_of(hours)]),) if hours.is_hours and hours.second else None),
     ("+unfiltered", "~leave_out|not Atom|Days? ~filter", lambda series: series or IT),
     ("+unfiltered", "'for|at' 'any' Atom"),
     # Lengths of time
@@ -184,19 +239,28 @@ _TABLE: list[tuple[Any, ...]] = [
     # The calendar
     ("Days", "calendar", Name),
     ("Days", "part_of_day", lambda part: call("part", Name(part))),
+    ("Days", "'every|each' Days"),
     ("Days", "'every|each|any' phrase", months_of),
     ("Days", "Days 'and|,|or|/' 'on|in'? Days", _either),
     ("Times", "phrase", _listed),
+    ("Times", "'by' phrase",
+     lambda end: (replace(end, kind="until"),) if end.kind == "point" and end.first.day else None),
+    ("Times", "phrase 'every|each'? ~periodic:day|period:day", lambda hours: (hours,) if hours.is_hours else None),
+    ("Parts", "phrase 'but' phrase", lambda whole, part: _parts(Times=(whole,), unwanted=(part,))),
+    ("+unfiltered", "'all|every|any' ~period:day|periods:day '.|?'", lambda: Name("days")),
     ("Times", "phrase ','? 'and|,|or|+' 'in|on|for|of'? Times",
      lambda one, rest: (one, *rest) if one.is_hours == rest[0].is_hours else None),
     # Measures and units
     ("Measure", "measure|side", lambda names: tuple(names.split())),
     ("Measure", "ordinal ~percentile", lambda rank: (f"p{rank:g}",) if rank <= 100 else None),
+    ("Measure", "~sign:> 'on|for|in'? 'only'? number 'of' ~time|samples|periods",
+     lambda share: (f"p{100 - share.value:g}",) if share.unit == "%" and share.value < 100 else None),
     ("Measures", "Measure"),
     ("Measures", "Measure ','? 'and|,|/' Measures", lambda own, others: (*own, *others)[:12]),
     ("Measures", "ordinal 'and|,' Measures",
      lambda rank, rest: (f"p{rank:g}", *rest) if rest[0][1:].isdigit() else None),
     ("Measures", "~measure:min ~measure:max Measures?", lambda others: ("min", "max", *(others or ()))),
+    ("Measures", "Measure Measure Measure", lambda *own: sum(own, ()) if {("min",), ("max",)} < {*own} else None),
     ("Measures", "'(' ~measure:max ~adding:-|hyphen ~measure:min", lambda: ("spread",)),
     ("Measures", "~range", lambda: ("min", "max")),
     ("Measures", "measure:correlation|measure:r2 'between'", _listed),
@@ -204,18 +268,24 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Parts", "exceeding", lambda word: _parts(comparative=_SIGNS[word.leaning], within=word)),
     ("Parts", f"{_EXTREME} adjective",
      lambda end, word: _parts(Measures=("max" if end == word.leaning else "min",), within=word)),
+    ("Parts", "~drift", lambda: _parts(Measures=("slope",), either_way="any")),
+    ("+error", "error ~versus:any|'from|about|around'"),
     ("+degree", "'how' adjective"),
+    ("Parts", "'how' adjective 'was|is|were|are'",
+     lambda word: _parts(degree=word, lasts="any") if word.text.lower() not in ("high", "low") else None),
     ("+share_of", "~share 'of'"),
     ("+when", "'when' '?|.'"),
     ("+unit", "'in|to|as|into' unit"),
     ("+unit", "'in' periods", _UNITS.get),
     ("+unit_per", "unit 'per|/|a' period|periods|minute", lambda *both: both),
-    ("+stated", "'data|file|table|column|logged|recorded|it|its|readings|values' 'in'? unit"),
-    ("Parts", "Atom 'is|are' 'in'? unit", lambda series, unit: _parts(Subjects=(series,), stated=unit)),
-    ("+price", "currency? number currency? 'per|/|a' unit", _price),
+    ("+stated", "'data|file|table|column|logged|recorded|it|its|readings|values|sensor|source' 'in'? unit"),
+    ("+stated", "unit 'in' 'data|file|table|log'"),
+    ("Parts", "Atom 'is|are' 'in'? unit", lambda series, unit: _parts(within=series, stated=unit)),
+    ("+rate", "currency? number currency? 'per|/|a|an' unit|period:hour|period:day|episodes:one", _rate),
     ("+given", "number? input 'of|='? number?", lambda a, name, b: (name, a or b) if bool(a) != bool(b) else None),
     # Steps from one sample to the next
     ("Parts", "~function:abs ~move|step", lambda: _parts(move="any", either_way="any")),
+    ("Parts", "move 'by|of' Test", lambda way, test: _parts(step=way, Test=test)),
     ("+step", "'between' 'two|2'? ~adjacent? ~samples"),
     ("+step", "'from|between'? 'one'? ~samples 'to|and' ~samples|place:next ~samples?"),
     ("+step", "'from'? 'one'? period:day 'to|on|over' ~period:day|place:next"),
@@ -229,9 +299,11 @@ _TABLE: list[tuple[Any, ...]] = [
     ("+pick", "'which|what' period"),
     ("+period", "'in|on' 'one|any' 'one'? period"),
     ("+listed", "'which|what' periods"),
-    ("Parts", "~count Days", lambda days: _parts(count="any", periods="day", Days=days)),
+    ("Parts", "~count Days",
+     lambda days: _parts(count="any", periods="day", Days=days) if sort_of(days) != "hours" else None),
     ("+nth", "measure:first|measure:last|place 'one'"),
     ("+top", "'top' number|length"),
+    ("+samples", "'at' 'least' 'one' samples:one"),
     ("+place", "ordinal", lambda place: f"{place:g}"),
     ("Edges", f"number {_TO} number ',|and'? Edges?", _edges),
     ("Bins", "~bins 'of|into'? Edges|number"),
@@ -244,9 +316,15 @@ _TABLE: list[tuple[Any, ...]] = [
     ("+compare", "'by' ~count|much", lambda: "difference"),
     ("+versus", "~sign:> 'that|those' 'of|in'", lambda: "than"),
     ("Parts", "'is|was' ~count 'times'", lambda: _parts(versus="than", compare="ratio")),
-    ("Parts", "'before' 'and|vs|versus' phrase", lambda date: _parts(task="compare_to_baseline", Times=(date,))),
+    ("Parts", "'before' 'and|vs|versus' phrase",
+     lambda date: _parts(task="compare_to_baseline", Times=(date,), around="any")),
+    ("Parts", "'weather' 'normalised|normalized|adjusted|corrected'",
+     lambda: _parts(task="compare_to_baseline", adjusted="any")),
+    ("Parts", "task 'it|that'", lambda task: _parts(task=task, pointer="any")),
+    ("Parts", "'how' Atom? 'doing'", lambda it: _parts(task="show_status", Subjects=(it,) if it else ())),
     ("+again", "'instead' 'of' ~measure|Atom|phrase|Days|number|length"),
-    ("+remark", "'for|in' 'the|my|our|this' ~task|shape:export", tuple),
+    ("+remark", "~quality|against_zero 'included'", tuple),
+    ("+remark", "'for|in' 'the|my|our|this|her|his|their|a' ~task|shape:export|purpose", tuple),
 ]  # fmt: skip
 
 

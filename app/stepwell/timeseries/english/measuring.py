@@ -1,29 +1,28 @@
 """From the parts of a request to its query: which measure is of the samples, and which is over the groups."""
 
 from stepwell.timeseries import units
-from stepwell.timeseries.english.counting import read_counting
+from stepwell.timeseries.english.counting import are_events, read_counting
 from stepwell.timeseries.english.figure import EXTREMES, Wanted, figure_of
 from stepwell.timeseries.english.follow_ups import COUNTED, select
-from stepwell.timeseries.english.nodes import IT, about, is_a_figure, names_in
+from stepwell.timeseries.english.nodes import IT, about, is_a_figure
 from stepwell.timeseries.english.said import Said, need
 from stepwell.timeseries.english.settling import settled, unit_of
-from stepwell.timeseries.naming.channels import Named
-from stepwell.timeseries.query.formulas import Name, Node, Number, Text, call, calls_in, joined, text_of, walk, written
+from stepwell.timeseries.naming.channels import Named, names_in
+from stepwell.timeseries.query.formulas import Name, Node, Text, call, calls_in, joined, text_of, walk, written
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import CYCLES
 from stepwell.timeseries.query.selection import can_hold
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES, OF_A_LINE, OVER_GROUPS
 
+_YES_OR_NO = [("was",), ("is",), ("did",), ("were",)]
 _SUMMARY = ["mean", "min", "max"]
 _RANKED, _TIMED = 10, {"min_time", "max_time", "first", "last", *COUNTED}
-_OWN_EXTREME = "peak|max|maximum|min|minimum"  # "the top 3 days by peak flow" ranks each day's own
 
 
 def query_of(said: Said) -> Query:
-    counts = {one.end for one in said.all("count") if said.has("Measures")}  # "how many hourly means" counts hours
-    said.parts = [
-        one._replace(role="periods") if one.role == "periodic" and one.start in counts else one for one in said.parts
-    ]
+    starts = {one.start for one in said.all("Measures") if said.has("count")}
+    for one in [own for own in said.all("periodic") if own.end in starts]:  # "how many hourly means" counts hours
+        said.put(one, "periods", one.value)
     figure = figure_of(said, select(said))
     is_plotted, kept = said.has("shown") and figure.measures and not said.has("side"), Query()
     read_counting(said, figure)
@@ -43,22 +42,15 @@ def query_of(said: Said) -> Query:
     need(not figure.asks_when or figure.then or figure.top or {*measures} & _TIMED)
     need(not is_plotted or figure.per or figure.counted or figure.top)
     said.take("samples side shown much")  # "the highest reading", "and how much was it?"
+    said.take("which", when=figure.per or figure.is_set or figure.top or said.before.per or figure.asks_when)
     found = _written(said, figure, measures, outer)
     is_a_pair = 2 in (len(found.during), len(found.of))
     return found.as_query(against=found.against or kept.against, compare=kept.compare if is_a_pair else None)
 
 
 def _read_formula(said: Said, figure: Wanted) -> bool:
-    """ "Mean + 3 sigma", "the revenue at 45 $/MWh". Gives whether the subjects are whole figures."""
+    """ "Mean + 3 sigma". Gives whether the subjects are whole figures."""
     chosen, formula = figure.of, said.one("Calculated")
-    if price := said.one("price"):
-        (amount, money, unit), _ = price, (said.take("money currency"), figure.take("total"))
-        rate = (
-            call("unit", Number(amount), Text(f"{money}/{unit}"))
-            if money
-            else call("/", Number(amount), Number(1, unit))
-        )
-        formula = call("*", call("total", IT), rate)
     if formula:
         chosen.subjects = [about(formula, one) for one in chosen.subjects] if IT in walk(formula) else [formula]
     return bool(chosen.subjects) and all(map(is_a_figure, chosen.subjects))
@@ -68,7 +60,7 @@ def _outer(said: Said, figure: Wanted, is_formula: bool) -> str:
     """The measure that is over the groups, or the end from which they are ranked."""
     figure.take(*("total", "sum") * bool(figure.counted))
     has_inner = len(figure.measures) > 1 or bool(figure.counted) or is_formula
-    ranks_a_set = figure.is_set and not figure.per and (has_inner or figure.is_amount or said.says("which"))
+    ranks_a_set = figure.is_set and not figure.per and (has_inner or figure.is_amount or said.has("which"))
     if figure.extreme and (figure.picks or figure.is_ranked or ranks_a_set):
         return figure.take(figure.extreme)
     is_of_totals = figure.total == "integral" and getattr(figure.of.subjects[0], "implied", "") == "total"
@@ -84,6 +76,9 @@ def _inner(said: Said, figure: Wanted, outer: str) -> list[str]:
     """The measures of the samples. None if the words ask for none."""
     chosen = figure.of
     word = next((one for one in chosen.subjects[:1] if isinstance(one, Named) and chosen.names_subject), Named(""))
+    if figure.top and figure.measures in ([("mean",)], [("total",)]) and not (figure.per or figure.is_set):
+        figure.then = figure.measures.pop()[0].replace("total", "sum")  # "the mean of the 10 lowest"
+        return ["samples"]
     if figure.measures:
         total = "sum" if said.has("samples") else figure.total or "sum"
         found = [total if one == "total" else one for one in figure.measures.pop()]
@@ -91,19 +86,16 @@ def _inner(said: Said, figure: Wanted, outer: str) -> list[str]:
         return ["spread"] if found == ["min", "max"] and outer else found
     if figure.is_ranked and not (figure.per or figure.is_set):
         return [] if said.before.per and not (chosen.names_subject or said.has("samples")) else ["samples"]
-    if (
-        figure.is_amount
-        and (chosen.names_subject or figure.unit or said.has("much unit"))
-        and not _is_an_instant(figure)
-    ):
+    is_asked = chosen.names_subject or figure.unit or said.has("much unit")
+    if figure.is_amount and is_asked and not _is_an_instant(figure):
         need(outer or figure.total != "sum" or not said.has("samples:one"))  # a meter's reading is not its increase
         is_kept = said.goes_on == "any" and said.before.measure and figure.total == "sum" and not said.has("much")
         return [] if is_kept else [figure.total]
     if figure.total and said.has("much") and chosen.names_subject and not outer:
         return [figure.total]
     if outer and chosen.subjects and (chosen.names_subject or not said.before.per):  # "the windiest day"
-        is_usual = word.leaning or not figure.picks or figure.per[0] in CYCLES or said.says("best|worst")
-        is_usual = is_usual or (figure.is_ranked and figure.per != ["episode"] and not said.says(_OWN_EXTREME))
+        is_usual = word.leaning or not figure.picks or figure.per[0] in CYCLES or figure.is_judged
+        is_usual = is_usual or (figure.is_ranked and figure.per != ["episode"])
         return [figure.total if figure.is_amount else "mean" if is_usual else outer]
     is_a_follow_up = said.before.measure[:1] not in ([], ["max"], ["min"]) and not chosen.within
     return [word.implied] if word.implied in EXTREMES and not (is_a_follow_up or word.text.endswith("s")) else []
@@ -153,7 +145,7 @@ def _keep_groups(said: Said, figure: Wanted, measures: list[str]) -> list[str]:
     if not has_groups or last.then in ("count", "share") or figure.in_longest or own == "samples":
         return []
     ranks = own in EXTREMES or (last.per == "episode" and own in ("mean", "median", "sum") and not said.points_back)
-    if (last.then or last.top or said.says("which")) and ranks and len(measures) == 1:
+    if (last.then or last.top or said.has("which")) and ranks and len(measures) == 1:
         figure.per, figure.unit, figure.then = last.groupings, figure.unit or last.unit, own
         if last.top and own in EXTREMES:
             figure.top, figure.then = abs(last.top) * (1 if own == "max" else -1), last.then
@@ -171,13 +163,17 @@ def _usual(said: Said, figure: Wanted) -> list[str]:
     """With no measure at all: the episodes of a condition, the mean of a selection, or else a summary."""
     chosen, channels = figure.of, said.channels_in(figure.of.subjects)
     if chosen.conditions and not chosen.names_subject:
-        return ["count" if chosen.is_daily else "duration" if said.says(r"\w+time") else "episodes"]
+        is_timed = said.has("much") or any(one.kind == "timed" for one in said.tagged.tags)
+        is_counted = chosen.is_daily or are_events(said, figure)
+        need(not (is_counted and said.has("much")))
+        return ["count" if is_counted else "duration" if is_timed else "episodes"]
     if not chosen.subjects or any(one.is_text for one in channels):
+        need(not chosen.subjects or not (figure.per or chosen.conditions))
         return []
     if _is_an_instant(figure):
         return ["first" if any(one.kind == "counter" for one in channels) else "mean"]
-    is_one_day = chosen.is_daily and [len(one) for one in chosen.during] == [len("2025-05-01")]
-    is_narrowed = figure.per or chosen.conditions or len(chosen.during) > 1 or said.has("side") or is_one_day
+    is_narrowed = figure.per or chosen.conditions or len(chosen.during) > 1 or said.has("side")
+    is_narrowed = is_narrowed or (chosen.is_daily and chosen.is_one_day)
     need(is_narrowed or chosen.names_subject or said.has("samples"))
     return ["sum"] if figure.total == "sum" else ["mean"] if is_narrowed else _SUMMARY
 
@@ -185,9 +181,8 @@ def _usual(said: Said, figure: Wanted) -> list[str]:
 def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Query:
     chosen, first = figure.of, "".join(measures[:1]).replace("max_time", "max").replace("min_time", "min")
     subjects = [settled(said, one, outer if first == "samples" else first) for one in chosen.subjects]
-    tests, whole = (
-        [settled(said, one) for one in own] for own in (chosen.conditions, [*said.take("whole"), *chosen.calendar])
-    )
+    tests = [settled(said, one) for one in chosen.conditions]
+    whole = [settled(said, one) for one in (*said.take("whole"), *chosen.calendar)]
     is_tested = {*said.channels_in(subjects)} <= {*said.channels_in(tests)}
     is_tested &= all(isinstance(one, Name) or any(one in walk(test) for test in tests) for one in subjects)
     need(figure.per or figure.is_set or not (figure.top and first == "count"))
@@ -195,12 +190,10 @@ def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Que
     tests = [call(chosen.lasting[0], joined("and", tests), chosen.lasting[1])] if chosen.lasting else tests
     tests = [call("longest", joined("and", tests))] if figure.in_longest else tests
     if tests and first in COUNTED:
-        need(
-            is_tested or not chosen.names_subject or (first == "count" and said.says("samples|readings|values|points"))
-        )
+        need(is_tested or not chosen.names_subject)
         subjects, tests = ([joined("and", tests)], []) if first == "share" and whole else ([], tests)
     elif tests and first:  # "was the mean above 5?" is no mean of what was above 5, and a gap has no samples
-        need(not (is_tested and chosen.names_condition and said.says("was|is|did|were", 0, 1)))
+        need(not (is_tested and chosen.names_condition and said.opening[:1] in _YES_OR_NO))
         need(not any(calls_in(one, "gap", "missing") for one in tests))
     need(first not in ("mean", "min", "max", "sum") or not any(one.is_text for one in said.channels_in(subjects)))
     if against := said.one("against"):
@@ -212,7 +205,7 @@ def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Que
     where = written(joined("and", [*tests, *whole])) if tests or whole else None
     fields = {"per": figure.per, "then": figure.then, "top": figure.top, "weight": figure.weight, "against": x}
     found = Query(of=list(map(text_of, subjects)), measure=measures, where=where, during=chosen.during, unit=unit)
-    return found.as_query(**fields, by_size=bool(figure.top) and (figure.way == "any" or said.says(r"drift\w*")))
+    return found.as_query(**fields, by_size=bool(figure.top) and figure.way == "any")
 
 
 def _in_unit(said: Said, subjects: list[Node], unit: str | None, measure: str) -> tuple[list[Node], str | None]:

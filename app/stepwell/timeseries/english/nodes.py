@@ -20,6 +20,10 @@ IT = Name("")
 """The channel that the request is about, where a phrase does not name it."""
 LIMIT = call("limit")
 """The tested channel's own limit."""
+THAT = call("that")
+"""A level that was stated before, or the last answer."""
+BEYOND = call("beyond", IT)
+"""It is outside its limits."""
 _OPPOSITE = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "==": "!=", "!=": "==", "on": "off", "off": "on"}
 _TESTS = (*COMPARISONS, "between", "in", "on", "off", "gap", "missing", "stuck", "repeated", "beyond", "some", "none")
 _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "**": 3}
@@ -63,9 +67,9 @@ def levels_in(test: Node) -> list[Number]:
 
 def side_of(test: Node) -> str:
     """`max` if a period's highest sample tells whether it held at some time, and `min` if its lowest does."""
-    if isinstance(test, Operation) and test.function in ("not", "stays"):
+    if isinstance(test, Operation) and test.function in ("not", "stays", "reached"):
         inner = side_of(test.arguments[0])
-        return inner if test.function == "not" else {"max": "min", "min": "max"}.get(inner, "")
+        return inner if test.function != "stays" else {"max": "min", "min": "max"}.get(inner, "")
     return {">": "max", "<": "min"}.get(function_of(test)[:1], "")
 
 
@@ -90,11 +94,6 @@ def narrowed(formula: Node, word: Node) -> Node:
         return None
 
     return mapped(formula, common)
-
-
-def names_in(node: Node) -> set[str]:
-    """Those of all the channels that it could be about."""
-    return {name for one in walk(node) if isinstance(one, Named) for name in one.names}
 
 
 def is_a_figure(node: Node) -> bool:

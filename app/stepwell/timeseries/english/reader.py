@@ -1,6 +1,5 @@
 """Reads a request in every way that the grammar allows. One reading runs, and several are offered."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,23 +8,21 @@ from typing import Any
 from pydantic import ValidationError
 
 from stepwell.errors import CapabilityError, Unclear
-from stepwell.language.chart import Cover, Edge, TooIntricate, covers, is_weak, longest, weak
+from stepwell.language.chart import Cover, Edge, TooIntricate, covers, is_weak, weak
 from stepwell.timeseries.english.grammar import GRAMMAR
-from stepwell.timeseries.english.nodes import names_in
 from stepwell.timeseries.english.said import COUNTING, HEADS, MOST_CHOICES, Earlier, Hole, Misfit, Role, Said, need
 from stepwell.timeseries.english.settling import ANY_CHANNEL
 from stepwell.timeseries.english.studies import Parameters
-from stepwell.timeseries.english.tagging import Tagged
 from stepwell.timeseries.english.tasks import SeveralRequests, task_of
-from stepwell.timeseries.naming.channels import Names, names_of
+from stepwell.timeseries.naming.tagging import LONGEST_REQUEST, Tagged, taggings
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.files.doubts import unasked
 
-LONGEST_REQUEST = 1000
 _BY_THEMSELVES = """Parts Subjects Condition Test Days Times Measures Length Lasting within yield adjective judged
 on_average count often much duration time share samples episodes separate place longest rank unbroken always when period
 periods periodic grouped comparative versus compare move step either_way rolling covered otherwise together pointer
-again unit money future currency every_channel shape task figure baseline file remark absent number weighted"""
+again unit money future currency every_channel shape task figure baseline file remark absent number weighted which
+lost reference shortfall error"""
 _PARTS = frozenset(_BY_THEMSELVES.split())
 # The parts that some small words are, where nothing else gives a reading.
 _SMALL = dict.fromkeys(["'and'", "','", "'or'", "'to'", "'with'"], "and")
@@ -33,6 +30,7 @@ _SMALL |= {"adding:-": "minus", "unknown": "label", "sign": "bare_sign", "limit:
 _OWN = "Subjects Condition yield adjective every_channel task figure members degree"
 _OFTEN_WEAK = ("remark", "and", "label", "versus", "comparative")
 _MOST_SETTLED, _MOST_VALUES, _MOST_PIECES = 400, 32, 300
+_TOO_LONG = f"A request about recordings may have {LONGEST_REQUEST:,} characters."
 _TOO_INTRICATE = "That is too intricate for me. Can you ask it in smaller steps?"
 
 
@@ -65,30 +63,22 @@ class Interpretation:
 
 def read(text: str, scope: Scope, earlier: Earlier) -> Interpretation | None:
     """None if the text is not about the recordings, or is several requests."""
-    site = scope.recordings.site
+    found = None
     with unasked(), suppress(SeveralRequests):  # a question about a file is for the step that reads it
-        found = Parser(text, scope, earlier, names_of(scope.recordings, by_catalog=bool(site.catalog))).interpreted()
-        is_open = not found or (found.question and not site.catalog)
-        if is_open and (site.catalog or site.synonyms or site.sources):
-            other = Parser(text, scope, earlier, names_of(scope.recordings, by_catalog=not site.catalog)).interpreted()
-            return other if other and (other.readings or not found) else found
+        for tagged in taggings(text, scope):
+            if len(text) > LONGEST_REQUEST:
+                return Interpretation(question=_TOO_LONG) if tagged.channels else None
+            own = Parser(tagged, scope, earlier).interpreted()
+            found = own if own and (own.readings or not found) else found
+            if found and (scope.recordings.site.catalog or not found.question):
+                break
         return found
     return None
 
 
-def channels_named(text: str, scope: Scope) -> dict[str, tuple[str, ...]]:
-    """By the words for them. The site's catalog is searched only if some of the request is otherwise unknown."""
-    tagged = Parser(text, scope, Earlier(), names_of(scope.recordings)).tagged
-    if scope.recordings.site.catalog and tagged.unknown:
-        tagged = Parser(text, scope, Earlier(), names_of(scope.recordings, by_catalog=True)).tagged
-    tags = longest([one for one in tagged.tags if one.kind == "Atom" and not one.marks])
-    return {tagged.words(one.start, one.end): tuple(sorted(names_in(one.value))) for one in tags}
-
-
 class Parser:
-    def __init__(self, text: str, scope: Scope, earlier: Earlier, names: Names) -> None:
-        self._scope, self._earlier, self._names, self._is_too_long = scope, earlier, names, len(text) > LONGEST_REQUEST
-        self.tagged, self._left = Tagged(text[:LONGEST_REQUEST], names, scope), _MOST_SETTLED
+    def __init__(self, tagged: Tagged, scope: Scope, earlier: Earlier) -> None:
+        self.tagged, self._scope, self._earlier, self._left = tagged, scope, earlier, _MOST_SETTLED
 
     def interpreted(self) -> Interpretation | None:
         tagged = self.tagged
@@ -99,14 +89,13 @@ class Parser:
             phrases = [list(_parts(edges)) for edges in GRAMMAR.phrases(tagged.tags, len(tagged.pieces), tagged.light)]
             ways = covers(phrases, tagged.idle)
             if not (found := self._readings(ways)):
-                partial = covers(phrases, tagged.idle, may_lose=True)
+                usual = [[one for one in own if one.kind not in ("label", "and")] for own in phrases]
+                partial = covers(usual, tagged.idle, may_lose=True)
                 ways, found = ways or partial, self._readings([one for one in partial if one.lost])
         except TooIntricate:
             return Interpretation(question=_TOO_INTRICATE) if "Atom" in values.values() else None
         if not self._is_about_recordings(ways[0], bool(found)):
             return None
-        if self._is_too_long:
-            return Interpretation(question=f"A request about recordings may have {LONGEST_REQUEST:,} characters.")
         if not found:
             return Interpretation(question="I cannot put these words together into one question about the data.")
         question = f"{found[0].doubt} {found[0].hole}".strip() or "That can be read in several ways." * (len(found) > 1)
@@ -145,15 +134,19 @@ class Parser:
             yield Parse("analyze", None, str(error))
 
     def _said(self, cover: Cover, filled: Mapping[str, Any]) -> Said:
-        roles = [(one, own) for one in cover.parts for own in (one.value if one.kind == "Parts" else [one[2:4]])]
-        parts = [Role(role.lstrip("+"), value, one.start, one.end) for one, (role, value) in roles]
-        said = Said(parts, self.tagged, self._scope, self._names, self._earlier, filled)
-        opens = re.match(r"\W*(?:(?:ok|okay|thanks|great)\W+)?(?:and|but|then)\b", self.tagged.text, re.IGNORECASE)
-        again = sorted(said.take("again") or ["any" if opens else ""], reverse=True)
-        those = [one for one in said.all("Times") if re.fullmatch(r"th[eo]se \w+", said.words(one))]
-        said.parts = [one for one in said.parts if one not in those or not (said.last.conditions or said.last.calendar)]
-        said.goes_on, said.points_back = again[0] * bool(self._earlier.query), bool(said.take("pointer") or those)
-        said.points_back |= said.has("each:episode") and not said.has("Condition Test")
+        parts, words = list[Role](), [one.word for one in self.tagged.pieces]
+        for after, edge in zip([0, *(one.end for one in cover.parts)], cover.parts, strict=False):
+            for role, value in edge.value if edge.kind == "Parts" else [edge[2:4]]:
+                parts.append(Role(role.lstrip("+"), value, edge.start, edge.end, tuple(words[after : edge.start])))
+        said = Said(parts, self.tagged, self._scope, self.tagged.names, self._earlier, filled)
+        said.opening = parts[0].lead if parts else tuple(words)
+        again = sorted(said.take("again") or ["any" * bool({"and", "but"} & {*said.opening})], reverse=True)
+        has_found = said.last.conditions or said.last.calendar  # "those days" are then no range
+        those = [one for one in said.all("Times") if has_found and words[one.start] in ("those", "these")]
+        is_of_many = bool(those) or (said.has("each:episode") and not said.has("Condition Test"))
+        said.goes_on = again[0] * bool(self._earlier.query)
+        said.points_back = max([*said.take("pointer"), "many" * is_of_many])
+        said.drop(*those)
         return said
 
     def _settled(self, said: Said, cover: Cover) -> Parse:
@@ -162,25 +155,20 @@ class Parser:
             raise Unclear(
                 " ".join([f"I know no channel for “{said.words(absent)[:60]}”.", *self._scope.recordings.refused[:2]])
             )
-        need(said.parts or said.goes_on)
-        if re.fullmatch(r"p[\d.]+", "".join(said.before.measure)) and not said.says("on"):  # "now the 5th"
-            for one in [own for own in said.all("place Times") if re.fullmatch(r"(the )?\d+\D\D", said.words(own))]:
-                said.parts.remove(one)
-                said.add("Measures", (f"p{said.words(one)[:-2].split()[-1]}",))
+        need((said.parts or said.goes_on) and not said.is_led_by("over", "Subjects unit"))  # there it compares
         for remark in said.all("remark") if not said.has(_OWN) else ():
             named = [one for one in self.tagged.tags if one.kind in ("Atom", "absent") and one.start >= remark.start]
             need(all(one.start >= remark.end for one in named))  # the request may be about what the remark names
-        leans = (
-            said.points_back or said.says("and|what about|how about", 0, 2) or not said.has(f"{_OWN} Calculated Test")
-        )
+        leans = said.points_back or said.goes_on or not said.has(f"{_OWN} Calculated Test")
         is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and (
             (said.has("Times") and said.has(HEADS)) or not leans
         )
         lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]
         unusual = [one for one in cover.parts if is_weak(one) and one.kind not in _OFTEN_WEAK]
+        is_a_link = any(one.kind == "Test" and one.start in self.tagged.idle - self.tagged.light for one in unusual)
         refused = self._scope.recordings.refused[:2] if set(cover.lost) & set(self.tagged.unknown) else ()
         said.doubt(" ".join([f"I do not know what to do with {', '.join(lost)}.", *refused]), when=lost)
-        said.doubt("I had to take some words in an unusual sense.", when=len(unusual) > 1)
+        said.doubt("I had to take some words in an unusual sense.", when=len(unusual) > 1 or is_a_link)
         said.doubt(
             "This cannot go on from the last request, which got no answer.",
             when=self._earlier.unanswered and not is_whole,
@@ -193,8 +181,9 @@ class Parser:
         """By how many of its words are known, and by whether they ask for something that only recordings have."""
         said = self._said(cover, {})
         strange = len(cover.lost) + len(said.take_parts("label"))
-        if [(one.role, one.end) for one in said.parts] == [("Subjects", 1)] and said.says("the", 1, 2):
-            return False  # its one known word is a verb, as in "water the plants"
+        verbs = [one for one in said.all("Subjects Condition") if not one.start]
+        if any(self.tagged.pieces[one.end].word == "the" for one in verbs) and not said.has(f"{HEADS} Times shape"):
+            return False  # an order, as "water the plants" is
         if said.has(_OWN):
             return strange <= 2 * len(said.parts) + 1
         is_asking = said.has("Measures Test share_of longest shape absent") and len(said.parts) > said.has("absent")

@@ -1,6 +1,5 @@
 """One way to cut a request into parts, and what the thread adds. Every part must be taken, or it is no reading."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,8 +8,8 @@ from typing import Any, NamedTuple
 
 from stepwell.errors import CapabilityError
 from stepwell.language.times.phrases import Phrase
-from stepwell.timeseries.english.tagging import Tagged
 from stepwell.timeseries.naming.channels import Named, Names, name_in_a_query
+from stepwell.timeseries.naming.tagging import Tagged
 from stepwell.timeseries.query.formulas import Name, Node, Text, call, parts_of, walk
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
@@ -62,6 +61,11 @@ class Role(NamedTuple):
     value: Any
     start: int
     end: int
+    lead: tuple[str, ...] = ()
+    """The small words that lead to it, such as "by the"."""
+
+    def follows(self, words: str) -> bool:
+        return not set(self.lead).isdisjoint(words.split())
 
 
 class LastQuery(NamedTuple):
@@ -85,7 +89,10 @@ class Said:
     """Reasons to have the reading confirmed."""
     goes_on: str = ""
     """`any`, `only` or `too`, if the words say that it goes on from the last request."""
-    points_back: bool = False
+    points_back: str = ""
+    """`any` or `many`, if a word such as "it" or "those" stands for what was found."""
+    opening: tuple[str, ...] = ()
+    """The small words before its first part, such as "and what was the"."""
     beside: Sequence[Phrase] = ()
     """In a comparison, the other side's times."""
 
@@ -97,8 +104,7 @@ class Said:
         return bool(self.all(roles))
 
     def take_parts(self, roles: str) -> list[Role]:
-        found = self.all(roles)
-        self.parts = [one for one in self.parts if one not in found]
+        self.drop(*(found := self.all(roles)))
         return found
 
     def take(self, roles: str, when: object = True) -> list[Any]:
@@ -115,12 +121,18 @@ class Said:
     def add(self, role: str, value: Any = "any") -> None:
         self.parts.append(Role(role, value, len(self.tagged.pieces), len(self.tagged.pieces)))
 
+    def put(self, part: Role, role: str, value: Any) -> None:
+        """In the place of `part`."""
+        self.parts = [one._replace(role=role, value=value) if one == part else one for one in self.parts]
+
+    def drop(self, *parts: Role) -> None:
+        self.parts = [one for one in self.parts if one not in parts]
+
     def words(self, part: Role) -> str:
         return self.tagged.words(part.start, part.end).casefold()
 
-    def says(self, pattern: str, start: int = 0, end: int | None = None) -> bool:
-        """For the small words between parts."""
-        return bool(re.search(rf"(?<!\w)(?:{pattern})(?!\w)", self.tagged.words(start, end), re.IGNORECASE))
+    def is_led_by(self, words: str, roles: str) -> bool:
+        return any(one.follows(words) for one in self.all(roles))
 
     def choose(self, question: str, options: Sequence[Any]) -> Any:
         if len(options) != 1 and question not in self.filled:
@@ -142,6 +154,9 @@ class Said:
                 expanded = map(self.scope.expanded, spread(Name(name), self.scope))
                 found += [own] if own and own.parts else self.scope.channels_in(expanded)
         return list({channel.name: channel for channel in found}.values())
+
+    def are_of_a_log(self, nodes: Iterable[Node]) -> bool:
+        return all(one.is_text and one.parts and self.scope.series(one).is_log for one in self.channels_in(nodes))
 
     def step_of(self, nodes: Iterable[Node]) -> float:
         """The usual interval of their channels, in seconds."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 from stepwell.errors import Unclear
 from stepwell.timeseries import units
@@ -39,7 +40,22 @@ def one_channel(said: Said, word: Named, leaning: str = "") -> str:
     used = {one.name for one in said.channels_in([*said.last.subjects, *said.last.conditions])}.intersection(options)
     if found := said.names.pair(options).get(word.leaning or leaning) or (len(used) == 1 and word.text and used.pop()):
         return found
+    named = [one.value.names for one in said.tagged.tags if one.kind == "Atom" and not one.marks]
+    others = [own[0] for own in named if len(own) == 1] + [one.name for one in said.channels_in(said.last.subjects)]
+    alike = [
+        one
+        for one in options
+        if any(_are_alike(one, other) for other in others if other not in options or other in used)
+    ]
+    whole = [one for one in options if said.names.lexicon.listed("whole") & {*said.names.lexicon.concepts(one)}]
+    options = next((own for own in (alike, whole) if len(own) == 1 and word.text), options)
     return str(said.choose(f"Which channel do you mean by {words}?" if word.text else ANY_CHANNEL, options))
+
+
+def _are_alike(name: str, other: str) -> bool:
+    """Whether they are of one numbered piece of equipment, or the same signal of two."""
+    numbers = re.findall(r"\d+", name)
+    return bool(numbers) and (numbers == re.findall(r"\d+", other) or re.split(r"\d+", name) == re.split(r"\d+", other))
 
 
 def settled(said: Said, node: Node, leaning: str = "") -> Node:
@@ -51,6 +67,22 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
             return settled(said, inner, leaning)
         case Operation("stays", (inner,)):
             return settled(said, inner, side_of(node))
+        case Operation("reached", (Operation(_, (inner, Number() as level)) as test,)):
+            sign = said.choose("Is that on the way down, or up?", ["<=", ">="][not _is_low(said, inner, level) :])
+            return settled(said, replace(test, function=sign), leaning)
+        case Operation("reached", (inner,)):
+            return settled(said, inner, leaning)
+        case Operation("beyond", (inner, Number() as level)):
+            return settled(said, call("<" if _is_low(said, inner, level) else ">", inner, level))
+        case Operation("back", (inner,)):  # it holds, and did not at the sample before
+            own = tested_in(now := settled(said, inner)) or now
+            before = call("shift", own, Number(said.step_of([own]), "s"))
+            return joined("and", [now, negated(swapped(now, own, before))])
+        case Operation("peak", (Named() as word, Name(end), Name(period), Name(measure))):  # "on the wettest day"
+            own, total = settled(said, word, end), said.names.total_of(one_channel(said, word, end))
+            if period and not (period == "day" and said.step_of([own]) > 80_000):  # else it is one sample
+                own = call(total if total == "sum" or word.implied == "total" else measure, own, Name(period))
+            return call("==", own, call(end, own))
         case Operation("not", (inner,)):
             return negated(settled(said, inner, leaning))
         case Operation("total", (inner, *period)):
@@ -60,14 +92,10 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
             return _in_state(said, state, settled(said, inner))
         case Operation(sign, (inner, level)) if sign in COMPARISONS:
             own = settled(said, inner, leaning or side_of(node))
+            need(not isinstance(level, Named) or said.names.may_follow(written(own), one_channel(said, level)))
             need(isinstance(level, Text) == any(one.is_text for one in said.channels_in([own])))
-            if sign == ">=" and isinstance(own, Name) and isinstance(level, Number) and not level.unit:
-                is_reached = said.says(rf"(hit|reach|touch)\w* {re.escape(written(level))}")
-                if is_reached and level.value < usual(said.scope, own.text, "median")[0]:
-                    sign = said.choose("Is that on the way down, or up?", ["<=", ">="])
-            return call(
-                sign, own, _limit(said, own, sign) if level == LIMIT else _as_level(said, settled(said, level), own)
-            )
+            level = _limit(said, own, sign) if level == LIMIT else _as_level(said, settled(said, level), own)
+            return call(sign, own, level)
         case Operation("between", (inner, *levels)):
             own = settled(said, inner, leaning)
             low, high = (_as_level(said, one, own) for one in levels)
@@ -81,6 +109,11 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
             parts = [settled(said, one, side) for one in arguments]
             return joined(function, parts) if function in ("and", "or") else Operation(function, tuple(parts))
     return node
+
+
+def _is_low(said: Said, node: Node, level: Number) -> bool:
+    own = settled(said, node, "max")
+    return isinstance(own, Name) and not level.unit and level.value < usual(said.scope, own.text, "median")[0]
 
 
 def unit_of(said: Said, node: Node) -> str:
@@ -116,16 +149,11 @@ def _in_state(said: Said, state: str, node: Node) -> Node:
     if channel.is_text:
         need(is_switch(said.scope.series(channel).texts))
         return call("and" if state in ("on", "some") else "not", node)
-    if channel.kind == "state" or (
-        state in ("on", "off") and channel.parts and said.scope.series(channel).two_values == (0, 1)
-    ):
-        return call("!=" if state in ("on", "some") else "==", node, Number(0))
-    said.doubt(f"I take it that {channel.name} is on while it is above zero.", when=state in ("on", "off"))
-    return call(
-        ">" if state in ("on", "some") else "==" if said.names.total_of(channel.name) == "sum" else "<=",
-        node,
-        Number(0),
-    )
+    is_on, is_switched = state in ("on", "some"), state in ("on", "off")
+    if channel.kind == "state" or (is_switched and channel.parts and said.scope.series(channel).two_values == (0, 1)):
+        return call("!=" if is_on else "==", node, Number(0))
+    said.doubt(f"I take it that {channel.name} is on while it is above zero.", when=is_switched)
+    return call(">" if is_on else "==" if said.names.total_of(channel.name) == "sum" else "<=", node, Number(0))
 
 
 def over_periods(said: Said, test: Node, period: str, measure: str, throughout: bool, *, must: bool) -> Node:
@@ -134,9 +162,8 @@ def over_periods(said: Said, test: Node, period: str, measure: str, throughout: 
     Unless it `must` be made so, one that held at some time stays as it is.
     """
     if isinstance(test, Operation) and test.function in ("and", "or"):
-        return joined(
-            test.function, [over_periods(said, one, period, measure, throughout, must=must) for one in test.arguments]
-        )
+        parts = [over_periods(said, one, period, measure, throughout, must=must) for one in test.arguments]
+        return joined(test.function, parts)
     throughout, plain = throughout or function_of(test) in ("not", "stays", "none"), settled(said, test)
     tested, side = tested_in(plain), side_of(call("stays", plain) if throughout else plain) * (throughout or must)
     total = said.names.total_of(tested.text) if isinstance(tested, Name) else ""

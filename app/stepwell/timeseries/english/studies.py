@@ -10,11 +10,11 @@ from stepwell.language.times.intervals import Interval
 from stepwell.timeseries.analysis.figures import figure_named
 from stepwell.timeseries.english.dating import Dates
 from stepwell.timeseries.english.follow_ups import select
-from stepwell.timeseries.english.nodes import levels_in, names_in
+from stepwell.timeseries.english.nodes import levels_in
 from stepwell.timeseries.english.said import Said, need
 from stepwell.timeseries.english.selecting import Selected
 from stepwell.timeseries.english.settling import settled
-from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.query.formulas import Name, Node, Number, call, joined, text_of, written
 
 Parameters = dict[str, Any]
@@ -49,7 +49,7 @@ def _baseline(said: Said) -> str:
         return ""
     part = min(said.all("Times"), key=lambda one: min(abs(one.start - word[0].end), abs(word[0].start - one.end)))
     said.parts = [one for one in said.parts if one != part and one.role != "versus"]
-    return "".join(Dates(replace(said, parts=[part]), list(said.scope.recordings.channels[:24])).during[:1])
+    return "".join(Dates(replace(said, parts=[part]), []).during[:1])
 
 
 def _of_quantity(said: Said, quantity: str) -> Named:
@@ -102,10 +102,10 @@ def _compare_to_baseline(said: Said) -> Parameters:
     """ "Before and after 17 June", "savings since November against a baseline of October"."""
     baseline, against = (
         _baseline(said),
-        said.one("against") or (said.says("weather") and _of_quantity(said, "temperature")),
+        said.one("against") or (said.take("adjusted") and _of_quantity(said, "temperature")),
     )
     said.take("compare move much share" + " Measures" * (said.peek("Measures") == ("mean",)))
-    if said.says(r"sav\w+") and not said.has("Subjects"):
+    if not (said.has("Subjects") or said.last.subjects):
         said.add("Subjects", (Named("energy", said.names.adding_up_to("power")),))
     found = _one(said, chosen := select(said))
     if not baseline:
@@ -117,7 +117,7 @@ def _before(said: Said, chosen: Selected) -> str:
     """The time before the range. The day of "before and after 17 June" is in neither."""
     if not (edge := next((one.start or one.end for one in chosen.within[-1:]), None)):
         raise Unclear("Before and after what date? Ask again with one.")
-    is_a_day = said.says("before (and|vs|versus) after") and edge.time() == time()
+    is_a_day = bool(said.take("around")) and edge.time() == time()
     return Interval(None, edge - timedelta(days=is_a_day)).phrase
 
 

@@ -1,19 +1,24 @@
 """What a request wants done: a figure, a plot, a file, or one of the jobs, each with its parameters."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 from stepwell.errors import Unclear
 from stepwell.timeseries.english.comparing import compared
 from stepwell.timeseries.english.follow_ups import select
+from stepwell.timeseries.english.glosses import drop_names, state_limits
 from stepwell.timeseries.english.measuring import query_of
 from stepwell.timeseries.english.nodes import IT
 from stepwell.timeseries.english.said import COUNTING, HEADS, Said, need
 from stepwell.timeseries.english.settling import over_periods
 from stepwell.timeseries.english.studies import STUDIES, Parameters, before_and_after, fields_of
+from stepwell.timeseries.naming.channels import names_in
 from stepwell.timeseries.query.formulas import Name, call, written
 from stepwell.timeseries.query.model import Query
 
+_PAST = re.compile(r"was|were|did|went|got|fell|rose|had|(?!chang)\w{3,}[^e]ed")
 _FILES, _AFRESH = ("export", "xlsx"), ("report", "energy_report", "audit_data", "add_alert")
 
 
@@ -23,7 +28,12 @@ class SeveralRequests(Exception):
 
 def task_of(said: Said) -> tuple[str, Parameters]:
     """The capability's name, and its parameters."""
-    is_past = said.says(r"was|were|did|went|got|fell|rose|had|(?!chang)\w{3,}[^e]ed")  # "tell me when it was" only asks
+    if not said.has("Condition Test") and said.take("lost"):  # "data lost" is missing, but not "time lost to jams"
+        said.add("Test", call("missing", IT))
+    said.take("lost", when=said.has(COUNTING))
+    drop_names(said)
+    state_limits(said)
+    is_past = any(_PAST.fullmatch(one.word) for one in said.tagged.pieces)  # "tell me when it was" only asks
     orders = [one for one in said.tagged.tags if one[2:4] == ("task", "add_alert")] or said.all("destination")
     is_an_order = bool(orders) and not is_past
     need(said.has("task:add_alert") == is_an_order)
@@ -31,14 +41,12 @@ def task_of(said: Said) -> tuple[str, Parameters]:
         _refuse_several(said)
     file, shapes = said.one("file") or "", set(said.take("shape"))
     task = "add_alert" if said.take("task:add_alert") else said.one("task")
-    task = task or ("named_figure" if said.has("figure") or (said.has("money") and not said.has("price")) else "")
+    task = task or ("named_figure" if said.has("figure") or (said.has("money") and not said.has("rate")) else "")
     task = task or "forecast" * said.has("future")
-    if task in _AFRESH and not (said.points_back or said.says("it|that")):
+    if task in _AFRESH and not said.points_back:
         said.earlier = replace(said.earlier, query=None)
     task, shapes = (task, shapes) if task or shapes else _implied(said, file)
-    if task == "compare_to_baseline" and not (
-        said.has("Subjects baseline") or said.last.subjects or said.says(r"sav\w+")
-    ):
+    if said.has("around") and not (said.has("Subjects baseline") or said.last.subjects):
         task, found = "analyze", before_and_after(said)
     elif task:
         need(shapes <= {"line"} or task == "energy_report")
@@ -51,13 +59,17 @@ def task_of(said: Said) -> tuple[str, Parameters]:
 def _refuse_several(said: Said) -> None:
     """ "Plot it and export it", "plot the flow and give me its mean", "plot it if the mean is above 500"."""
     families = {one.value if one.role == "task" else one.value in _FILES for one in said.all("shape task")}
-    only_saves = said.says(r"saved?|\w+\.png") and not said.says("csv|xlsx")
-    is_several = len(families - {only_saves or None}) > 1 and said.says("and|then")
-    links = "if|unless" + "|and|then" * (not said.has("periodic per each"))
-    for order in said.all("shape"):
-        for head in said.all("Measures count duration share share_of"):
-            first, second = sorted((order, head), key=lambda one: one.start)
-            is_several |= said.says(links, first.end, second.start) or said.says("if", 0, first.start)
+    is_a_picture = any(said.words(one).startswith("save") for one in said.all("shape")) and not said.has("shape:xlsx")
+    is_a_picture &= (
+        not (said.peek("file") or "").lower().endswith((".csv", ".xlsx")) and len(said.all("shape:export")) < 2
+    )
+    is_joined = said.is_led_by("and", "shape task") or bool(said.points_back)
+    is_several = len(families - {is_a_picture or None}) > 1 and is_joined
+    if said.has("shape") and said.has(heads := "Measures count duration share share_of"):
+        later = max(said.all("shape")[0], said.all(heads)[0], key=lambda one: one.start)
+        is_several |= any(one.follows("if") for one in said.parts) or (
+            later.follows("and") and not said.has("periodic per each")
+        )
     if is_several:
         raise SeveralRequests
 
@@ -65,10 +77,10 @@ def _refuse_several(said: Said) -> None:
 def _implied(said: Said, file: str) -> tuple[str, set[str]]:
     """ "Power vs wind" is a scatter plot, "show the flow" a plot, and "and in June?" does the last thing again."""
     roles, last = {one.role for one in said.parts} - {"Times", "within"}, said.earlier.task
-    is_shown = roles == {"Subjects"} and said.says("show|display", 0, 3) and not said.says(r"at \d+:\d\d")
+    is_shown = roles == {"Subjects"} and {"show", "display"} & {*said.opening} and not said.is_led_by("at", "Times")
     if file or is_shown or ("against" in roles and not said.has(HEADS)):
         return "", {"export" if file.lower().endswith((".csv", ".xlsx")) else "line"}
-    if roles == {"Subjects"} and said.names.by_catalog and said.says("find", 0, 1) and not said.has("Times"):
+    if roles == {"Subjects"} and said.names.by_catalog and "find" in said.opening and not said.has("Times"):
         return "list_channels", set()
     is_new = said.has("Subjects") and said.has("Times") and not said.goes_on
     if is_new or said.has(f"{HEADS} {COUNTING} periodic when compare versus"):
@@ -102,10 +114,9 @@ def _on_channels(said: Said) -> Parameters:
 
 
 def _report(said: Said) -> Parameters:
-    kinds = [
-        kind for kind in ("morning", "shift", "daily", "night", "weekly", "monthly") if said.says(f"{kind} report")
-    ]
-    return _on_channels(said) | {"title": kinds and f"{kinds[0].capitalize()} report"}
+    words = {one.word for one, other in pairwise(said.tagged.pieces) if other.word == "report"}
+    kinds = words & {"morning", "shift", "daily", "night", "weekly", "monthly"}
+    return _on_channels(said) | {"title": kinds and f"{min(kinds).capitalize()} report"}
 
 
 def _energy_report(said: Said) -> Parameters:
@@ -115,7 +126,8 @@ def _energy_report(said: Said) -> Parameters:
 
 def _what_changed(said: Said) -> Parameters:
     """ "Why did the flow drop on 17 June?" All channels are looked at, so the one that is named only gives the year."""
-    said.take("move Test Condition comparative adjective")
+    said.take("move Test Condition comparative adjective episodes")
+    need(not said.has("Measures which"))
     found = [] if said.has("Times nth") else list(said.earlier.found[:1])
     if len(found := found or select(said, needs_subject=False).during) != 1:
         raise Unclear("Around what time? Ask again with one, such as “around 14:00 on 17 June”.")
@@ -134,7 +146,7 @@ def _add_alert(said: Said) -> Parameters:
     length, given = said.one("Lasting"), dict(said.take("given"))
     need(given.keys() <= {"deadband"} and (not length or length[0][0] == ">"))
     found = {name: one.value for name, one in given.items()} | {"pending": length and written(length[1])}
-    found["notify"] = said.take("destination") or ["me"] * said.says("e-?mail|text|message")
+    found["notify"] = said.take("destination")
     found["run"] = said.one("task:what_changed")
     if said.take("task:list_anomalies"):
         return found | {"where": f"unusual({', '.join(map(written, map(Name, _on_channels(said)['of'])))})"}
@@ -156,6 +168,6 @@ _JOBS: dict[str, Callable[[Said], Parameters]] = {
     "report": _report, "energy_report": _energy_report, "audit_data": _on_channels, "list_anomalies": _on_channels,
     "what_changed": _what_changed, "list_channels": _list_channels, "add_alert": _add_alert,
     "find_related": lambda said: fields_of(said, select(said)),
-    "show_status": lambda said: (said.has("Subjects") and {"of": _on_channels(said)["of"]}) or {},
+    "show_status": lambda said: {"of": sorted(names_in(*sum(said.take("Subjects"), ())))},
     "write_report": lambda said: {}, "suggest_requests": lambda said: {},
 }  # fmt: skip

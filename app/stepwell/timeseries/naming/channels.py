@@ -13,7 +13,7 @@ from stepwell.language.times.points import MONTHS
 from stepwell.language.tokens import Tokenised, words_of
 from stepwell.language.words import STOP_WORDS
 from stepwell.timeseries.naming.lexicon import Lexicon, words_in
-from stepwell.timeseries.query.formulas import Name, Node, mapped
+from stepwell.timeseries.query.formulas import Name, Node, mapped, walk
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.patterns import pattern_of
 from stepwell.timeseries.sources.recordings import Recordings
@@ -26,6 +26,7 @@ MOST_BY_WORDS = 500
 """With more channels than this, only the catalog reads their words."""
 _SIDES = {"max": "max", "maximum": "max", "high": "max", "min": "min", "minimum": "min", "low": "min"}
 _BETWEEN_WORDS = frozenset(["of", "the", "in", "at", "on", "for", "our", "'s", "-", "_"])
+_SHARED = ("reference", "timed")
 _LONGEST_NAME = 14
 FITS = 0.3
 """How well a word must fit the catalog to be part of a name."""
@@ -41,6 +42,11 @@ class Named(Name):
     """The measure that the words suggest: `max` for "the high", `total` for "energy", `yield` for "production"."""
     leaning: str = ""
     """`max` for "hot", which chooses between `temp_max` and `temp_min`."""
+
+
+def names_in(*nodes: Node) -> set[str]:
+    """Those of all the channels that some formulas could be about."""
+    return {name for node in nodes for one in walk(node) if isinstance(one, Named) for name in one.names}
 
 
 @dataclass(frozen=True)
@@ -70,9 +76,12 @@ class Names:
         self.by_name = ChainMap(dict[str, Channel](), recordings.by_name, others, texts)
         spelt = defaultdict[str, list[Channel]](list)
         self._by_concept = defaultdict[str, list[_Entry]](list)
-        self._companions = {
-            one for name in self.lexicon.tables["companion"] for one in self.lexicon.listed("companion", name)
+        self._beside = {
+            "".join(self.lexicon.concepts(name)): self.lexicon.listed("companion", name)
+            for name in self.lexicon.tables["companion"]
         }
+        self._companions = set[str]().union(*self._beside.values())
+        self._files = {one.recording for one in (*recordings.channels, *recordings.texts)}
         self._compounds: dict[str, list[str]] = {}
         self.vocabulary: set[str] = set()
         own = (
@@ -115,7 +124,8 @@ class Names:
             and word not in STOP_WORDS
         ]
         own = frozenset(concepts(" ".join([quantity_of(channel.unit), *described]))).union(*names)
-        beside = {word for known in own for word in self.lexicon.listed("companion", known)}
+        beside = {word for known in own for word in self._beside.get(known, ())}
+        beside |= {*concepts(channel.unit.lower())} if len(channel.unit) > 1 and channel.unit.isalpha() else set()
         file = frozenset(concepts(channel.recording))
         return _Entry(channel, tuple(names), own, file, own | file | beside)
 
@@ -156,14 +166,21 @@ class Names:
 
     def loop(self, names: set[str]) -> tuple[str, str] | None:
         """The measured value and the setpoint of the one control loop that has some of these channels."""
+        found = [one for one in self._loops if names.intersection(one)]
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _loops(self) -> list[tuple[str, str]]:
         concepts = {
             one.name: set(self.lexicon.concepts(one.label)) - {"readback"} for one in self.measurable[:MOST_BY_WORDS]
         }
         aims = {frozenset(own - {"setpoint"}): name for name, own in concepts.items() if "setpoint" in own}
-        found = [
-            (name, aim) for name, own in concepts.items() if (aim := aims.get(frozenset(own))) and names & {name, aim}
-        ]
-        return found[0] if len(found) == 1 else None
+        return [(name, aim) for name, own in concepts.items() if (aim := aims.get(frozenset(own)))]
+
+    def may_follow(self, name: str, level: str) -> bool:
+        """False if `level` is the setpoint of another channel. Both may be patterns."""
+        own, aim = (next((one.name for one in self.recordings.like(text)), text) for text in (name, level))
+        return all(own == value for value, setpoint in self._loops if aim == setpoint)
 
     def knows(self, word: str) -> bool:
         is_known = word in self._compounds or self._by_concept.keys() >= set(self.lexicon.concepts(word))
@@ -197,7 +214,8 @@ class Names:
         is_a_rate = "·" not in integral_unit(channel.unit)[0] and quantity not in ("speed", "vibration")
         if is_a_rate if channel.unit else concepts & {"power", "flow"}:
             return "integral"
-        return "sum" if concepts & self.lexicon.listed("adds_up") else ""
+        is_a_share = channel.unit == "%" or concepts & {"pct", "percent"}
+        return "sum" if concepts & self.lexicon.listed("adds_up") and not is_a_share else ""
 
     def in_formula(self, formula: Node) -> Node:
         """With a `Named` for each channel and each pattern."""
@@ -223,7 +241,8 @@ class Names:
                 elif entries:  # "max temp" asks for the highest of `temp_max`
                     side = self.side(entries[0].channel) if len(entries) == 1 and not whole else ""
                     own = Named(words, tuple(one.channel.name for one in entries), side)
-                    yield Edge(start, end, "within" if how == "file" else "Atom", own)
+                    is_all = how == "file" and len(self._files) == 1  # "the line", where there is one
+                    yield Edge(start, end, "light" if is_all else "within" if how == "file" else "Atom", own)
 
     def _by_words(self, text: Tokenised, start: int) -> Iterator[tuple[int, tuple[list[_Entry], str]]]:
         """Each end at which the words from `start` on name channels: by a whole `name`, a `part`, or their `file`."""
@@ -240,7 +259,9 @@ class Names:
             entries, said, kinds = fitting, said.union(own), self.lexicon.kinds_of(piece.word)
             is_a_code = kinds == {"light"} and piece.text.isupper() and not text.text.isupper()  # "SAT"
             kinds = set() if "quantity" in kinds or is_a_code else kinds - {"filter"}
-            if "shape" in kinds and end == start + 1:  # "draw the power" is an order
+            kinds = {one for one in kinds if one not in _SHARED or not self.lexicon.is_seldom(one, (piece.word,))}
+            is_a_count = piece.number is not None and all(one.own.isdisjoint(own) for one in entries)
+            if end == start + 1 and ("shape" in kinds or is_a_count):  # "draw the power", and "3 stops" in `line3`
                 return
             is_plain &= bool(kinds) or piece.number is not None or len(piece.word) == 1
             found, how = self._judged(said, entries)
@@ -252,7 +273,8 @@ class Names:
                 if found
                 else []
             )
-            is_anothers = others and how != "file" and len(said & found[0].file) < 2
+            is_anothers = bool(others) and how != "file" and len(said & found[0].file) < 2
+            is_anothers |= bool(found and has_meaning and found[0].own.isdisjoint(own))
             if found and not is_anothers and (how == "name" or not (is_plain or has_meaning)):
                 yield end, (found, how)
 
@@ -270,8 +292,11 @@ class Names:
             return entries, "file"
         named = [e for e in named if said & e.own <= frozenset().union(*e.names)] or named
         named = named or [entry for entry in entries if entry.own & {"power", "wind"} and not said <= entry.file]
-        # `AHU1_SAT_SP` is meant only where its last word is said.
-        return [e for e in named if not any(o.names[0] < e.names[0] and o.file == e.file for o in named)], "part"
+        # `AHU1_SAT_SP` and `TIC1.OP` are meant only where their last words are said.
+        plain = [(one, one.names[0] - {"readback"}) for one in named]
+        return [
+            e for e in named if not any(o != e and own < e.names[0] and o.file == e.file for o, own in plain)
+        ], "part"
 
 
 def _counted(concepts: list[str], before: Collection[str] = ()) -> frozenset[str]:

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from stepwell.errors import did_you_mean
@@ -16,11 +16,12 @@ from stepwell.timeseries.sources.catalog.vocabulary import spelt_out
 Words = Mapping[str, Mapping[str, Sequence[str]]]
 Sense = tuple[str, str]
 """A kind of word, and a meaning."""
-_NO_SENSES = ("means", "adds_up", "companion", "vague", "state", "seldom")
+_NO_SENSES = ("means", "adds_up", "companion", "whole", "vague", "state", "seldom")
 _OPEN = {"means", "measure", "quantity", "companion", "currency", "figure", "input", "light", "place", "seldom"}
 _OPEN |= {"most", "least", "more", "less", "high", "low"}
 """The tables to which a site may add meanings, and not only words."""
-_UNINFLECTED = ("switched", "calendar", "episodes", "period", "periods", "samples", "link", "time", "again", "pointer")
+_UNINFLECTED = {"switched", "calendar", "episodes", "period", "periods", "samples", "link", "time", "again", "pointer"}
+_UNINFLECTED |= {"shape", "part_of_day", "left_out"}
 
 
 def words_in(text: str) -> tuple[str, ...]:
@@ -31,6 +32,12 @@ def words_in(text: str) -> tuple[str, ...]:
 @cache
 def own_words() -> Words:
     return tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
+
+
+@lru_cache(maxsize=4096)
+def _stems(name: str) -> list[str]:
+    words = re.findall(r"[^\W\d_]+|\d+", CAMEL_HUMP.sub(" ", name))
+    return [one.lstrip("0") or "0" if one.isdecimal() else stem(one) for word in words for one in spelt_out(word)]
 
 
 class Lexicon:
@@ -69,9 +76,7 @@ class Lexicon:
 
     def concepts(self, name: str) -> list[str]:
         """What the words of a name stand for: `temp` and "temperatures" are both "temperature"."""
-        words = re.findall(r"[^\W\d_]+|\d+", CAMEL_HUMP.sub(" ", name))
-        stems = [one.lstrip("0") or "0" if one.isdecimal() else stem(one) for word in words for one in spelt_out(word)]
-        return [self._quantities.get(one, one) for one in stems]
+        return [self._quantities.get(one, one) for one in _stems(name)]
 
     def listed(self, kind: str, meaning: str = "any") -> set[str]:
         """The concepts on one line of a table."""

@@ -14,7 +14,7 @@ from stepwell.timeseries.units import symbol_of
 _OF_TIME = """yesterday today midnight noon midday previous following preceding second third fourth half beginning
 starting onwards onward prior earlier later next spring summer autumn winter christmas fortnight everything jan feb mar
 apr jun jul aug sep sept oct nov dec thru eve new end rest ago before since until between after through"""
-_TIME_WORDS = frozenset([*_OF_TIME.split(), *NUMBER_WORDS, *map(str.lower, (*MONTHS, *WEEKDAYS))])
+TIME_WORDS = frozenset([*_OF_TIME.split(), *NUMBER_WORDS, *map(str.lower, (*MONTHS, *WEEKDAYS))])
 _BARE_HOURS = re.compile(
     r"(?P<part>\b(?:shift|nights?|days?|daytime|hours)\W{1,3})?"
     r"(?<![\w:./-])(?P<start>[012]?\d)h? ?(?:-|–|to) ?(?P<end>[012]?\d)(?P<h>h)?"
@@ -80,16 +80,16 @@ def _shorthand(names: Names) -> re.Pattern[str]:
 @lru_cache(maxsize=4096)
 def _corrected(typed: str, names: Names) -> str:
     word, lexicon = typed.casefold(), names.lexicon
-    if word in _TIME_WORDS or word in lexicon.vocabulary or names.knows(word) or symbol_of(typed):
+    if word in TIME_WORDS or word in lexicon.vocabulary or names.knows(word) or symbol_of(typed):
         return typed
     if lexicon.senses(word):  # it has a known stem, but the grammar of times takes only whole words
-        return f"{word}e" if f"{word}e" in _TIME_WORDS else typed
+        return f"{word}e" if f"{word}e" in TIME_WORDS else typed
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
     known = [one for one in (*sorted(names.vocabulary), *_known_words(names)) if one[:1] == word[0] and len(one) > 2]
     for other, distance, _ in process.extract(word, known, scorer=OSA.distance, score_cutoff=2, limit=8):
-        is_a_name = names.knows(other) and other not in _TIME_WORDS
+        is_a_name = names.knows(other) and other not in TIME_WORDS
         if len(word) < 4 and len(other) > len(word) and "light" in lexicon.kinds_of(other):
             continue  # it may as well be a name: "ws"
         is_a_long_name = is_a_name and len(other) > 6 and (len(word) > 8 or other.startswith(word))
@@ -100,7 +100,7 @@ def _corrected(typed: str, names: Names) -> str:
 
 @lru_cache(maxsize=8)
 def _known_words(names: Names) -> list[str]:
-    return sorted(names.lexicon.vocabulary | _TIME_WORDS)
+    return sorted(names.lexicon.vocabulary | TIME_WORDS)
 
 
 def _is_a_slip(word: str, known: str) -> bool:

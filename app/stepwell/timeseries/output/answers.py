@@ -69,6 +69,11 @@ def _in_words(row: Row, result: QueryResult) -> str:
         text += f" ({show_number(row.by_time, row.unit)} weighted by time)"
     if row.time and row.measure in ("min_time", "max_time", "samples"):
         text += f" at {dated(row.time, result.in_days)}"
+    if row.measure == "episodes" and len(result.rows) == len(result.episodes) == 1:
+        start, end = (
+            show_time(one, in_days=result.in_days) for one in (result.episodes[0].start, result.episodes[0].end)
+        )
+        text += f", from {start}" + f" to {end}" * (not result.in_days)
     if row.group and not row.compare:
         is_date = re.fullmatch(r"\d{4}-\d\d-\d\d|[A-Z][a-z]+day", row.group)
         link = "from" if result.query.per == "episode" else "at" if ":" in row.group else "on" if is_date else "in"

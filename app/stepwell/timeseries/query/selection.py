@@ -337,14 +337,17 @@ class Selection:
 
 
 def can_hold(tests: list[Node]) -> bool:
-    """False if they set one signal bounds that leave nothing between them."""
+    """False if they set one signal bounds that leave nothing between them, or two states at once."""
     lows, highs = list[tuple[Node, float]](), list[tuple[Node, float]]()
+    values: dict[Node, str] = {}
     for test in (part for one in tests for part in parts_of(one)):
         match test:
             case Operation("between", (own, Number(low), Number(high))) if low <= high:
                 lows, highs = [*lows, (own, low)], [*highs, (own, high)]
             case Operation(">" | ">=" | "<" | "<=" as sign, (own, Number(level))):
                 (lows if sign[0] == ">" else highs).append((own, level))
+            case Operation("==", (own, Text(text))) if values.setdefault(own, text) != text:
+                return False
     absent = {one.arguments[0] for one in tests if isinstance(one, Operation) and one.function == "missing"}
     return absent.isdisjoint(one for one, _ in (*lows, *highs)) and not any(
         one == other and low >= high for one, low in lows for other, high in highs

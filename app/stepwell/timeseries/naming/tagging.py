@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import tzinfo
 from functools import lru_cache
-from itertools import pairwise
+from typing import cast
 
 from stepwell.errors import CapabilityError
 from stepwell.language.chart import Edge, longest, weak
@@ -16,11 +16,11 @@ from stepwell.language.times.points import WEEKDAYS
 from stepwell.language.tokens import Tokenised
 from stepwell.language.words import stem
 from stepwell.timeseries.analysis.figures import figures_in
-from stepwell.timeseries.naming.channels import MOST_BY_WORDS, Named, Names, name_in_a_query
+from stepwell.timeseries.naming.channels import MOST_BY_WORDS, Named, Names, name_in_a_query, names_in, names_of
 from stepwell.timeseries.naming.lexicon import words_in
 from stepwell.timeseries.naming.sets import catalog_tags
 from stepwell.timeseries.naming.spelling import respelt
-from stepwell.timeseries.query.formulas import Name, Text, call, joined, parse
+from stepwell.timeseries.query.formulas import Name, Node, Text, call, joined, parse
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.selection import is_condition
 from stepwell.timeseries.query.texts import is_switch
@@ -28,10 +28,13 @@ from stepwell.timeseries.query.vocabulary import USAGE
 from stepwell.timeseries.sources.catalog.vocabulary import spelt_out
 from stepwell.timeseries.sources.recordings import Recordings
 
+LONGEST_REQUEST = 1000
 _FILE = re.compile(r"(?:[\w.~-]*/){0,8}[\w-]{1,80}\.(?:csv|xlsx|png|html)\b", re.IGNORECASE)
 _PATTERN = r"(?<![\w:.])[\w:.]*(?:\w\*[\w:]|\{[^{}\s]{1,200}\})(?:[\w:*{}]|[.,](?=\w))*"
 _FORMULA = re.compile(rf"`((?:[^`]|``)+)`|\b(?:{'|'.join(USAGE)})\((?:[^()]|\([^()]*\))*\)|{_PATTERN}")
-_DESTINATION = re.compile(r"\b(?:notify|alert|warn|ping|e-?mail) (?!me |us )([\w-]{1,64})(?= (?:if|when))", re.I)
+_DESTINATION = re.compile(
+    r"\b(?:(?:notify|alert|warn|ping)(?! me | us )|e-?mail(?! us )|text|message) ([\w-]{1,64})(?= (?:if|when))", re.I
+)
 _DAY = f"({'|'.join(WEEKDAYS)})"
 _DAY_NAMES = re.compile(rf"(?:from |between )?{_DAY}(?:\W+(?:to|through|thru|until|and)?\W*{_DAY})?", re.IGNORECASE)
 _NO_RANGE = re.compile(r"(the )?(last|latest|most recent) day (?!of|in)\w", re.IGNORECASE)  # "the last day it rained"
@@ -44,6 +47,18 @@ _ASKING = ("duration", "count", "often", "much", "when", "task")
 _MOST_STATES, _MOST_VALUES, _LONGEST = 20, 5000, 10
 
 
+def taggings(text: str, scope: Scope) -> Iterator["Tagged"]:
+    """By the channels' own words, and by the catalog. One that the site wrote comes first."""
+    site = scope.recordings.site
+    for by_catalog in [True, False] if site.catalog else [False, True] if site.synonyms or site.sources else [False]:
+        yield Tagged(text[:LONGEST_REQUEST], names_of(scope.recordings, by_catalog=by_catalog), scope)
+
+
+def channels_named(text: str, scope: Scope) -> dict[str, tuple[str, ...]]:
+    """By the words for them."""
+    return next(filter(None, (one.channels for one in taggings(text, scope))), {})
+
+
 class Tagged(Tokenised):
     """A request's pieces, with their tags."""
 
@@ -51,18 +66,26 @@ class Tagged(Tokenised):
         self._own = _own_phrases(scope.recordings, scope.zone, tuple(scope.conditions.items()))
         kept_as_typed = {one for stems in (*self._own, map(stem, _DESTINATION.findall(text))) for one in stems}
         super().__init__(f"{respelt(text, names, kept_as_typed)} .")
-        self._names, self._scope = names, scope
+        self.names, self._scope = names, scope
         channels = list(names.tags(self))
         # An exact name is taken whole, and so are a formula and a file's name. Nothing is read within them.
         exact = longest([*(one for one in channels if self._is_exact(one)), *self._quoted()])
-        times = list(self._times(self.without(exact)))
-        words, timed = [*self._words(), *channels], _places(times)
+        words = [*self._words(channels), *channels]
+        times = list(self._times(self.without([*exact, *self._claimed(words)])))
+        timed = _places(times)
         known = _places(one for one in words if one.kind != "absent")
         tags = [one for one in words if one.kind != "absent" or one.start not in known] + times
+        asking = _places(one for one in words if one.kind in _ASKING and one.end - one.start > 1)
+        tags = [
+            one
+            for one in tags
+            if one.kind != "Atom"
+            or not asking.issuperset(range(*one[:2]))
+            or self.words(*one[:2]).casefold() in names.spelt
+        ]
         tags += [self._unit(one) for one in quantity_tags(self) if timed.isdisjoint(range(*one[:2]))]
-        spans = {
-            one[:2] for one in tags if one.end - one.start > 1 and not one.marks and one.kind not in ("Atom", "within")
-        }
+        longer = [one for one in tags if one.end - one.start > 1 and not one.marks]
+        spans = {one[:2] for one in longer if one.kind not in ("Atom", "within", "weighty") and one not in channels}
         inner = {(start, end) for a, b in spans for start in range(a, b) for end in range(start, b + 1)} - spans
         taken = _places(exact)  # what lies within a longer tag is seldom meant by itself
         self.tags = exact + [
@@ -70,44 +93,53 @@ class Tagged(Tokenised):
         ]
         if names.by_catalog:
             self.tags += catalog_tags(self, names, timed | self._of_kind("Atom", "length", "Condition", *_ASKING))
-        known = _places(one for one in self.tags if one.kind != "absent")
+        known = _places(one for one in self.tags if one.kind not in ("absent", "purpose"))
         self.unknown = [at for at, one in enumerate(self.pieces) if at not in known and one.word.isalnum()]
-        kept = {one.start for one in self.tags if one.kind in ("value", "count", "weighty") and not one.marks}
-        capitals = [one for one in channels if self.words(*one[:2]).isupper()]
+        kept = {one.start for one in self.tags if one.kind in ("value", "count") and not one.marks}
+        capitals = [one for one in channels if one.kind != "light" and self.words(*one[:2]).isupper()]
         kept |= {one.start for one in (*times, *capitals) if one.end == one.start + 1}  # "May", "SAT"
-        for one, other in pairwise(times):  # "all of 2023 but June"
-            if self.words(one.end, other.start).lower() == "but":
-                self.tags.append(Edge(one.end, other.start, "leave_out", "any"))
-                kept.add(one.end)
-        named = {one.end for one in self.tags if one.kind == "Atom"}  # "now the flow" goes on, and "the flow now" asks
-        self.tags = [
-            one._replace(kind="task", value="show_status")
-            if (one.start in named or self.words(one.start - 1, one.start) == "at")
-            and self.words(*one[:2]).lower() == "now"
-            else one
-            for one in self.tags
-        ]
+        kept |= _places(one for one in longer if one.kind in ("when", "weighty"))
+        if not self._of_kind("Atom") and self._of_kind("much"):  # "how much did we make"
+            kept |= {one.start for one in self.tags if one.kind == "yield" and one.value.names}
+        kept |= {one.start for one in self.tags if one.kind == "switched" and not one.marks}
         self.light = (self._of_kind("light") | self.joints) - kept
         """The pieces that may be passed over within a phrase."""
         self.idle = (self.light | self._of_kind("link") | self.marks) - kept
         """Those that may be passed over between two parts."""
+        # "Above 20 the days after" has no "20 days".
         self.light -= {one.end for one in self.tags if one.kind == "number" and self.pieces[one.end].word == "the"}
         self.tags += [Edge(at, at + 1, "unknown") for at in self.unknown]
+        self.tags += [Edge(at, at + 2, "unknown") for at in self.unknown if self.pieces[at + 1].word.endswith("ing")]
         self.tags += [
             *remark_tags(self, self.tags),
             *(Edge(at, at + 1, f"'{one.word}'") for at, one in enumerate(self.pieces)),
         ]
+
+    @property
+    def channels(self) -> dict[str, tuple[str, ...]]:
+        """Those that it names, by the words for them."""
+        tags = longest([one for one in self.tags if one.kind == "Atom" and not one.marks])
+        return {self.words(one.start, one.end): tuple(sorted(names_in(one.value))) for one in tags}
+
+    def _claimed(self, words: list[Edge]) -> Iterator[tuple[int, int]]:
+        """The numbers that belong to a word beside them, and so are no days: "base 10 May", "2nd best in May"."""
+        for word in words:
+            if word.kind == "input" and self.pieces[word.end].number is not None:
+                yield word.end, word.end + 1
+            is_a_rank = word.kind in ("judged", "superlative", "longest") and word.start > 1
+            if is_a_rank and re.fullmatch(r"\d(nd|rd|th)", self.words(word.start - 2, word.start)):
+                yield word.start - 2, word.start
 
     def _of_kind(self, *kinds: str) -> set[int]:
         return _places(one for one in self.tags if one.kind in kinds)
 
     def _is_exact(self, edge: Edge) -> bool:
         words = self.words(edge.start, edge.end)
-        return words.casefold() in self._names.spelt and not words.replace(" ", "").isalpha()
+        return words.casefold() in self.names.spelt and not words.replace(" ", "").isalpha()
 
     def _unit(self, edge: Edge) -> Edge:
         """A channel may be called `kw`."""
-        return weak(edge) if edge.kind == "unit" and self.words(*edge[:2]).casefold() in self._names.spelt else edge
+        return weak(edge) if edge.kind == "unit" and self.words(*edge[:2]).casefold() in self.names.spelt else edge
 
     def _quoted(self) -> Iterator[Edge]:
         yield from (Edge(*self.between(*found.span()), "file", found[0]) for found in _FILE.finditer(self.text))
@@ -116,7 +148,7 @@ class Tagged(Tokenised):
         for found in _FORMULA.finditer(self.text):
             own = (found[1] or found[0]).replace("``", "`")
             with suppress(CapabilityError):
-                if spelt := self._names.spelt.get(own.casefold()):
+                if spelt := self.names.spelt.get(own.casefold()):
                     yield Edge(*self.between(*found.span()), "Atom", Named(own, tuple(one.name for one in spelt)))
                     continue
                 node = self._scope.read(own)
@@ -124,14 +156,12 @@ class Tagged(Tokenised):
                     not self._scope.recordings.like(own) and is_condition(self._scope.expanded(node))
                 )
                 yield Edge(
-                    *self.between(*found.span()), "Condition" if is_test else "Atom", self._names.in_formula(node)
+                    *self.between(*found.span()), "Condition" if is_test else "Atom", self.names.in_formula(node)
                 )
 
-    def _words(self) -> Iterator[Edge]:
-        lexicon, scope = self._names.lexicon, self._scope
-        has_states = scope.recordings.texts or any(
-            one.kind == "state" for one in self._names.measurable[:MOST_BY_WORDS]
-        )
+    def _words(self, channels: list[Edge]) -> Iterator[Edge]:
+        lexicon, scope = self.names.lexicon, self._scope
+        has_states = scope.recordings.texts or any(one.kind == "state" for one in self.names.measurable[:MOST_BY_WORDS])
         for start, first in enumerate(self.pieces):
             words: tuple[str, ...] = ()
             for end, piece in enumerate(self.pieces[start : start + _LONGEST], start + 1):
@@ -140,22 +170,30 @@ class Tagged(Tokenised):
                 words, stems = (*words, piece.word), (*map(stem, words), piece.stem)
                 for kind, meaning in lexicon.senses(*words) if stems in lexicon.openings else ():
                     edges = self._sense(Edge(start, end, kind, meaning))
-                    yield from map(weak, edges) if lexicon.is_seldom(kind, words) else edges
+                    is_last = kind == "switched" and end in self.marks  # "with the backup on"
+                    if not lexicon.is_seldom(kind, words) or is_last:
+                        yield from edges
+                    elif (has_states or words != ("on",)) and (start or kind != "yield"):  # "make a chart"
+                        yield from map(weak, edges)
                 for kind, value in self._own.get(stems, ()):  # a value such as "rain" gives way to a channel or a word
-                    is_shared = lexicon.kinds_of(first.word) - _YIELD_TO_A_VALUE or self._names.of_quantity(first.word)
+                    is_shared = lexicon.kinds_of(first.word) - _YIELD_TO_A_VALUE or self.names.of_quantity(first.word)
+                    beside = [one.value for one in channels if one.start == end or one.end == start]  # "high priority"
                     is_seldom = kind == "value" and len(words) == 1 and is_shared and not first.is_capitalised
+                    is_seldom = is_seldom and names_in(cast(Node, value)).isdisjoint(names_in(*beside))
                     yield weak(Edge(start, end, kind, value)) if is_seldom else Edge(start, end, kind, value)
             before = self.pieces[start - 1].word if start > 1 or self.text.startswith("only") else "and"
             if first.word in ("when", "while", "where") and before.isalpha() and before not in ("and", "me", "know"):
                 yield Edge(start, start + 1, "while")
-            if not start and self.text.lower().startswith("no,"):
-                yield Edge(0, 1, "again", "any")
+            if first.word == "now" and not (
+                start and any(one.end == start for one in channels)
+            ):  # "now the flow" goes on, and "the flow now" asks
+                yield Edge(start, start + 1, "again", "any")
             if first.word in ("run", "ran") and not has_states:  # "it ran hot"
                 yield Edge(start, start + 1, "light")
 
     def _sense(self, edge: Edge) -> Iterator[Edge]:
         """A word for a quantity stands for its channels, and so may "max" where a channel has each day's highest."""
-        names, words = self._names, self.words(edge.start, edge.end)
+        names, words = self.names, self.words(edge.start, edge.end)
         if edge.kind == "amount":  # "consumption" is of power, unless a meter is named beside it
             own = Named(words, names.adding_up_to(edge.value, words), "total")
             meters = Named(words, tuple(one.name for one in names.measurable if one.kind == "counter"), "total")

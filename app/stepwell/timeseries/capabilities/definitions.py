@@ -3,9 +3,10 @@
 import re
 
 from stepwell.timeseries import units
-from stepwell.timeseries.english.reader import Parser, channels_named, read
+from stepwell.timeseries.english.reader import read
 from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.naming.channels import names_of
+from stepwell.timeseries.naming.tagging import taggings
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
@@ -23,8 +24,10 @@ def definition_in(note: str, scope: Scope) -> dict[str, object]:
 
 
 def _limit(note: str, scope: Scope) -> dict[str, object]:
-    names, named = names_of(scope.recordings), [one for own in channels_named(note, scope).values() for one in own]
-    tagged = Parser(note, scope, Earlier(), names).tagged
+    tagged = next((one for one in taggings(note, scope) if one.channels), None)
+    if tagged is None:
+        return {}
+    names, named = tagged.names, [one for own in tagged.channels.values() for one in own]
     tags = [one for one in tagged.tags if not one.marks]
     levels = [one.value for one in tags if one.kind == "number"]
     if len(named) != 1 or len(levels) not in (1, 2) or tagged.unknown or not any(one.kind == "limit" for one in tags):

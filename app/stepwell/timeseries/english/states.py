@@ -1,0 +1,70 @@
+"""What a request means by columns of text: groups, a machine that runs, and alarms that come in and clear."""
+
+import re
+
+from stepwell.timeseries.english.nodes import BEYOND, IT, negated
+from stepwell.timeseries.english.said import Said, need
+from stepwell.timeseries.english.settling import settled
+from stepwell.timeseries.naming.channels import names_in
+from stepwell.timeseries.query.formulas import Name, Node, call, joined, written
+
+_OF_A_VALUE = "Measures shown Condition Test samples each per often episodes"
+
+
+def read_states(said: Said) -> bool:
+    """Gives whether a state groups the answer, which then needs no other channel."""
+    subjects, tested = said.all("Subjects"), {name for one in said.all("Condition") for name in names_in(one.value)}
+    for part in subjects if not said.has("members") else ():
+        own = said.channels_in(part.value)
+        if [one.is_text and bool(one.parts) for one in own] != [True] or tested & names_in(part.value[0]):
+            continue
+        is_ranked = said.peek("Measures") in (("max",), ("min",)) and not said.has("count pick period")
+        is_counted = said.has("separate") or not (said.are_of_a_log(part.value) or said.has("samples episodes"))
+        if is_counted and not said.has("Measures") and said.take("count"):  # "how many batches"
+            said.add("Measures", ("distinct",))
+            said.take("separate episodes")
+        elif len(subjects) == 1 and (is_ranked or said.has("which duration time") or not said.has(_OF_A_VALUE)):
+            said.put(part, "members", part.value[0])  # "the downtime reasons", "the biggest cause of downtime"
+            said.parts += [part._replace(role="which")] * is_ranked
+    # "Which phase" and "by product" are groups, and "which pump" is a set.
+    groups = [
+        one for one in said.all("members") if {said.names.by_name[n].kind for n in names_in(one.value)} == {"state"}
+    ]
+    for part in groups:
+        said.drop(*(one for one in said.all("Subjects") if one.value == (part.value,)))
+        said.put(part, "pick" if said.take("which") else "each", written(settled(said, part.value)))
+    for test in (
+        said.all("Test Condition") if not said.has("Subjects") or said.peek("Measures") == ("distinct",) else ()
+    ):
+        if test.value == BEYOND and (raised := said.state("raised")):
+            said.put(test, test.role, raised)
+        elif test.value in (call("on", IT), call("off", IT)) and (running := said.state("running")):  # "the line stops"
+            need(
+                not any(one[:3] == (test.start, test.end, "value") for one in said.tagged.tags)
+            )  # a state is so called
+            said.put(test, test.role, running if test.value == call("on", IT) else negated(running))
+    is_of_text = tested and all(one.is_text for one in said.channels_in(map(Name, tested)))
+    for part in said.all("Subjects") if is_of_text and said.has("duration share_of") else ():  # "TIC101 in manual"
+        if len(names_in(*part.value)) > 1 and all(
+            one in "".join(tested) for one in re.findall(r"\d+", said.words(part))
+        ):
+            said.drop(part)
+    return bool(groups)
+
+
+def of_alarms(said: Said, tests: list[Node]) -> list[Node]:
+    """In a log of alarms, a tag comes in with one row and stands until another clears it."""
+    if not (
+        tests and said.are_of_a_log(tests) and (raised := said.state("raised")) and (cleared := said.state("cleared"))
+    ):
+        return tests
+    own = [one for one in tests if one != raised]
+    files = {one.recording for one in said.channels_in([*own, raised])}
+    if not own or len(files) > 1 or any(names_in(one) & names_in(raised) for one in own):
+        return tests
+    if said.has("share share_of"):
+        said.add("whole", raised)
+        said.add("samples")
+        return own
+    is_timed = said.has("duration longest periods:hour periods:minute")
+    return [call("latched", *(joined("and", [*own, one]) for one in (raised, cleared)))] if is_timed else [*own, raised]
