@@ -54,32 +54,32 @@ def called_by(who: Caller) -> Iterator[None]:
         caller.reset(token)
 
 
-_MOST_IDLE = 4
-_idle: list[SimpleQueue[Callable[[], None]]] = []
-"""The inboxes of the threads that wait for another call. To start a thread costs more than most calls do."""
+_MOST_IDLE = 8
+_idle: dict[str, SimpleQueue[Callable[[], None]]] = {}
+"""By user, the inbox of a thread that waits for another call. To start a thread costs more than most calls do."""
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def _start(work: Callable[[], None]) -> None:
-    """On a daemon, unlike `asyncio.to_thread`: a call that hangs past its timeout must not keep the process alive."""
-    try:
-        inbox = _idle.pop()
-    except IndexError:
-        threading.Thread(target=_serve, args=[inbox := SimpleQueue()], daemon=True).start()
+def _start(work: Callable[[], None], user: str) -> None:
+    """On a daemon, unlike `asyncio.to_thread`: a call that hangs past its timeout must not keep the process alive.
+
+    A thread works for one user only, since a function may leave a session in a `threading.local`.
+    """
+    if (inbox := _idle.pop(user, None)) is None:
+        threading.Thread(target=_serve, args=[inbox := SimpleQueue(), user], daemon=True).start()
     inbox.put(work)
 
 
-def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+def _serve(inbox: SimpleQueue[Callable[[], None]], user: str) -> None:
     while True:
         inbox.get()()
-        if len(_idle) >= _MOST_IDLE:
+        if len(_idle) >= _MOST_IDLE or _idle.setdefault(user, inbox) is not inbox:
             return
-        _idle.append(inbox)
 
 
 async def call_anywhere(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Await an async function, or run a plain one in a thread of its own."""
+    """Await an async function, or run a plain one in another thread."""
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
     outcome: Future[Any] = Future()
@@ -96,7 +96,7 @@ async def call_anywhere(function: Callable[..., Any], /, *args: Any, **kwargs: A
     if (started := threads_started.get()) is not None:
         started.append(outcome)
     with called_by(waiter := replace(caller.get(), gone=threading.Event())):
-        _start(partial(copy_context().run, work))
+        _start(partial(copy_context().run, work), waiter.user)
     try:
         result = await asyncio.wrap_future(outcome)
     except asyncio.CancelledError:

@@ -143,7 +143,6 @@ _HOOKS: dict[str, Callable[..., Any]] = {
 
 
 @cached_by_class
-@cached_by_class
 def has_hook(cls: type | None, name: str) -> bool:
     """A method that cannot take the hook's arguments is the class's own, and only happens to have that name."""
     if not callable(method := getattr(cls, name, None)) or method is _HOOKS[name]:
