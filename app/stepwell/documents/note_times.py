@@ -14,6 +14,7 @@ from stepwell.language.times.ranges import Surroundings, resolve_phrase
 _HABIT = re.compile(r"\b(?:every|each|always|never|daily|weekly|usually)\b", re.I)
 _TO_COME = re.compile(r"\b(?:will|due|next|planned|scheduled|expires|tomorrow|going to)\b", re.I)
 _PAST = re.compile(r"\b(?:\w{3,}ed|was|were|had|went|broke|took|ran|did)\b", re.I)
+_MOST_TRIED = 50
 _YEAR = timedelta(365)
 
 
@@ -22,7 +23,7 @@ def time_in(text: str, now: datetime, recorded: Callable[[], Interval | None]) -
 
     A date with no year is its last one within what is `recorded`, or else within the past year.
     """
-    for phrase in find_phrases(text, now.date()):
+    for phrase in find_phrases(text, now.date())[:_MOST_TRIED]:
         try:
             if start := _start_of(phrase, text, now, recorded):
                 return start
