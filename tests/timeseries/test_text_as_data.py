@@ -423,7 +423,7 @@ def test_a_state_is_that_of_the_file_which_follows_it_and_not_of_one_which_refer
     plant.write("reactor.csv", "time,batch,temp", [(at, f"B{at // 100}", at) for at in range(400)])
     plant.write("lab.csv", "time,batch,purity", [(130 + 120 * at, f"B{at}", at) for at in range(4)])
     assert plant(measure="duration", where='batch == "B1"', unit="min").value == pytest.approx(100)
-    plant.write("second.csv", "time,batch,level", [(at, f"B{at // 50}", at) for at in range(400)])
+    plant.write("second.csv", "time,batch,level", [(at, f"B{at // 200}", at) for at in range(0, 400, 40)])
     with pytest.raises(QueryError, match="could be"):
         plant(measure="duration", where='batch == "B1"')
 
@@ -431,6 +431,8 @@ def test_a_state_is_that_of_the_file_which_follows_it_and_not_of_one_which_refer
 def test_a_share_of_a_channel_with_no_unit_is_in_percent(plant):
     plant.write("r.csv", "time,rain", [(at, at) for at in range(5)])
     assert plant(of="sum(only(rain, rain > 3)) / sum(rain)", unit="%").value == pytest.approx(40)
+    assert plant(of="(max(rain) - mean(rain)) / max(rain)", unit="%").value == pytest.approx(50)
+    assert plant(of="mean(rain) / max(rain) * 100", unit="%").value == pytest.approx(50)
 
 
 def test_an_overlay_per_batch_draws_each_from_its_start(plant):

@@ -34,18 +34,22 @@ def calculated(node: Operation, parts: list[Value | Text]) -> Value | None:
                 raise QueryError("A power must be a plain number of up to 100, as in `x ** 3`.")
             return _finite(arithmetic("**", x, power, exponent.value))
         case "+" | "-" | "*" | "/", [Value() as left, Value() as right]:
-            found = arithmetic(node.function, left, right)
-            is_a_share = node.function == "/" and found.unit is None and len({*map(_measured, node.arguments)}) == 1
-            return replace(found, unit="") if is_a_share else found  # whatever the unit is, it cancels
+            return arithmetic(node.function, left, right)
     return None
+
+
+def is_a_share(node: Node) -> bool:
+    """Whether it divides one figure of a signal by another in the same unit."""
+    return isinstance(node, Operation) and node.function == "/" and len({*map(_measured, node.arguments)}) == 1
 
 
 def _measured(node: Node) -> Node:
     """Without the functions that keep its unit."""
     if not isinstance(node, Operation) or not node.arguments:
         return node
-    inner = _measured(node.arguments[0])
-    return inner if node.function in _KEEP_THE_UNIT else Operation(node.function, (inner, *node.arguments[1:]))
+    first, *others = map(_measured, node.arguments)
+    is_kept = node.function in _KEEP_THE_UNIT or (node.function in ("+", "-") and others == [first])
+    return first if is_kept else Operation(node.function, (first, *others))
 
 
 def _bare(number: float) -> Value:

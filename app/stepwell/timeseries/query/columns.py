@@ -7,6 +7,7 @@ from stepwell.language.times.instants import HOUR
 from stepwell.timeseries import units
 from stepwell.timeseries.problems import QueryError, in_field
 from stepwell.timeseries.query.asked import Asked
+from stepwell.timeseries.query.calculations import is_a_share
 from stepwell.timeseries.query.formulas import Name, Operation, calls_in
 from stepwell.timeseries.query.groups import Grouping
 from stepwell.timeseries.query.measures import Measured, Measurer
@@ -130,6 +131,8 @@ class Columns:
         is_for_another = is_one_of_several and is_time != bool(units.seconds_in(unit))
         if is_for_another or (one.measure == "share" and len(self._query.measure) > 1):
             return measured
+        if value.unit is None and unit == "%" and not one.measure and is_a_share(one.nodes[0]):
+            value = replace(value, unit="")  # whatever the unit is, it cancels
         if value.unit is None:
             is_derived = one.measure in ("integral", "variance")
             self._assumed[f"the {one.measure} of {one.label}" if is_derived else one.label] = unit

@@ -37,7 +37,7 @@ from stepwell.timeseries.sources.recordings import Recordings
 from stepwell.timeseries.sources.series import Series
 from stepwell.timeseries.units import seconds_in
 
-_MUCH_SPARSER = 30
+_ROWS_OF_AN_ID = 3
 PERIODS = ("minute", "hour", "day", "week", "month", "quarter", "year")
 CYCLES = ("hour_of_day", "day_of_week", "month_of_year")
 CALENDAR: dict[str, Node] = {
@@ -210,11 +210,14 @@ class Scope:
         raise self._unknown(name, found)
 
     def _followed(self, alike: list[Channel]) -> list[Channel]:
-        """Of one heading in several files, the column that follows a state, if the others only refer to it."""
+        """Of one heading in several files, those that follow a state. A laboratory's file has a row for each id."""
         if not (1 < len(alike) <= 8 and all(one.is_text and one.parts for one in alike)):
             return alike
-        steps = {one.name: self.series(one).glance.timing.step for one in alike}
-        return [one for one in alike if steps[one.name] <= _MUCH_SPARSER * min(steps.values())]
+        every = [self.series(one).glance for one in alike]
+        rows = [(one.extent[1] - one.extent[0]) / max(one.timing.step, 1) for one in every]
+        return [
+            one.channel for one, own in zip(every, rows, strict=True) if own > _ROWS_OF_AN_ID * len(one.texts)
+        ] or alike
 
     def _defined(self, name: str, text: str) -> Node:
         try:
