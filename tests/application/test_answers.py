@@ -92,6 +92,10 @@ async def test_figures_that_take_more_than_one_measure(ask, request_, ending):
         "mean torque, flow above 5",
         "early during May, the mean flow",
         "make a chart",
+        "Easter: max flow",
+        "compressor running, flow above 20, how long",
+        "how many times did the flow go below 10 and reset at 5",
+        "mean inlet temp in June as a percentage of May",
         "what is the flow now and the mean in May",
         "compare the flow now with May",
     ],
@@ -190,9 +194,18 @@ async def test_a_reply_completes_the_first_request(ask, reply):
     assert first(await ask(reply)) == "minimum inlet temp: 20"
 
 
-async def test_a_reply_may_rule_out_one_of_two_choices(ask):
+@pytest.mark.parametrize(
+    ("reply", "line"),
+    [
+        ("not the outlet", "maximum inlet temp: 22"),
+        ("no, the outlet", "maximum outlet temp: 30.958"),
+        ("both", "maximum inlet temp: 22; maximum outlet temp: 30.958"),
+        ("the inlet, but in June", "maximum inlet temp: 70"),
+    ],
+)
+async def test_a_reply_may_rule_out_a_choice_take_all_or_change_more(ask, reply, line):
     await ask("max temperature in May")
-    assert first(await ask("not the outlet")) == "maximum inlet temp: 22"
+    assert first(await ask(reply)) == line
 
 
 async def test_a_reply_that_names_another_range_is_never_answered_for_the_old_one(ask):

@@ -151,6 +151,9 @@ class Cover(NamedTuple):
     def uses(self) -> int:
         return reduce(or_, (one.uses for one in self.parts), 0)
 
+    def has(self, kind: str) -> bool:
+        return any(one.kind == kind for one in self.parts)
+
     def gives_way_to(self, other: "Cover") -> bool:
         """Whether it loses more words, needs more unusual senses, or only splits or passes over more than the other."""
         if self.cost // _COST_OF_WEAK != other.cost // _COST_OF_WEAK:

@@ -9,7 +9,7 @@ from stepwell.language.tokens import Tokenised
 # A clause ends with a sentence, or where a reason or the request proper begins.
 _BREAK = re.compile(
     r"[.?!;](?= |$)|:(?= )| - |\) | (?=\((?:i|we)\b)|,? (?=(?:so|because)\b)"
-    r"|^(?:for|just|to|morning|afternoon)\b[^,.?]{0,60},"
+    r"|^(?:for|just|to)\b[^,.?:]{0,60},"
     r"|,(?= (?:and )?(?:i|we|it's|that's|as|since|when we|if you|she|he|they|what|how|c\w+ you|please|tell me)\b)"
     r"| (?=(?:needs?|wants?|asks?|asked|would like|like to|love to) )",
     re.IGNORECASE,

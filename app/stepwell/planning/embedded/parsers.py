@@ -105,7 +105,10 @@ class Parsers:
         return model
 
     def edited(self, name: str, reply: str, offered: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        """What a reply makes of each of several readings, by its words. It may change only what they differ in."""
+        """What a reply makes of each of several readings, by its words.
+
+        It may change only what they differ in, unless it has a "but", as in "the pump, but in May".
+        """
         choices = {words: one for words, given in offered.items() if (one := self.validated(name, given))}
         models = list(choices.values())
         open_fields = {field for one in models for field in _differences(one, models[0])}
@@ -117,7 +120,7 @@ class Parsers:
             else:
                 edits = [] if found is None else [found]
             for one in (self.validated(name, given) for given in edits):
-                if one is not None and _differences(one, choice) <= open_fields:
+                if one is not None and (_differences(one, choice) <= open_fields or "but" in reply.split()):
                     alike = (w for w, other in (results | choices).items() if self.mean_the_same(name, one, other))
                     words = next(alike, "") or self._hooks.in_words(name, one) or as_assignments(as_given(one))
                     results.setdefault(words, one)

@@ -30,6 +30,8 @@ from stepwell.planning.embedded.wording import (
 )
 from stepwell.planning.proposal import Proposal, asking
 
+_ALL = re.compile(r"\W*(?:for )?(?:both|all|each)(?: one| of them)?(?:,? please)?\W*", re.IGNORECASE)
+
 
 def take_reply(
     reply: str, last: TurnRecord, registry: Registry, planner: EmbeddedPlanner, compiler: Callable[[], Compiler]
@@ -107,12 +109,23 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
     if not left:
         if not getattr(planner.catalog.registry.capabilities[name], "reads_every_word", False):
             return _read_again(reply, question, planner)
-        left = planner.parsers.edited(name, reply, offered)
+        left = _all_of(offered) if _ALL.fullmatch(reply) else planner.parsers.edited(name, reply, offered)
     if len(left) == 1:
         (chosen,) = left.values()
         return planner.questions.complete(question.request, [goal.model_copy(update={"parameters": chosen})])
     fewer = {"text": "Which of these?", "choices": list(left), "options": list(left.values()), "requests": []}
     return asking(question.model_copy(update=fewer)) if left and left.keys() != offered.keys() else None
+
+
+def _all_of(offered: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """One reading for them all, if they differ in just one list."""
+    own = list(offered.values())
+    match [
+        name for name in {key for one in own for key in one} if any(one.get(name) != own[0].get(name) for one in own)
+    ]:
+        case [name] if all(isinstance(one.get(name), list) and len(one[name]) == 1 for one in own):
+            return {"": own[0] | {name: [one[name][0] for one in own]}}
+    return {}
 
 
 def _read_again(reply: str, question: Question, planner: EmbeddedPlanner) -> Proposal | None:

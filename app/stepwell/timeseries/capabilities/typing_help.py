@@ -10,6 +10,7 @@ from stepwell.language.times.points import MONTHS
 from stepwell.timeseries.english.reader import read
 from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.naming.channels import names_of
+from stepwell.timeseries.naming.tagging import channels_named
 from stepwell.timeseries.query.formulas import Name
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.wording import Wording
@@ -17,7 +18,7 @@ from stepwell.timeseries.query.wording import Wording
 _MOST_SHOWN, _MOST_TRIED, _MOST_CHANNELS = 6, 24, 200
 _OPENINGS = ("mean", "maximum", "minimum", "total", "plot", "control chart of", "anomalies in")
 _OF_A_TEST = ("how long was", "how many times was", "when was", "time with", "tell me when")
-_ENDINGS = ("by day", "on weekdays", "by hour of the day")
+_ENDINGS = ("by day", "on weekdays", "by hour of the day", "per day", "per hour")
 
 
 def continuations(text: str, scope: Scope, earlier: Earlier) -> list[str]:
@@ -38,8 +39,8 @@ def _candidates(text: str, scope: Scope, *, is_read: bool) -> list[str]:
         for sign, level in (("below", limits.low), ("above", limits.high))
         if level in limits.levels
     ]
-    named = [name for name in channels if name.casefold() in text.casefold()]
-    parts = [*(test for name, test in tests if name in named), *_months(scope), *_ENDINGS]
+    named = {name for own in channels_named(text, scope).values() for name in own}
+    parts = [*(test for name, test in tests if channels[name].name in named), *_months(scope), *_ENDINGS]
     jobs = [own[0] for own in names_of(scope.recordings).lexicon.tables["task"].values()]
     wholes = [*(f"{opening} {name} {test}" for opening in _OF_A_TEST for name, test in tests[:3]), *jobs]
     wholes += [f"{opening} {name}" for opening in _OPENINGS for name in islice(channels, 3)]

@@ -25,11 +25,8 @@ def compared(said: Said) -> Query:
         return share_between(said, *_sides(said, said.take_parts("share_of")[0]))
     need(len(dividers := said.take_parts("versus minus and")) < 2)
     named = [*(said.peek("Subjects") or ()), *(one.value for one in said.all("within"))]
-    is_rain = (
-        set()
-        < names_in(*named or said.last.subjects or said.last.conditions)
-        <= {*said.names.of_quantity("precipitation")}
-    )
+    own = names_in(*named or said.last.subjects or said.last.conditions)
+    is_rain = own and own <= {*said.names.of_quantity("precipitation")}
     said.take("move:drop", when=is_rain and not said.has("share compare step much:far"))  # it falls, and does not drop
     word, is_a_move = "".join(one.value for one in dividers), _is_a_move(said, bool(dividers))
     had_two = said.before.compare or (len(said.before.during) == 2 and not said.before.where)

@@ -2,8 +2,9 @@
 
 from stepwell.timeseries import units
 from stepwell.timeseries.english.figure import EXTREMES, Wanted, seconds_in
-from stepwell.timeseries.english.nodes import is_a_figure
+from stepwell.timeseries.english.nodes import IT, function_of, is_a_figure
 from stepwell.timeseries.english.said import Misfit, Said, need
+from stepwell.timeseries.english.selecting import usual
 from stepwell.timeseries.english.settling import over_periods, settled
 from stepwell.timeseries.query.formulas import Name, Number, Operation, Text, call, joined
 from stepwell.timeseries.query.scope import CYCLES
@@ -18,9 +19,8 @@ def read_counting(said: Said, figure: Wanted) -> None:
     _complete_condition(said, figure)
     if said.has("much:far") and len(chosen.conditions) == 1 and not chosen.names_subject:
         _read_distance(said, figure)
-    is_most = (
-        figure.picks and figure.measures == [(figure.extreme,)] and any(not one.lead for one in said.all("periods"))
-    )
+    is_most = figure.picks and figure.measures == [(figure.extreme,)]  # "the year with the most days above 25"
+    is_most &= any(not one.lead for one in said.all("periods"))
     is_of_values = (figure.measures not in ([], [("total",)]) and not is_most) or chosen.names_subject
     is_unbroken = said.take("unbroken", when=chosen.conditions) or figure.tests("gap")
     has_a_noun = said.has("periods") and not said.is_led_by("on in during for", "periods")
@@ -31,6 +31,7 @@ def read_counting(said: Said, figure: Wanted) -> None:
     elif said.has("longest") or (figure.extreme and is_unbroken and not chosen.names_subject):
         _read_longest(said, figure)
     elif not (chosen.names_subject or said.has("duration")) and (end := figure.take("first", "last")):
+        said.parts += [one._replace(role="edge") for one in said.all("when:start")]
         said.take("time when episodes samples period:day")
         figure.counted, figure.per, figure.picks = f"{end}_time", figure.per * (not figure.picks), False
     elif figure.take("time_between"):
@@ -59,7 +60,23 @@ def read_counting(said: Said, figure: Wanted) -> None:
     said.take("episodes", when=said.points_back or chosen.lasting or (is_of_values and not figure.counted))
     said.take("separate", when=figure.counted)
     said.take("recorded")
+    if said.take("edge") and not (chosen.lasting or figure.in_longest):
+        _read_edge(said, figure)
     figure.asks_when = bool(said.take("when time", when=said.has("when")))
+
+
+def _read_edge(said: Said, figure: Wanted) -> None:
+    """A start is an instant. What was running when the range began did not start in it."""
+    chosen, counted = figure.of, figure.counted
+    test = next((one for one in chosen.conditions if function_of(one) in ("on", "off")), IT)
+    names = [one.name for one in said.channels_in([settled(said, test)]) if not one.is_text]
+    if counted == "last_time" and not names:
+        figure.counted, figure.per, figure.measures = "duration", ["episode"], [("last",)]
+    elif len(names) == 1 and counted in ("", "episodes", "first_time", "last_time"):
+        firsts = usual(said.scope, names[0], "first", during=tuple(chosen.during))
+        if counted in ("", "last_time") or any((one > 0) == (function_of(test) == "on") for one in firsts):
+            chosen.conditions = [call("back", one) if one == test else one for one in chosen.conditions]
+            figure.counted = counted.replace("episodes", "count")
 
 
 def _read_distance(said: Said, figure: Wanted) -> None:

@@ -63,11 +63,8 @@ class Dates:
 
     def _shift(self, node: Node) -> Node | None:
         """A part of the day is the site's shift of that name, or else its usual hours."""
-        if (
-            not isinstance(node, Operation)
-            or node.function != "part"
-            or not isinstance(part := node.arguments[0], Name)
-        ):
+        part = node.arguments[0] if isinstance(node, Operation) and node.function == "part" else None
+        if not isinstance(part, Name):
             return None
         if part.text in self._said.scope.shifts:
             return part

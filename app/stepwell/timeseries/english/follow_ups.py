@@ -35,9 +35,10 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
     for one in said.all("place Times") if rank_of("".join(last.measure)) else ():  # "the 5th", after a percentile
         if (rank := re.fullmatch(r"(?:the )?(\d+)\D\D", said.words(one))) and not one.follows("on"):
             said.put(one, "Measures", (f"p{rank[1]}",))
-    if last.then in ("max", "min") and last.per not in (*PERIODS, *CYCLES, "episode"):  # a batch was picked, say
-        is_meant = said.points_back or said.is_led_by("its that", "Condition Subjects")
-        said.doubt("If that is about the one that I found, name it.", when=is_meant and said.has("Condition Subjects"))
+    is_of_a_state = last.then in ("max", "min") and last.per not in (*PERIODS, *CYCLES, "episode")  # a batch, say
+    is_meant = said.points_back or any(one.follows("its that") for one in said.parts)
+    if is_of_a_state and is_meant and said.has("Condition Subjects yield"):
+        raise Unclear("If that is about the one that I found, ask again with its name.")
     _read_opposites(said)
     is_grouped = read_states(said)
     _mark_the_whole(said)
@@ -56,17 +57,26 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
         found.subjects = [narrowed(one, low) for one in found.subjects]
         found.conditions = [narrowed(one, low) for one in found.conditions]
     dates = Dates(said, found.nodes, is_daily=found.is_daily)
+    need(said.points_back != "any" or all(one.start and one.end for one in dates.within))  # not "the one before that"
     found.calendar, found.within = dates.calendar, dates.within
-    found.during = (
-        [*last.during * (said.goes_on == "too"), *dates.during] if dates.is_said else _last_range(said, found)
-    )
+    kept = last.during * (said.goes_on == "too")
+    found.during = [*kept, *dates.during] if dates.is_said else _last_range(said, found)
     if not found.is_whole and (dropped := said.one("unfiltered")) in (None, Name("days")):
         found.calendar = _with_last_calendar(said, found.calendar, {"during" * dates.is_said, "days" * bool(dropped)})
     return found
 
 
 def _read_opposites(said: Said) -> None:
-    """What is left out, and "the rest of the time"."""
+    """What is left out, what is not, and "the rest of the time"."""
+    for word in said.take_parts("includes"):
+        filters, edges = said.all("Days Test Condition"), {word.start - len(word.lead), word.end}
+        beside = [one for one in filters if edges & {one.start - len(one.lead), one.end}]
+        need(beside or said.has("Times"))
+        if said.earlier.query and not said.has(HEADS) and (said.last.calendar or not beside):
+            said.goes_on = "too"
+        elif beside:  # "including weekends" selects nothing
+            need(len(filters) == 1)
+            said.drop(*beside)
     for one in (one for own in said.take("unwanted") for one in own):
         if isinstance(one, Phrase):
             said.add("not_then", one)
@@ -94,7 +104,8 @@ def _mark_the_whole(said: Said) -> None:
 
 
 def _only_channel(nodes: list[Node] | tuple[Node, ...]) -> Node | None:
-    found = {one for node in nodes for one in walk(node) if isinstance(one, Named)}
+    measured = [one.arguments[0] if isinstance(one, Operation) and one.function == "only" else one for one in nodes]
+    found = {one for node in measured for one in walk(node) if isinstance(one, Named)}
     return found.pop() if len(found) == 1 else None
 
 
@@ -121,8 +132,8 @@ def _keep_conditions(said: Said, found: Selected, is_narrowing: bool) -> None:
     found.conditions[:0] = [one for one in last if is_a_band or names_in(one).isdisjoint(changed)]
     found.lasting = lasting
     is_only_a_name = len(found.subjects) == 1 and not (found.names_condition or said.has(HEADS))
-    need(not (was_counted and is_only_a_name and any(one.kind == "state" for one in said.channels_in(found.subjects))))
-    if was_counted and is_only_a_name and (old := _only_channel(last)):  # "and the wind?"
+    if was_counted and is_only_a_name and (old := _only_channel(last)):  # "and the outlet?" keeps the level
+        need(len({(one.unit, one.kind) for one in said.channels_in([old, *found.subjects])}) == 1)
         found.conditions = [swapped(one, old, found.subjects[0]) for one in found.conditions]
         found.subjects, found.names_subject = [], False
 
@@ -134,6 +145,7 @@ def _with_new_level(said: Said, last: list[Node], found: Selected) -> list[Node]
         return [replace(one, function=sign) for one in last if isinstance(one, Operation)]
     if not said.has("number") or said.has("Measures judged longest") or said.is_led_by("on", "number"):
         return last
+    need(said.words(said.all("number")[0]) != "one")
     new, named = said.one("number"), names_in(*found.subjects)
     levels = [(one, level) for one in last if named <= names_in(one) for level in levels_in(one)]
     need(len(levels := [own for own in levels if units.same(own[1].unit or new.unit, new.unit or own[1].unit)]) == 1)
@@ -161,9 +173,8 @@ def _unnamed(said: Said, found: Selected, is_needed: bool) -> list[Node]:
         return list(said.last.subjects)
     if tested := list(dict.fromkeys(filter(None, map(tested_in, found.conditions or said.last.conditions)))):
         is_measured = said.has("Measures") and not said.has(f"{COUNTING} when")
-        if (
-            is_measured and found.names_condition and not (said.tagged.channels or said.last.conditions)
-        ):  # "the most that we got below 6 m/s"
+        is_by_its_unit = found.names_condition and not (said.tagged.channels or said.last.conditions)
+        if is_measured and is_by_its_unit:  # "the most that we got below 6 m/s"
             return [any_channel(said, (), [], of_rows=False)]
         return [said.choose("Which channel shall I measure?", tested if is_measured else tested[:1])]
     if not is_needed or (found.conditions and not said.has("Measures")):
@@ -188,7 +199,8 @@ def _last_range(said: Said, found: Selected) -> list[str]:
     place = {"first": 1, "last": len(times), "next": 0}.get(nth, nth.isdigit() and int(nth))
     if not 0 < place <= len(times):
         raise Unclear("The last answer has no such one. Which time do you mean?")
-    found.conditions, found.lasting = found.conditions * found.names_condition, None
+    if not said.has("duration"):
+        found.conditions, found.lasting = found.conditions * found.names_condition, None
     said.earlier = replace(said.earlier, query=Query(of=before.of))
     return [times[place - 1]]
 

@@ -7,12 +7,12 @@ from stepwell.timeseries.query.formulas import Number, call, walk
 from stepwell.timeseries.query.scope import is_aggregate
 
 _NAMES_FOR_A_CONDITION = (call("on", IT), call("off", IT), call("stuck", IT), call("<", IT, Number(0, "°C")))
-_NOUNS = "periods episodes samples duration Subjects yield"
+_NOUNS = "periods episodes samples duration"
 _DEFINITIONS = "Condition Test Lasting Measures Calculated share share_of"
 
 
 def drop_names(said: Said) -> None:
-    """In "frost days (min below 0)" and "baseload, p10 of the power", what comes first only names what follows."""
+    """In "frost days (min below 0)" and "surge hours, flow above 120", what comes first only names what follows."""
     marks, labels = {one.end for one in said.take_parts("defined")}, said.all("label")
     after = labels[-1].end if labels else 1
     found = [one for one in said.all(_DEFINITIONS) if one.start >= after]
@@ -26,10 +26,11 @@ def drop_names(said: Said) -> None:
     may_be_measured = "Measures" in roles and roles.isdisjoint({"Subjects", "unit", "yield"})
     has_a_subject = rest & {"Condition", "Subjects"} or ("Test" in rest and (firm or first.role != "Test"))
     is_a_remark = any(one.kind == "remark" and one.start < after <= one.end for one in said.tagged.tags)
-    is_a_name = len(labels) < 4 and TIME_WORDS.isdisjoint(map(said.words, labels))
-    if not firm:  # after only a comma, it stands alone or with its noun
-        has_a_noun = any(one.start == after or one.end == after - len(labels) for one in said.all(_NOUNS))
-        is_a_name &= (roles <= {"label", "count"} or has_a_noun) and roles.isdisjoint({"Condition", "Test", "Measures"})
+    # Only a word with its noun, or one that is said to mean something, is a name: "Easter: the peak" has none.
+    has_a_noun = any(one.start == after for one in said.all(_NOUNS)) or "count" in roles
+    is_explained = bool(marks) or (first.follows("(") and first.role in ("Condition", "Test"))
+    is_a_name = is_explained or (has_a_noun and bool(firm or roles.isdisjoint({"Condition", "Test", "Measures"})))
+    is_a_name &= len(labels) < 4 and TIME_WORDS.isdisjoint(map(said.words, labels))
     said.take("label", when=is_a_name and has_a_subject and not (may_be_measured or is_a_remark))
     said.take("figure", when=rest & {"Calculated", "share_of"})
     if firm and rest & {"Condition", "Test"}:  # "good wind" and "rain days" are names too

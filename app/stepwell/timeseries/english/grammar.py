@@ -16,7 +16,6 @@ from stepwell.timeseries.english.nodes import (
     about,
     calculated,
     function_of,
-    levels_in,
     narrowed,
     side_of,
     tested_in,
@@ -82,8 +81,13 @@ def _alarm(side: str | None, level: Number) -> Node:
 
 def _latched(test: Node, level: Number) -> Node | None:
     """ "An alarm at 100 that resets at 95"."""
-    signs = ("><" if one.value > level.value else "<>" for one in levels_in(test)[:1])
-    return next((call("latched", call(own[0], IT, *levels_in(test)), call(own[1], IT, level)) for own in signs), None)
+    match test:
+        case Operation(">" | ">=" | "<" | "<=" | "beyond" as sign, (_, Number(start, unit))):
+            way, back = "><" if start > level.value else "<>"
+            if level.unit in ("", unit) and sign[0] in (way, "b"):
+                own = call(way if sign == "beyond" else sign, IT, Number(start, unit))
+                return call("latched", own, call(back, IT, Number(level.value, unit)))
+    return None
 
 
 def _also(test: Node, word: str, other: Node) -> Node | None:
@@ -132,10 +136,11 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Series", "'(' Series ')'", lambda inner: call("brackets", inner) if function_of(inner) else None),
     ("Series", "Series|number adding|times|hyphen Series|number", calculated),
     ("Series", "Series power_of", lambda base, power: calculated(base, "**", Number(int(power)))),
+    ("Series", "'previous' Atom", lambda it: call("brackets", call("-", it, call("diff", it)))),
     ("Series", "function 'of'? Series", call),
     ("Series", f"{_APART} Series 'and' Series", lambda one, other: call("brackets", call("-", one, other))),
     ("Series", "period ''s' measure 'of'? Atom", lambda period, name, series: _measure(name, series, period)),
-    ("Subjects", "Series", _listed),
+    ("Subjects", "Series 'one'?", _listed),
     ("Subjects", "Series ','? 'and|,|or' Subjects", _listed),
     ("Parts", "Series ~versus:any|'with' Series", lambda y, x: _parts(Subjects=(y,), against=x)),
     ("Parts", "~move:rise|move:any? 'per' ~unit 'of' Atom", lambda x: _parts(against=x, Measures=("slope",))),
@@ -198,7 +203,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Condition", "Atom sign:==|sign:!=|not|leave_out? Values", _is_value),
     ("Condition", "Condition conjunction Test", _also),
     ("Condition", f"Condition 'or' {_WHEN}|'either'? Condition", _either),
-    ("Condition", "'no|not|non' Condition", lambda test: call("not", test)),
+    ("Condition", "'no|not|non|without' Condition", lambda test: call("not", test)),
     ("Condition", f"~while|'at' ~time? 'of'? Atom? 'at'? {_EXTREME} Atom?", _at_its_extreme),
     ("+anchor", "'on|in|during|at' 'the' superlative Atom? period|samples:one", _at_its_peak),
     ("+anchor", f"'on|in|during' 'the' period 'with|of' {_EXTREME} Atom|sided",
@@ -207,7 +212,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Condition", "number Atom", lambda zero, it: call("none", it) if zero == Number(0) else None),
     ("Parts", "~limit:beyond", lambda: _parts(Test=call("beyond", IT), episodes="any")),
     ("Parts", "timed", lambda state: _parts(Test=call(state, IT), time="any")),
-    ("Parts", "Atom? starts", lambda series, state: _parts(Condition=call(state, series or IT), episodes="any")),
+    ("Parts", "Atom? starts", lambda it, state: _parts(Condition=call(state, it or IT), episodes="any", edge="any")),
     ("+defined", "~defines|'='"),
     ("Parts", "periods 'with' Atom",
      lambda noun, it: _parts(periods=noun, adjective=Named("", (*names_in(it),), leaning="max"))),
@@ -239,13 +244,13 @@ _TABLE: list[tuple[Any, ...]] = [
     # The calendar
     ("Days", "calendar", Name),
     ("Days", "part_of_day", lambda part: call("part", Name(part))),
-    ("Days", "'every|each' Days"),
     ("Days", "'every|each|any' phrase", months_of),
     ("Days", "Days 'and|,|or|/' 'on|in'? Days", _either),
     ("Times", "phrase", _listed),
     ("Times", "'by' phrase",
      lambda end: (replace(end, kind="until"),) if end.kind == "point" and end.first.day else None),
-    ("Times", "phrase 'every|each'? ~periodic:day|period:day", lambda hours: (hours,) if hours.is_hours else None),
+    ("Times", "phrase 'every|each'? ~periodic:day|period:day|part_of_day",
+     lambda hours: (hours,) if hours.is_hours else None),
     ("Parts", "phrase 'but' phrase", lambda whole, part: _parts(Times=(whole,), unwanted=(part,))),
     ("+unfiltered", "'all|every|any' ~period:day|periods:day '.|?'", lambda: Name("days")),
     ("Times", "phrase ','? 'and|,|or|+' 'in|on|for|of'? Times",
@@ -300,7 +305,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("+period", "'in|on' 'one|any' 'one'? period"),
     ("+listed", "'which|what' periods"),
     ("Parts", "~count Days",
-     lambda days: _parts(count="any", periods="day", Days=days) if sort_of(days) != "hours" else None),
+     lambda days: _parts(count="any", periods="day", Days=days) if sort_of(days) == "days" else None),
     ("+nth", "measure:first|measure:last|place 'one'"),
     ("+top", "'top' number|length"),
     ("+samples", "'at' 'least' 'one' samples:one"),
@@ -321,9 +326,9 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Parts", "'weather' 'normalised|normalized|adjusted|corrected'",
      lambda: _parts(task="compare_to_baseline", adjusted="any")),
     ("Parts", "task 'it|that'", lambda task: _parts(task=task, pointer="any")),
+    ("Parts", "Atom 'ok|okay|fine|alright'", lambda it: _parts(task="show_status", Subjects=(it,))),
     ("Parts", "'how' Atom? 'doing'", lambda it: _parts(task="show_status", Subjects=(it,) if it else ())),
-    ("+again", "'instead' 'of' ~measure|Atom|phrase|Days|number|length"),
-    ("+remark", "~quality|against_zero 'included'", tuple),
+    ("+again", "'instead|rather' 'of|than' ~measure|Atom|phrase|Days|number|length"),
     ("+remark", "'for|in' 'the|my|our|this|her|his|their|a' ~task|shape:export|purpose", tuple),
 ]  # fmt: skip
 

@@ -15,6 +15,7 @@ from stepwell.timeseries.query.selection import can_hold
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES, OF_A_LINE, OVER_GROUPS
 
 _YES_OR_NO = [("was",), ("is",), ("did",), ("were",)]
+_OF_TEXT = ("", "first", "last", "samples", "distinct", *COUNTED)
 _SUMMARY = ["mean", "min", "max"]
 _RANKED, _TIMED = 10, {"min_time", "max_time", "first", "last", *COUNTED}
 
@@ -50,8 +51,8 @@ def query_of(said: Said) -> Query:
 
 def _read_formula(said: Said, figure: Wanted) -> bool:
     """ "Mean + 3 sigma". Gives whether the subjects are whole figures."""
-    chosen, formula = figure.of, said.one("Calculated")
-    if formula:
+    chosen = figure.of
+    if formula := said.one("Calculated"):
         chosen.subjects = [about(formula, one) for one in chosen.subjects] if IT in walk(formula) else [formula]
     return bool(chosen.subjects) and all(map(is_a_figure, chosen.subjects))
 
@@ -121,6 +122,7 @@ def _keep_measures(said: Said, figure: Wanted) -> Query:
     chosen, last = figure.of, said.before
     fits = not chosen.names_subject or last.measure not in (["sum"], ["integral"]) or [figure.total] == last.measure
     fits = bool(chosen.conditions) and not chosen.names_subject if set(last.measure) & set(CONDITION_MEASURES) else fits
+    fits &= not (chosen.names_condition and said.opening[:1] in _YES_OR_NO)
     if not last.measure or not fits or (said.has("shown") and chosen.names_subject):
         return Query()
     regroups = bool(figure.per) and figure.per != last.groupings
@@ -171,7 +173,9 @@ def _usual(said: Said, figure: Wanted) -> list[str]:
         need(not chosen.subjects or not (figure.per or chosen.conditions))
         return []
     if _is_an_instant(figure):
-        return ["first" if any(one.kind == "counter" for one in channels) else "mean"]
+        return ["first" if any(one.kind in ("counter", "state") for one in channels) else "mean"]
+    if channels and all(one.kind == "state" for one in channels):
+        return ["duration"]
     is_narrowed = figure.per or chosen.conditions or len(chosen.during) > 1 or said.has("side")
     is_narrowed = is_narrowed or (chosen.is_daily and chosen.is_one_day)
     need(is_narrowed or chosen.names_subject or said.has("samples"))
@@ -183,10 +187,13 @@ def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Que
     subjects = [settled(said, one, outer if first == "samples" else first) for one in chosen.subjects]
     tests = [settled(said, one) for one in chosen.conditions]
     whole = [settled(said, one) for one in (*said.take("whole"), *chosen.calendar)]
+    if first == "slope" and not (figure.per or said.has("against")):  # a counter always rises, but its rate need not
+        counters = [one for one in subjects if [own.kind for own in said.channels_in([one])] == ["counter"]]
+        subjects = [call("rate", one) if one in counters else one for one in subjects]
     is_tested = {*said.channels_in(subjects)} <= {*said.channels_in(tests)}
     is_tested &= all(isinstance(one, Name) or any(one in walk(test) for test in tests) for one in subjects)
     need(figure.per or figure.is_set or not (figure.top and first == "count"))
-    need(can_hold(tests) and (tests or not (chosen.lasting or figure.in_longest)))
+    need(can_hold(tests) and (tests or not (chosen.lasting or figure.in_longest or "episode" in figure.per)))
     tests = [call(chosen.lasting[0], joined("and", tests), chosen.lasting[1])] if chosen.lasting else tests
     tests = [call("longest", joined("and", tests))] if figure.in_longest else tests
     if tests and first in COUNTED:
@@ -195,7 +202,7 @@ def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Que
     elif tests and first:  # "was the mean above 5?" is no mean of what was above 5, and a gap has no samples
         need(not (is_tested and chosen.names_condition and said.opening[:1] in _YES_OR_NO))
         need(not any(calls_in(one, "gap", "missing") for one in tests))
-    need(first not in ("mean", "min", "max", "sum") or not any(one.is_text for one in said.channels_in(subjects)))
+    need(first in _OF_TEXT or not any(one.is_text for one in said.channels_in(subjects)))
     if against := said.one("against"):
         need(first in OF_A_LINE)
         subjects.append(settled(said, against))

@@ -1,6 +1,6 @@
 """Formulas while they are being read: with a gap for the channel, and marks for what the words leave to the data."""
 
-from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.query.formulas import (
     COMPARISONS,
     Name,
@@ -30,7 +30,7 @@ _BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "**": 3}
 
 
 def about(node: Node, subject: Node) -> Node:
-    return mapped(node, lambda one: subject if one == IT else None)
+    return swapped(node, IT, subject)
 
 
 def swapped(node: Node, old: Node, new: Node) -> Node:
@@ -85,19 +85,15 @@ def narrowed(formula: Node, word: Node) -> Node:
     """With the channels that both could mean."""
 
     def common(one: Node) -> Node | None:
-        if (
-            isinstance(one, Named)
-            and isinstance(word, Named)
-            and (names := tuple(filter(word.names.__contains__, one.names)))
-        ):
-            return Named(one.text, names, one.implied or word.implied, one.leaning or word.leaning)
-        return None
+        if not isinstance(one, Named) or not isinstance(word, Named) or not names_in(one) & names_in(word):
+            return None
+        names = tuple(filter(word.names.__contains__, one.names))
+        return Named(one.text, names, one.implied or word.implied, one.leaning or word.leaning)
 
     return mapped(formula, common)
 
 
 def is_a_figure(node: Node) -> bool:
     """Whether it has channels only inside measures, as `max(a) - min(b)` has."""
-    return bool(calls_in(node, "total")) or is_summary(
-        mapped(node, lambda one: ChannelName("") if isinstance(one, Name) else None)
-    )
+    plain = mapped(node, lambda one: ChannelName("") if isinstance(one, Name) else None)
+    return bool(calls_in(node, "total")) or is_summary(plain)

@@ -22,7 +22,7 @@ _BY_THEMSELVES = """Parts Subjects Condition Test Days Times Measures Length Las
 on_average count often much duration time share samples episodes separate place longest rank unbroken always when period
 periods periodic grouped comparative versus compare move step either_way rolling covered otherwise together pointer
 again unit money future currency every_channel shape task figure baseline file remark absent number weighted which
-lost reference shortfall error"""
+includes lost reference shortfall error"""
 _PARTS = frozenset(_BY_THEMSELVES.split())
 # The parts that some small words are, where nothing else gives a reading.
 _SMALL = dict.fromkeys(["'and'", "','", "'or'", "'to'", "'with'"], "and")
@@ -107,8 +107,8 @@ class Parser:
         found: dict[Cover, list[Parse]] = {}
         for cover in ways:
             rivals = [one for one, own in found.items() if one.lost or own[0].hole != ANY_CHANNEL]
-            if _has_remark(cover):  # a doubt may have come from a remark's words
-                rivals = [one for one in rivals if _has_remark(one) or not (found[one][0].doubt or found[one][0].hole)]
+            if cover.has("remark"):  # a doubt may have come from a remark's words
+                rivals = [one for one in rivals if one.has("remark") or not (found[one][0].doubt or found[one][0].hole)]
             if not any(map(cover.gives_way_to, rivals)) and (own := list(self._filled(cover, {}))):
                 found[cover] = own
         readings = [one for own in found.values() for one in own if one.hole != ANY_CHANNEL]
@@ -124,9 +124,8 @@ class Parser:
         try:
             yield self._settled(self._said(cover, filled), cover)
         except Hole as hole:
-            found = _distinct(
-                [one for own in hole.options for one in self._filled(cover, {**filled, hole.question: own})]
-            )
+            ways = ({**filled, hole.question: one} for one in hole.options)
+            found = _distinct([one for way in ways for one in self._filled(cover, way)])
             yield from found if len(found) == 1 else (replace(one, hole=hole.question) for one in found)
         except (Misfit, ValidationError):
             return
@@ -152,27 +151,25 @@ class Parser:
     def _settled(self, said: Said, cover: Cover) -> Parse:
         for absent in said.all("absent"):
             self._scope.recordings.require_channels()
-            raise Unclear(
-                " ".join([f"I know no channel for “{said.words(absent)[:60]}”.", *self._scope.recordings.refused[:2]])
-            )
-        need((said.parts or said.goes_on) and not said.is_led_by("over", "Subjects unit"))  # there it compares
+            refused = self._scope.recordings.refused[:2]
+            raise Unclear(" ".join([f"I know no channel for “{said.words(absent)[:60]}”.", *refused]))
+        need(said.parts != said.all("remark") or said.goes_on)
+        need(not said.is_led_by("over", "Subjects unit"))  # there it compares
+        need(not said.is_led_by("within", "period") or said.has("move step"))
+        need(not said.is_led_by("to into", "Times") or self._earlier.query or len(said.all("Times")) > 1)
         for remark in said.all("remark") if not said.has(_OWN) else ():
             named = [one for one in self.tagged.tags if one.kind in ("Atom", "absent") and one.start >= remark.start]
             need(all(one.start >= remark.end for one in named))  # the request may be about what the remark names
         leans = said.points_back or said.goes_on or not said.has(f"{_OWN} Calculated Test")
-        is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and (
-            (said.has("Times") and said.has(HEADS)) or not leans
-        )
+        is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and not leans
+        is_cut_off = self._earlier.unanswered and not (is_whole or (said.has("Times") and said.has(HEADS)))
         lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]
         unusual = [one for one in cover.parts if is_weak(one) and one.kind not in _OFTEN_WEAK]
         is_a_link = any(one.kind == "Test" and one.start in self.tagged.idle - self.tagged.light for one in unusual)
         refused = self._scope.recordings.refused[:2] if set(cover.lost) & set(self.tagged.unknown) else ()
         said.doubt(" ".join([f"I do not know what to do with {', '.join(lost)}.", *refused]), when=lost)
         said.doubt("I had to take some words in an unusual sense.", when=len(unusual) > 1 or is_a_link)
-        said.doubt(
-            "This cannot go on from the last request, which got no answer.",
-            when=self._earlier.unanswered and not is_whole,
-        )
+        said.doubt("This cannot go on from the last request, which got no answer.", when=is_cut_off)
         task, parameters = task_of(said)
         need(not said.parts)
         return Parse(task, parameters, " ".join(said.doubts), uses=cover.uses)
@@ -196,10 +193,6 @@ def _parts(edges: list[Edge]) -> Iterator[Edge]:
             yield edge
         elif role := _SMALL.get(edge.kind) or (isinstance(edge.value, str) and _SMALL.get(f"{edge.kind}:{edge.value}")):
             yield weak(edge._replace(kind=role, value=role if role in ("and", "minus") else edge.value))
-
-
-def _has_remark(cover: Cover) -> bool:
-    return any(one.kind == "remark" for one in cover.parts)
 
 
 def _distinct(readings: list[Parse]) -> list[Parse]:

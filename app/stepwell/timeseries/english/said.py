@@ -144,11 +144,10 @@ class Said:
 
     def channels_in(self, nodes: Iterable[Node]) -> list[Channel]:
         """The recorded channels behind some formulas."""
-        names = [one for node in nodes for one in walk(node) if isinstance(one, Name)]
+        every = [one for node in nodes for one in walk(node) if isinstance(one, Name)]
+        names = dict.fromkeys(own for one in every for own in getattr(one, "names", [one.text]))
         found: list[Channel] = []
-        for name in list(dict.fromkeys(own for one in names for own in getattr(one, "names", [one.text])))[
-            :MOST_CHOICES
-        ]:
+        for name in list(names)[:MOST_CHOICES]:
             with suppress(CapabilityError):  # a period's name, or a channel that the data no longer has
                 own = self.names.by_name.get(name)
                 expanded = map(self.scope.expanded, spread(Name(name), self.scope))
@@ -166,9 +165,8 @@ class Said:
     def state(self, kind: str) -> Node | None:
         """The condition that a column of text has the one value which `words.toml` lists for this."""
         words = self.names.lexicon.tables["state"][kind]
-        texts = {
-            name_in_a_query(one): self.scope.series(one).texts for one in self.scope.recordings.texts[:20] if one.parts
-        }
+        recorded = [one for one in self.scope.recordings.texts[:20] if one.parts]
+        texts = {name_in_a_query(one): self.scope.series(one).texts for one in recorded}
         found = [(name, value) for name, own in texts.items() for value in own.values() if value.casefold() in words]
         return call("==", Named("", found[0][:1]), Text(found[0][1])) if len(found) == 1 else None
 
@@ -187,6 +185,5 @@ class Said:
         except CapabilityError:  # it was about other data
             return LastQuery()
         calendar = [node for node in tests if not self.channels_in([node])]
-        return LastQuery(
-            [one for one in formulas if one not in tests], [one for one in tests if one not in calendar], calendar
-        )
+        subjects = [one for one in formulas if one not in tests]
+        return LastQuery(subjects, [one for one in tests if one not in calendar], calendar)

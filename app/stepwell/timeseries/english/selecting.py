@@ -61,7 +61,8 @@ def named_in(said: Said) -> Selected:
     hints = [one for one in (*said.take("within yield members"), said.peek("degree")) if one and names_in(one)]
     conditions, tested = _conditions(said, lists, hints)
     tests_amounts = any(units.quantity_of(level.unit) in AMOUNTS for one in conditions for level in levels_in(one))
-    own = [one.value for one in lists if one not in tested or (_implied(one.value[0]) == "total" and not tests_amounts)]
+    amounts = [one for one in lists if getattr(one.value[0], "implied", "") == "total"]
+    own = [one.value for one in lists if one not in tested or (one in amounts and not tests_amounts)]
     is_a_pair = any(one.value in (("correlation",), ("r2",)) for one in said.all("Measures"))  # "does a track b?"
     subjects: list[Node] = [one for nodes in own for one in nodes] if is_a_pair else _as_one(own)
     if said.take("every_channel"):
@@ -88,10 +89,6 @@ def named_in(said: Said) -> Selected:
         need(subjects and names_in(*subjects).isdisjoint([its_own] if its_own else names_in(anchor)))
         conditions.append(anchor)
     return Selected(subjects, conditions, bool(subjects), bool(conditions), has_members)
-
-
-def _implied(node: Node) -> str:
-    return node.implied if isinstance(node, Named) else ""
 
 
 def _amount_in(said: Said, unit: str) -> Named:
@@ -130,13 +127,10 @@ def _subject_for(said: Said, test: Role, parts: list[Role], hints: list[Named]) 
     """The channel of a test that names none: the nearest that is named and fits, or the last one, or any that fits."""
     quantity = units.quantity_of(next((one.unit for one in levels_in(test.value) if one.unit), ""))
     # It is of the name before it, unless its unit says otherwise, as in "the power at 6 to 7 m/s".
-    need(
-        quantity or not any(one.kind == "Atom" and one.end == test.start and not one.marks for one in said.tagged.tags)
-    )
+    need(quantity or not any(one[1:3] == (test.start, "Atom") and not one.marks for one in said.tagged.tags))
     if re.fullmatch(r"(from )?[0-3]?\d ?(to|-) ?[0-3]?\d", said.words(test)):  # these may be days
-        need(
-            (len(parts) > 1 and not test.follows("(")) or any(calls_in(one, "between") for one in said.last.conditions)
-        )
+        had_a_band = any(calls_in(one, "between") for one in said.last.conditions)
+        need(had_a_band or (len(parts) > 1 and not test.follows("(")))
     options: list[tuple[Node | None, Role]] = []
     for part in sorted(parts, key=lambda one: (one.start > test.start, abs(one.start - test.start))):
         need(options or part.role != "Subjects" or len(part.value) == 1)
@@ -176,8 +170,8 @@ def any_channel(said: Said, names: tuple[str, ...], levels: list[Number], *, of_
 
 
 @lru_cache(maxsize=256)
-def usual(scope: Scope, name: str, *measures: str) -> list[float]:
-    return [row.value or 0 for row in answer(Query(of=[name], measure=list(measures)), scope).rows]
+def usual(scope: Scope, name: str, *measures: str, during: tuple[str, ...] = ()) -> list[float]:
+    return [row.value or 0 for row in answer(Query(of=[name], measure=[*measures], during=[*during]), scope).rows]
 
 
 def _as_condition(said: Said, word: Named) -> Node:

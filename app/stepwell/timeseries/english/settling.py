@@ -9,7 +9,7 @@ from stepwell.timeseries import units
 from stepwell.timeseries.english.nodes import LIMIT, function_of, levels_in, negated, side_of, swapped, tested_in
 from stepwell.timeseries.english.said import Said, need
 from stepwell.timeseries.english.selecting import AMOUNTS, usual
-from stepwell.timeseries.naming.channels import Named
+from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.formulas import (
     COMPARISONS,
@@ -40,13 +40,10 @@ def one_channel(said: Said, word: Named, leaning: str = "") -> str:
     used = {one.name for one in said.channels_in([*said.last.subjects, *said.last.conditions])}.intersection(options)
     if found := said.names.pair(options).get(word.leaning or leaning) or (len(used) == 1 and word.text and used.pop()):
         return found
-    named = [one.value.names for one in said.tagged.tags if one.kind == "Atom" and not one.marks]
+    named = [[*names_in(one.value)] for one in said.tagged.tags if one.kind == "Atom" and not one.marks]
     others = [own[0] for own in named if len(own) == 1] + [one.name for one in said.channels_in(said.last.subjects)]
-    alike = [
-        one
-        for one in options
-        if any(_are_alike(one, other) for other in others if other not in options or other in used)
-    ]
+    others = [one for one in others if one not in options or one in used]
+    alike = [one for one in options if any(_are_alike(one, other) for other in others)]
     whole = [one for one in options if said.names.lexicon.listed("whole") & {*said.names.lexicon.concepts(one)}]
     options = next((own for own in (alike, whole) if len(own) == 1 and word.text), options)
     return str(said.choose(f"Which channel do you mean by {words}?" if word.text else ANY_CHANNEL, options))
@@ -76,7 +73,7 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
             return settled(said, call("<" if _is_low(said, inner, level) else ">", inner, level))
         case Operation("back", (inner,)):  # it holds, and did not at the sample before
             own = tested_in(now := settled(said, inner)) or now
-            before = call("shift", own, Number(said.step_of([own]), "s"))
+            before = call("-", own, call("diff", own))
             return joined("and", [now, negated(swapped(now, own, before))])
         case Operation("peak", (Named() as word, Name(end), Name(period), Name(measure))):  # "on the wettest day"
             own, total = settled(said, word, end), said.names.total_of(one_channel(said, word, end))
@@ -95,6 +92,7 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
             need(not isinstance(level, Named) or said.names.may_follow(written(own), one_channel(said, level)))
             need(isinstance(level, Text) == any(one.is_text for one in said.channels_in([own])))
             level = _limit(said, own, sign) if level == LIMIT else _as_level(said, settled(said, level), own)
+            need(own != level)
             return call(sign, own, level)
         case Operation("between", (inner, *levels)):
             own = settled(said, inner, leaning)

@@ -26,37 +26,37 @@ def read_states(said: Said) -> bool:
         elif len(subjects) == 1 and (is_ranked or said.has("which duration time") or not said.has(_OF_A_VALUE)):
             said.put(part, "members", part.value[0])  # "the downtime reasons", "the biggest cause of downtime"
             said.parts += [part._replace(role="which")] * is_ranked
+    known = said.names.by_name
     # "Which phase" and "by product" are groups, and "which pump" is a set.
-    groups = [
-        one for one in said.all("members") if {said.names.by_name[n].kind for n in names_in(one.value)} == {"state"}
-    ]
+    states = {name for name in names_in(*(one.value for one in said.all("members"))) if known[name].kind == "state"}
+    groups = [one for one in said.all("members") if names_in(one.value) <= states]
     for part in groups:
         said.drop(*(one for one in said.all("Subjects") if one.value == (part.value,)))
         said.put(part, "pick" if said.take("which") else "each", written(settled(said, part.value)))
-    for test in (
-        said.all("Test Condition") if not said.has("Subjects") or said.peek("Measures") == ("distinct",) else ()
-    ):
-        if test.value == BEYOND and (raised := said.state("raised")):
-            said.put(test, test.role, raised)
-        elif test.value in (call("on", IT), call("off", IT)) and (running := said.state("running")):  # "the line stops"
-            need(
-                not any(one[:3] == (test.start, test.end, "value") for one in said.tagged.tags)
-            )  # a state is so called
-            said.put(test, test.role, running if test.value == call("on", IT) else negated(running))
+    _read_switches(said)
     is_of_text = tested and all(one.is_text for one in said.channels_in(map(Name, tested)))
     for part in said.all("Subjects") if is_of_text and said.has("duration share_of") else ():  # "TIC101 in manual"
-        if len(names_in(*part.value)) > 1 and all(
-            one in "".join(tested) for one in re.findall(r"\d+", said.words(part))
-        ):
+        numbers = re.findall(r"\d+", said.words(part))
+        if len(names_in(*part.value)) > 1 and all(one in "".join(tested) for one in numbers):
             said.drop(part)
     return bool(groups)
 
 
+def _read_switches(said: Said) -> None:
+    """ "The line stops" and "alarms" are values of a state, where nothing else is named to be off or in alarm."""
+    is_free = not said.has("Subjects") or said.peek("Measures") == ("distinct",)
+    for test in said.all("Test Condition") if is_free else ():
+        if test.value == BEYOND and (raised := said.state("raised")):
+            said.put(test, test.role, raised)
+        elif test.value in (call("on", IT), call("off", IT)) and (running := said.state("running")):
+            need(not any(one[:3] == (test.start, test.end, "value") for one in said.tagged.tags))  # one is so called
+            said.put(test, test.role, running if test.value == call("on", IT) else negated(running))
+
+
 def of_alarms(said: Said, tests: list[Node]) -> list[Node]:
     """In a log of alarms, a tag comes in with one row and stands until another clears it."""
-    if not (
-        tests and said.are_of_a_log(tests) and (raised := said.state("raised")) and (cleared := said.state("cleared"))
-    ):
+    is_a_log = tests and said.are_of_a_log(tests)
+    if not (is_a_log and (raised := said.state("raised")) and (cleared := said.state("cleared"))):
         return tests
     own = [one for one in tests if one != raised]
     files = {one.recording for one in said.channels_in([*own, raised])}

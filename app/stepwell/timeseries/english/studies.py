@@ -34,7 +34,7 @@ def _one(said: Said, chosen: Selected) -> Parameters:
     return {"of": text_of(settled(said, own)), "during": "".join(chosen.during)}
 
 
-def _column(said: Said, words: str, lacking: str = "") -> str:
+def column(said: Said, words: str, lacking: str = "") -> str:
     """The first column of text that has one of these words in its name."""
     concepts = said.names.lexicon.concepts
     found = [one.heading for one in said.scope.recordings.texts if set(concepts(words)) & set(concepts(one.heading))]
@@ -60,9 +60,8 @@ def _of_quantity(said: Said, quantity: str) -> Named:
 
 def _named_figure(said: Said) -> Parameters:
     figure = figure_named(name := said.one("figure") or "cost", said.scope)
-    said.take(
-        "money much count" + " share" * (figure.unit == "%") + " Measures" * (said.peek("Measures") == ("total",))
-    )
+    said.take("money much count" + " share" * (figure.unit == "%"))
+    said.take("Measures", when=said.peek("Measures") == ("total",))
     given: dict[str, Node | None] = dict(said.take("given"))
     per = [*said.take("per each periodic"), *(written(settled(said, one)) for one in said.take("members"))]
     for test in said.take("Test", when="base" in figure.inputs):  # "degree-hours above 100"
@@ -73,9 +72,8 @@ def _named_figure(said: Said) -> Parameters:
     for role in figure.inputs.keys() & {"power", "temperature"}:
         own = chosen.subjects[0] if chosen.subjects else _of_quantity(said, role)
         pair = said.names.pair(own.names) if isinstance(own, Named) else {}
-        given[role] = (
-            call("/", call("+", *map(Name, pair.values())), Number(2)) if pair else own if names_in(own) else None
-        )
+        midpoint = pair and call("/", call("+", *map(Name, pair.values())), Number(2))
+        given[role] = midpoint or (own if names_in(own) else None)
     for role in figure.inputs.keys() & {"running", "failed"} - said.scope.recordings.site.inputs.keys():
         given[role] = call("on", chosen.subjects[0]) if role == "running" and chosen.names_subject else said.state(role)
     need(given.keys() <= figure.inputs.keys() and len(chosen.during) < 2 and len(chosen.subjects) < 2)
@@ -100,10 +98,8 @@ def _forecast(said: Said) -> Parameters:
 
 def _compare_to_baseline(said: Said) -> Parameters:
     """ "Before and after 17 June", "savings since November against a baseline of October"."""
-    baseline, against = (
-        _baseline(said),
-        said.one("against") or (said.take("adjusted") and _of_quantity(said, "temperature")),
-    )
+    baseline = _baseline(said)
+    against = said.one("against") or (said.take("adjusted") and _of_quantity(said, "temperature"))
     said.take("compare move much share" + " Measures" * (said.peek("Measures") == ("mean",)))
     if not (said.has("Subjects") or said.last.subjects):
         said.add("Subjects", (Named("energy", said.names.adding_up_to("power")),))
@@ -136,20 +132,20 @@ def _find_oscillation(said: Said) -> Parameters:
     chosen = select(said)
     if len(chosen.subjects) == 1 and (loop := said.names.loop(names_in(chosen.subjects[0]))):
         chosen.subjects = [call("-", *map(Name, loop))]
-    return _one(said, chosen) | {"per": _column(said, "batch lot")}
+    return _one(said, chosen) | {"per": column(said, "batch lot")}
 
 
 def _compare_batches(said: Said) -> Parameters:
     """With no channel named: the process's, and then the laboratory's, which have fewer samples."""
-    per, _ = _column(said, "batch lot", "a batch's id"), said.take("members compare")
+    per, _ = column(said, "batch lot", "a batch's id"), said.take("members compare")
     chosen, every = select(said, needs_subject=False), [Name(one.name) for one in said.scope.recordings.channels[:20]]
     chosen.subjects = chosen.subjects or [*sorted(every, key=lambda one: said.step_of([one]))]
     need(not (found := fields_of(said, chosen))["where"] and len(chosen.during) < 2)
-    return found | {"during": "".join(chosen.during), "per": per, "phase": _column(said, "phase step")}
+    return found | {"during": "".join(chosen.during), "per": per, "phase": column(said, "phase step")}
 
 
 def _review_alarms(said: Said) -> Parameters:
-    per, _ = _column(said, "tag source alarm point", "the alarms' tags"), said.take("count top members")
+    per, _ = column(said, "tag source alarm point", "the alarms' tags"), said.take("count top members")
     chosen, cleared = select(said, needs_subject=False), said.state("cleared")
     chosen.conditions[:0] = filter(None, [said.state("raised")])
     need(len(chosen.during) < 2)

@@ -11,9 +11,9 @@ from stepwell.timeseries.english.follow_ups import select
 from stepwell.timeseries.english.glosses import drop_names, state_limits
 from stepwell.timeseries.english.measuring import query_of
 from stepwell.timeseries.english.nodes import IT
-from stepwell.timeseries.english.said import COUNTING, HEADS, Said, need
+from stepwell.timeseries.english.said import COUNTING, HEADS, Role, Said, need
 from stepwell.timeseries.english.settling import over_periods
-from stepwell.timeseries.english.studies import STUDIES, Parameters, before_and_after, fields_of
+from stepwell.timeseries.english.studies import STUDIES, Parameters, before_and_after, column, fields_of
 from stepwell.timeseries.naming.channels import names_in
 from stepwell.timeseries.query.formulas import Name, call, written
 from stepwell.timeseries.query.model import Query
@@ -43,6 +43,10 @@ def task_of(said: Said) -> tuple[str, Parameters]:
     task = "add_alert" if said.take("task:add_alert") else said.one("task")
     task = task or ("named_figure" if said.has("figure") or (said.has("money") and not said.has("rate")) else "")
     task = task or "forecast" * said.has("future")
+    task = "report" if task == "show_status" and said.has("Times") and not said.has("Subjects") else task
+    is_of_a_stop = task == "what_changed" and said.has("Test Condition") and not said.has("Subjects duration")
+    if is_of_a_stop and (why := column(said, "reason")):  # the recording itself says why
+        task, said.parts = "", [*said.parts, Role("each", why, 0, 0), Role("duration", "any", 0, 0)]
     if task in _AFRESH and not said.points_back:
         said.earlier = replace(said.earlier, query=None)
     task, shapes = (task, shapes) if task or shapes else _implied(said, file)
@@ -56,20 +60,21 @@ def task_of(said: Said) -> tuple[str, Parameters]:
     return task, {name: value for name, value in (found | {"file": file}).items() if value or name == "level"}
 
 
+def _is_a_table(file: str) -> bool:
+    return file.lower().endswith((".csv", ".xlsx"))
+
+
 def _refuse_several(said: Said) -> None:
     """ "Plot it and export it", "plot the flow and give me its mean", "plot it if the mean is above 500"."""
     families = {one.value if one.role == "task" else one.value in _FILES for one in said.all("shape task")}
     is_a_picture = any(said.words(one).startswith("save") for one in said.all("shape")) and not said.has("shape:xlsx")
-    is_a_picture &= (
-        not (said.peek("file") or "").lower().endswith((".csv", ".xlsx")) and len(said.all("shape:export")) < 2
-    )
+    is_a_picture &= len(said.all("shape:export")) < 2 and not _is_a_table(said.peek("file") or "")
     is_joined = said.is_led_by("and", "shape task") or bool(said.points_back)
     is_several = len(families - {is_a_picture or None}) > 1 and is_joined
     if said.has("shape") and said.has(heads := "Measures count duration share share_of"):
         later = max(said.all("shape")[0], said.all(heads)[0], key=lambda one: one.start)
-        is_several |= any(one.follows("if") for one in said.parts) or (
-            later.follows("and") and not said.has("periodic per each")
-        )
+        is_several |= any(one.follows("if") for one in said.parts)
+        is_several |= later.follows("and") and not said.has("periodic per each")
     if is_several:
         raise SeveralRequests
 
@@ -79,7 +84,7 @@ def _implied(said: Said, file: str) -> tuple[str, set[str]]:
     roles, last = {one.role for one in said.parts} - {"Times", "within"}, said.earlier.task
     is_shown = roles == {"Subjects"} and {"show", "display"} & {*said.opening} and not said.is_led_by("at", "Times")
     if file or is_shown or ("against" in roles and not said.has(HEADS)):
-        return "", {"export" if file.lower().endswith((".csv", ".xlsx")) else "line"}
+        return "", {"export" if _is_a_table(file) else "line"}
     if roles == {"Subjects"} and said.names.by_catalog and "find" in said.opening and not said.has("Times"):
         return "list_channels", set()
     is_new = said.has("Subjects") and said.has("Times") and not said.goes_on
@@ -90,7 +95,7 @@ def _implied(said: Said, file: str) -> tuple[str, set[str]]:
 
 def _shown(said: Said, shapes: set[str], file: str) -> tuple[str, Parameters]:
     """A plot or an export. One that names its channel keeps only the last range."""
-    is_a_plot = not shapes.issubset(_FILES) and not file.lower().endswith((".csv", ".xlsx"))
+    is_a_plot = not shapes.issubset(_FILES) and not _is_a_table(file)
     need(len(kinds := shapes - {"line", "export"}) < 2)
     if x := said.one("against"):
         said.parts = [one._replace(value=(*one.value, x)) if one.role == "Subjects" else one for one in said.parts]
@@ -159,9 +164,8 @@ def _add_alert(said: Said) -> Parameters:
     query = query_of(said)
     need(query.where and not (query.during or query.per) and bool(period) == bool(measure))
     test = said.names.in_formula(said.scope.read(query.where or ""))
-    return found | {
-        "where": written(over_periods(said, test, period, measure[0], False, must=True) if period else test)
-    }
+    test = over_periods(said, test, period, measure[0], False, must=True) if period else test
+    return found | {"where": written(test)}
 
 
 _JOBS: dict[str, Callable[[Said], Parameters]] = {

@@ -47,7 +47,12 @@ def _values_in_a_line(result: QueryResult) -> str:
     for title, rows in by_title(result).items():
         if len(rows) > MOST_IN_A_LINE:
             parts.append(f"{title}: see the table")
-        elif len(rows) > 1 and not rows[0].then and rows[0].group and (result.by_state or rows[0].groups):
+        elif (
+            len(rows) > 1
+            and not rows[0].then
+            and rows[0].group
+            and (result.by_state or rows[0].groups or result.query.per == "shift")
+        ):
             named = (f"{_shown(row, result)} ({row.group[:80]}{in_range(row, result)})" for row in rows)
             parts.append(f"{title}: {', '.join(named)}")
         elif len(rows) > 1 and ((not rows[0].then and result.query.per) or rows[0].measure == "samples"):

@@ -121,6 +121,8 @@ class Wording:
                 return f"{self.value(inner)} {self._when(written(test))}"
             case Operation("diff", (Name() as inner,)):
                 return f"rise in {self.value(inner)} between samples"
+            case Operation("-", (Name() as inner, Operation("diff", (other,)))) if inner == other:
+                return f"previous {self.value(inner)}"
             case Operation("neg", (Operation("diff", (Name() as inner,)),)):
                 return f"drop in {self.value(inner)} between samples"
             case Operation("rolling_mean" | "rolling_sum" as function, (Name() as inner, length)):
