@@ -58,7 +58,7 @@ def read_counting(said: Said, figure: Wanted) -> None:
     elif figure.is_ranked and said.before.measure == ["episodes"] and not (is_of_values or said.has("samples")):
         figure.counted = "episodes"  # "longest first"
     said.take("episodes", when=said.points_back or chosen.lasting or (is_of_values and not figure.counted))
-    said.take("separate", when=figure.counted)
+    said.take("separate", when=figure.counted and (chosen.conditions or figure.per))
     said.take("recorded")
     if said.take("edge") and not (chosen.lasting or figure.in_longest):
         _read_edge(said, figure)

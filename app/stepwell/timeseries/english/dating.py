@@ -77,11 +77,15 @@ class Dates:
     def _by_the_last(self, lists: list[Phrases]) -> list[Phrases]:
         """ "The same hours, the next day" moves the last range, and a month is of each year that was compared."""
         years = list(dict.fromkeys(one.start.year for one in self._last if one.start))
+        start = self._last[0].start if len(self._last) == 1 else None
         match sorted((one for own in lists for one in own), key=lambda one: one.kind != "same"):
             case [Phrase("same"), Phrase("preceding" | "following" as side, None) as other]:
                 return [(replace(other, kind="shift", count=other.count * (1 if side == "following" else -1)),)]
             case [Phrase("same") as same, Phrase("point", day) as other] if day and day.day and "hours" in same.text:
                 return [(replace(other, kind="same hours"),)]
+            case [Phrase("same"), Phrase("point", month) as other] if month and month.unit == "month" and start:
+                count = 12 * ((month.year or start.year) - start.year) + (month.month or 0) - start.month
+                return [(replace(other, kind="shift", first=None, count=count, unit="month"),)]
             case [Phrase("point", month) as only] if month and months_of(only) and len(years) > 1:
                 return [tuple(replace(only, first=replace(month, year=year)) for year in years)]
         return [own for own in lists if own[0].kind not in ("same", "whole")] or lists[:1]
@@ -178,7 +182,9 @@ class Dates:
         self._siblings = [*(one for one in self._siblings if one != phrase), phrase]
         span = self._span(phrase, base[0] if len(base) == 1 and base[0].start else None)
         is_a_part = any(map(span.overlaps, base)) and not all(map(span.holds, base))
-        self._said.doubt(f"“{phrase.text}” is no part of the range.", when=base and not is_a_part)
+        self._said.doubt(
+            f"“{phrase.text}” is no part of the range.", when=not is_a_part if base else span == Interval()
+        )
         return call("during", Text(self._words(phrase, span)))
 
 

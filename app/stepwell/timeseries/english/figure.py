@@ -124,7 +124,7 @@ def _read_measures(said: Said, figure: Wanted) -> None:
     own = [("total",) if one.value == ("sum",) and parts[1:] else one.value for one in parts]
     figure.measures = list(dict.fromkeys(own))
     figure.measures.sort(key=lambda one: one in (("first",), ("last",)) and not chosen.conditions)  # never over groups
-    is_ranked_by = said.has("top") and [one.follows("by") for one in parts] == [True]  # "the top 3 days by peak flow"
+    is_ranked_by = said.has("top") and len(figure.measures) == 1 and parts[0].follows("by")  # "top 3 days by peak"
     is_twice = len(own) == 2 > len(figure.measures) and (figure.is_over_groups or parts[1].follows("of"))
     figure.measures *= 2 if is_twice or (is_ranked_by and figure.extreme) else 1  # "the mean of the daily means"
     if said.take("on_average") and ("mean",) not in figure.measures:

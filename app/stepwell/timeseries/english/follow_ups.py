@@ -96,7 +96,7 @@ def _mark_the_whole(said: Said) -> None:
     need(not (tests and shares and said.is_led_by("were", "Times")))  # "what share of them were in May"
     if len(tests) > 1 and shares and not said.has("whole"):
         whole = [one for one in tests[:1] if one.start < shares[0].start < tests[-1].start]
-        if not whole and tests[-1].follows("when"):
+        if not whole and tests[-1].follows("when where"):
             whole = tests[-1:] * said.choose("Is that a share of the time after “when”, or of all?", [1, 0])
         need(not any(IT in walk(one.value) for one in whole))
         for one in whole:

@@ -183,7 +183,8 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Test", "side? ~limit:any|limit:beyond|starts:off 'set'? 'at' number", _alarm),
     ("Test", "Test ','? 'and|but'? ~resets ~'at'|sign? number", _latched),
     ("Test", "~stays|always Test", lambda test: call("stays", test)),
-    ("Test", "~not|outside ~range? Test", lambda test: call("not", test)),
+    ("Test", "~not ~range? Test", lambda test: call("not", test)),
+    ("Test", "~outside ~range? Test", lambda test: None if side_of(test) else call("not", test)),
     ("Test", "Test 'or' Test", _either),
     # Conditions
     ("Condition", "Series|sided Test", lambda series, test: about(test, series)),
@@ -264,7 +265,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Measures", "Measure ','? 'and|,|/' Measures", lambda own, others: (*own, *others)[:12]),
     ("Measures", "ordinal 'and|,' Measures",
      lambda rank, rest: (f"p{rank:g}", *rest) if rest[0][1:].isdigit() else None),
-    ("Measures", "~measure:min ~measure:max Measures?", lambda others: ("min", "max", *(others or ()))),
+    ("Measures", "~measure:min ~measure:max Measures?", lambda own: (*dict.fromkeys(("min", "max", *(own or ()))),)),
     ("Measures", "Measure Measure Measure", lambda *own: sum(own, ()) if {("min",), ("max",)} < {*own} else None),
     ("Measures", "'(' ~measure:max ~adding:-|hyphen ~measure:min", lambda: ("spread",)),
     ("Measures", "~range", lambda: ("min", "max")),
