@@ -20,6 +20,7 @@ def read_counting(said: Said, figure: Wanted) -> None:
     if said.has("much:far") and len(chosen.conditions) == 1 and not chosen.names_subject:
         _read_distance(said, figure)
     is_most = figure.picks and figure.measures == [(figure.extreme,)]  # "the year with the most days above 25"
+    is_most |= bool(figure.per) and figure.measures == [("mean",)] and not figure.tests_measure  # "wet days per year"
     is_most &= any(not one.lead for one in said.all("periods"))
     is_of_values = (figure.measures not in ([], [("total",)]) and not is_most) or chosen.names_subject
     is_unbroken = said.take("unbroken", when=chosen.conditions) or figure.tests("gap")
@@ -134,6 +135,7 @@ def _counted(said: Said, figure: Wanted) -> str:
         return said.before.measure[0]
     is_of_states = any(one.is_text for one in said.channels_in(chosen.conditions)) and not are_events(said, figure)
     is_of_episodes = said.take("separate") or chosen.lasting or figure.tests("gap", "repeated")
+    is_of_episodes = is_of_episodes or any(one[2:4] == ("limit", "beyond") for one in said.tagged.tags)  # alarms
     return "episodes" if is_of_episodes or (is_of_states and not chosen.is_daily) else "count"
 
 

@@ -12,17 +12,7 @@ from stepwell.timeseries.english.said import COUNTING, HEADS, Said, need
 from stepwell.timeseries.english.selecting import Selected, any_channel, named_in
 from stepwell.timeseries.english.states import of_alarms, read_states
 from stepwell.timeseries.naming.channels import Named, names_in
-from stepwell.timeseries.query.formulas import (
-    Name,
-    Node,
-    Number,
-    Operation,
-    Text,
-    call,
-    joined,
-    parts_of,
-    walk,
-)
+from stepwell.timeseries.query.formulas import Name, Node, Number, Operation, Text, call, joined, parts_of, walk
 from stepwell.timeseries.query.model import Query, rank_of
 from stepwell.timeseries.query.scope import CYCLES, PERIODS
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES
@@ -88,14 +78,15 @@ def _read_opposites(said: Said) -> None:
 
 
 def _mark_the_whole(said: Said) -> None:
-    """A share is of the time in a condition that is said before it, or perhaps of that after "when"."""
+    """A share is of the time in a condition that stands before it or next to it, or perhaps after "when"."""
     shares = said.all("share share_of")
     for verb in said.all("yield") if shares and said.has("Test") and "of" in said.opening else ():
         said.add("whole", call("some", verb.value))  # "of the time that it is generating, …"
     tests = said.all("Condition Test")
     need(not (tests and shares and said.is_led_by("were", "Times")))  # "what share of them were in May"
     if len(tests) > 1 and shares and not said.has("whole"):
-        whole = [one for one in tests[:1] if one.start < shares[0].start < tests[-1].start]
+        is_named = tests[0].start - len(tests[0].lead) == shares[0].end and tests[-1].follows("is was are were")
+        whole = tests[:1] * (is_named or tests[0].start < shares[0].start < tests[-1].start)
         if not whole and tests[-1].follows("when where"):
             whole = tests[-1:] * said.choose("Is that a share of the time after “when”, or of all?", [1, 0])
         need(not any(IT in walk(one.value) for one in whole))

@@ -212,7 +212,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Condition", "number 'of'? Atom sign_after", lambda level, it, sign: call(sign, it, level)),
     ("Condition", "number Atom", lambda zero, it: call("none", it) if zero == Number(0) else None),
     ("Parts", "~limit:beyond", lambda: _parts(Test=call("beyond", IT), episodes="any")),
-    ("Parts", "timed", lambda state: _parts(Test=call(state, IT), time="any")),
+    ("Parts", "Atom? timed", lambda it, state: _parts(Condition=call(state, it or IT), time="any")),
     ("Parts", "Atom? starts", lambda it, state: _parts(Condition=call(state, it or IT), episodes="any", edge="any")),
     ("+defined", "~defines|'='"),
     ("Parts", "periods 'with' Atom",

@@ -7,16 +7,7 @@ from functools import lru_cache
 
 from stepwell.language.times.intervals import Interval
 from stepwell.timeseries import units
-from stepwell.timeseries.english.nodes import (
-    BEYOND,
-    IT,
-    about,
-    function_of,
-    levels_in,
-    narrowed,
-    side_of,
-    tested_in,
-)
+from stepwell.timeseries.english.nodes import BEYOND, IT, about, function_of, levels_in, narrowed, side_of, tested_in
 from stepwell.timeseries.english.said import COUNTING, MOST_CHOICES, Role, Said, need
 from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.query.formulas import Node, Number, call, calls_in, walk, written
@@ -132,6 +123,7 @@ def _subject_for(said: Said, test: Role, parts: list[Role], hints: list[Named]) 
         had_a_band = any(calls_in(one, "between") for one in said.last.conditions)
         need(had_a_band or (len(parts) > 1 and not test.follows("(")))
     options: list[tuple[Node | None, Role]] = []
+    parts = [] if test.follows("the") and test.follows("with when while") else parts  # "with the turbine at zero"
     for part in sorted(parts, key=lambda one: (one.start > test.start, abs(one.start - test.start))):
         need(options or part.role != "Subjects" or len(part.value) == 1)
         own = part.value[0] if part.role == "Subjects" else tested_in(part.value) if part.start < test.start else None

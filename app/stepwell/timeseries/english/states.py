@@ -60,11 +60,12 @@ def of_alarms(said: Said, tests: list[Node]) -> list[Node]:
         return tests
     own = [one for one in tests if one != raised]
     files = {one.recording for one in said.channels_in([*own, raised])}
-    if not own or len(files) > 1 or any(names_in(one) & names_in(raised) for one in own):
+    is_timed = said.has("duration longest periods:hour periods:minute")
+    if not own or len(files) > 1 or names_in(*own) & names_in(raised):
+        need(not own or not (is_timed or (said.has("time") and not said.has("when"))))  # one row has no length
         return tests
     if said.has("share share_of"):
         said.add("whole", raised)
         said.add("samples")
         return own
-    is_timed = said.has("duration longest periods:hour periods:minute")
     return [call("latched", *(joined("and", [*own, one]) for one in (raised, cleared)))] if is_timed else [*own, raised]

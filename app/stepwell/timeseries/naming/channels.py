@@ -260,7 +260,8 @@ class Names:
             is_a_code = kinds == {"light"} and piece.text.isupper() and not text.text.isupper()  # "SAT"
             kinds = set() if "quantity" in kinds or is_a_code else kinds - {"filter"}
             kinds = {one for one in kinds if one not in _SHARED or not self.lexicon.is_seldom(one, (piece.word,))}
-            is_a_count = piece.number is not None and all(one.own.isdisjoint(own) for one in entries)
+            is_a_plural = "".join(one.word for one in text.pieces[end : end + 1]).endswith("s")  # "all 4 AHUs"
+            is_a_count = piece.number is not None and (is_a_plural or all(one.own.isdisjoint(own) for one in entries))
             if end == start + 1 and ("shape" in kinds or is_a_count):  # "draw the power", and "3 stops" in `line3`
                 return
             is_plain &= bool(kinds) or piece.number is not None or len(piece.word) == 1
