@@ -405,6 +405,11 @@ def test_a_state_that_is_named_in_english_is_never_passed_over(plant):
     assert read("mean kw while state is JAMMED", plant.scope, Earlier()).question
 
 
+def test_a_file_of_one_switch_is_named_by_its_own_name(plant):
+    plant.write("dryer.csv", "time,state", [(0, "on"), (30, "off"), (95, "on"), (125, "off")])
+    assert plant(**read("how many hours was the dryer on", plant.scope, Earlier()).parameters).value == 1
+
+
 def test_an_alarm_comes_in_once_and_stands_until_it_clears(plant):
     rows = [(0, "A1", "ALARM"), (5, "B2", "ALARM"), (10, "A1", "RTN"), (12, "B2", "RTN"), (50, "A1", "ALARM")]
     plant.write("alarms.csv", "time,tag,event", [*rows, (80, "A1", "RTN"), (81, "B2", "ALARM"), (93, "B2", "RTN")])

@@ -99,7 +99,7 @@ def _complete_condition(said: Said, figure: Wanted) -> None:
         need(test[0] in (">", ">=") and (chosen.is_daily or not said.has("periods:day")))
         length = test[1] if units.seconds_in(test[1].unit) else Number(seconds_in(said, test[1], figure), "s")
         chosen.lasting = "longer" if test[0] == ">" else "lasting", length
-    is_timed = said.has("duration time longest often episodes:any when unbroken")
+    is_timed = said.has(f"duration time longest often episodes:any when unbroken {_OF_TIME}")
     is_timed |= said.has("periods") and said.has("count share_of") and not said.has("much")
     is_timed |= said.has("share_of") and said.has("period:day") and not chosen.conditions  # "the odds of rain on a day"
     is_timed &= said.has("unbroken") or {*figure.measures} <= {("total",), ("first",), ("last",)}
@@ -208,7 +208,7 @@ def _read_share(said: Said, figure: Wanted) -> None:
         figure.unit = "%"
     elif figure.total and (chosen.names_subject or was_a_total) and not said.has("time samples periods"):
         if not (part := [*chosen.conditions, *chosen.calendar]) and chosen.within:
-            need((last := chosen.within[-1]).start or last.end)
+            need(((last := chosen.within[-1]).start or last.end) and len(chosen.during) == 1)
             part, chosen.during = [call("during", Text(last.phrase))], [one.phrase for one in chosen.within[:-1]]
         need(part and len(chosen.subjects) == 1 and (figure.is_amount or was_a_total))
         own = call(figure.total, call("only", chosen.subjects[0], joined("and", part)))
@@ -219,7 +219,7 @@ def _read_share(said: Said, figure: Wanted) -> None:
         _read_periods(said, figure, "share")
     else:
         need(chosen.conditions or figure.per)
-        of_time = said.take(f"time duration {_OF_TIME}") or figure.tests("missing")
+        of_time = said.take(f"time duration often {_OF_TIME}") or figure.tests("missing")
         of_samples = (said.take("samples") or said.before.measure == ["count"]) and not of_time
         of_samples |= bool(figure.per) and not chosen.conditions and said.are_of_a_log(map(Name, figure.per))
         figure.counted, figure.weight = "share", "samples" if of_samples else None

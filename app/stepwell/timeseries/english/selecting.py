@@ -122,12 +122,12 @@ def _subject_for(said: Said, test: Role, parts: list[Role], hints: list[Named]) 
     if re.fullmatch(r"(from )?[0-3]?\d ?(to|-) ?[0-3]?\d", said.words(test)):  # these may be days
         had_a_band = any(calls_in(one, "between") for one in said.last.conditions)
         need(had_a_band or (len(parts) > 1 and not test.follows("(")))
-    options: list[tuple[Node | None, Role]] = []
+    options, known = list[tuple[Node | None, Role]](), said.names.by_name
     parts = [] if test.follows("the") and test.follows("with when while") else parts  # "with the turbine at zero"
     for part in sorted(parts, key=lambda one: (one.start > test.start, abs(one.start - test.start))):
         need(options or part.role != "Subjects" or len(part.value) == 1)
         own = part.value[0] if part.role == "Subjects" else tested_in(part.value) if part.start < test.start else None
-        is_text = levels_in(test.value) and own and any(one.is_text for one in said.channels_in([own]))
+        is_text = isinstance(own, Named) and any(known[one].is_text for one in own.names) and levels_in(test.value)
         options += [(own, part)] if own and own != IT and not is_text else []
     last, pair = [*map(tested_in, said.last.conditions), *said.last.subjects], tuple(said.names.high_and_low.values())
     if pair and any(names_in(one) <= {*pair} and side_of(one) != side_of(test.value) for one in said.last.conditions):

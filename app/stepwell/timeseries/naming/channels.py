@@ -241,7 +241,7 @@ class Names:
                 elif entries:  # "max temp" asks for the highest of `temp_max`
                     side = self.side(entries[0].channel) if len(entries) == 1 and not whole else ""
                     own = Named(words, tuple(one.channel.name for one in entries), side)
-                    is_all = how == "file" and len(self._files) == 1  # "the line", where there is one
+                    is_all = how == "file" and len(self._files) == 1 and self.measurable  # "the line", if there is one
                     yield Edge(start, end, "light" if is_all else "within" if how == "file" else "Atom", own)
 
     def _by_words(self, text: Tokenised, start: int) -> Iterator[tuple[int, tuple[list[_Entry], str]]]:

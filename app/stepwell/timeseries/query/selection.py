@@ -346,6 +346,8 @@ def can_hold(tests: list[Node]) -> bool:
                 lows, highs = [*lows, (own, low)], [*highs, (own, high)]
             case Operation(">" | ">=" | "<" | "<=" as sign, (own, Number(level))):
                 (lows if sign[0] == ">" else highs).append((own, level))
+            case Operation("==", (own, Number(level))):
+                highs.append((own, level))
             case Operation("==", (own, Text(text))) if values.setdefault(own, text) != text:
                 return False
     absent = {one.arguments[0] for one in tests if isinstance(one, Operation) and one.function == "missing"}
