@@ -192,7 +192,7 @@ def _last_range(said: Said, found: Selected) -> list[str]:
         raise Unclear("The last answer has no such one. Which time do you mean?")
     if not said.has("duration"):
         found.conditions, found.lasting = found.conditions * found.names_condition, None
-    said.earlier = replace(said.earlier, query=Query(of=before.of))
+    said.go_on_from(Query(of=before.of))
     return [times[place - 1]]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -173,6 +173,11 @@ class Said:
     @property
     def before(self) -> Query:
         return self.earlier.query or Query()
+
+    def go_on_from(self, query: Query | None) -> None:
+        """In place of the last query."""
+        self.earlier = replace(self.earlier, query=query)
+        vars(self).pop("last", None)
 
     @cached_property
     def last(self) -> LastQuery:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import pairwise
 
 from stepwell.errors import Unclear
@@ -48,7 +47,7 @@ def task_of(said: Said) -> tuple[str, Parameters]:
     if is_of_a_stop and (why := column(said, "reason")):  # the recording itself says why
         task, said.parts = "", [*said.parts, Role("each", why, 0, 0), Role("duration", "any", 0, 0)]
     if task in _AFRESH and not said.points_back:
-        said.earlier = replace(said.earlier, query=None)
+        said.go_on_from(None)
     task, shapes = (task, shapes) if task or shapes else _implied(said, file)
     if said.has("around") and not (said.has("Subjects baseline") or said.last.subjects):
         task, found = "analyze", before_and_after(said)
@@ -101,7 +100,7 @@ def _shown(said: Said, shapes: set[str], file: str) -> tuple[str, Parameters]:
         said.parts = [one._replace(value=(*one.value, x)) if one.role == "Subjects" else one for one in said.parts]
         kinds = kinds or {"scatter"}
     if said.has("Subjects") and not said.goes_on and said.earlier.query:
-        said.earlier = replace(said.earlier, query=Query(of=said.before.of, during=said.before.during))
+        said.go_on_from(Query(of=said.before.of, during=said.before.during))
     for states in said.take("Subjects", when=kinds == {"pareto"} and not said.has("members each")):
         said.add("members", states[0])
     wants_samples, _ = said.take("samples:any", when=not said.has("count top number")), said.take("limit")
