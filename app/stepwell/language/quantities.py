@@ -23,11 +23,8 @@ def quantity_tags(text: Tokenised) -> Iterator[Edge]:
     for at, piece in enumerate(text.pieces):
         for end, unit in _units(text, at):
             if quantity_of(unit) != "time" and unit != "%":
-                yield (
-                    weak(Edge(at, end, "unit", unit))
-                    if len(text.words(at, end)) == 1 and piece.text not in "CF"
-                    else Edge(at, end, "unit", unit)
-                )
+                is_a_letter = len(text.words(at, end)) == 1 and piece.text not in "CF"
+                yield weak(Edge(at, end, "unit", unit)) if is_a_letter else Edge(at, end, "unit", unit)
         if (value := NUMBER_WORDS.get(piece.word, piece.number)) is None or abs(value) > 1e30:
             continue
         before, after = text.text[max(piece.start - 12, 0) : piece.start], text.text[piece.end : piece.end + 3]

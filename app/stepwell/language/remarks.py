@@ -42,7 +42,6 @@ def remark_tags(text: Tokenised, tags: Sequence[Edge]) -> Iterator[Edge]:
             kinds = {kind for one in longest(own) for kind in (one.kind, f"{one.kind}:{one.value}")}
             is_a_reason = start and _REASON.match(clause)
             is_plain = kinds.isdisjoint(_NEVER_IN_A_REASON if is_a_reason else _NEVER) and not _ORDER.match(clause)
-            if (
-                is_plain and last - first > 2 and ("unknown" in kinds or is_a_reason or _STATEMENT.match(clause))
-            ) or _GREETING.fullmatch(clause):
+            is_aside = last - first > 2 and ("unknown" in kinds or is_a_reason or _STATEMENT.match(clause))
+            if (is_plain and is_aside) or _GREETING.fullmatch(clause):
                 yield weak(Edge(first, last, "remark", tuple(one.value for one in own if one.kind == "phrase")))

@@ -107,9 +107,10 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
     offered = dict(zip(question.choices, question.options, strict=False))
     left = {choice: offered[choice] for choice in fitting}
     if not left:
-        if not getattr(planner.catalog.registry.capabilities[name], "reads_every_word", False):
+        if not getattr(capability := planner.catalog.registry.capabilities[name], "reads_every_word", False):
             return _read_again(reply, question, planner)
-        left = _all_of(offered) if _ALL.fullmatch(reply) else planner.parsers.edited(name, reply, offered)
+        is_all = _ALL.fullmatch(reply) and not changes_world(capability)
+        left = _all_of(offered) if is_all else planner.parsers.edited(name, reply, offered)
     if len(left) == 1:
         (chosen,) = left.values()
         return planner.questions.complete(question.request, [goal.model_copy(update={"parameters": chosen})])
@@ -120,9 +121,8 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
 def _all_of(offered: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """One reading for them all, if they differ in just one list."""
     own = list(offered.values())
-    match [
-        name for name in {key for one in own for key in one} if any(one.get(name) != own[0].get(name) for one in own)
-    ]:
+    names = {name for one in own for name in one}
+    match [name for name in names if any(one.get(name) != own[0].get(name) for one in own)]:
         case [name] if all(isinstance(one.get(name), list) and len(one[name]) == 1 for one in own):
             return {"": own[0] | {name: [one[name][0] for one in own]}}
     return {}

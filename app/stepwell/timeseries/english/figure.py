@@ -87,7 +87,7 @@ def _measure_words(said: Said, figure: Wanted) -> list[Role]:
     parts = said.take_parts("Measures")
     starts = {(one.start, one.kind) for one in said.tagged.tags}
     named = {edge for one in said.tagged.tags if one.kind == "Atom" for edge in one[:2]}
-    is_timed = said.has("duration share share_of often") and not figure.of.names_subject
+    is_timed = said.has("duration share share_of often") and not (figure.of.names_subject and figure.total)
     is_a_running_total = is_timed and any(one.value == ("total",) and named & {one.start, one.end} for one in parts)
     need(not is_a_running_total)
     after = [next(at for at in count(one.end) if at not in said.tagged.light) for one in parts[:1]]
