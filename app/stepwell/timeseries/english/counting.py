@@ -135,7 +135,8 @@ def _counted(said: Said, figure: Wanted) -> str:
         return said.before.measure[0]
     is_of_states = any(one.is_text for one in said.channels_in(chosen.conditions)) and not are_events(said, figure)
     is_of_episodes = said.take("separate") or chosen.lasting or figure.tests("gap", "repeated")
-    is_of_episodes = is_of_episodes or any(one[2:4] == ("limit", "beyond") for one in said.tagged.tags)  # alarms
+    nouns = [one for one in said.tagged.tags if one[2:4] in (("limit", "beyond"), ("episodes", "any"))]
+    is_of_episodes = is_of_episodes or nouns  # "alarms at 55" and "drops below 45" are read as tests
     return "episodes" if is_of_episodes or (is_of_states and not chosen.is_daily) else "count"
 
 

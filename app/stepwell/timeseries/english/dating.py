@@ -55,7 +55,8 @@ class Dates:
         said.take("together", when=self.calendar or spans == [Interval()])
         self._read_hours(hours, spans)
         for part in said.all("period periods"):  # "in the quarter" and "over both months" only name the range
-            named = (*spans, around.coverage()) if part.follows("the") and part.value in _DAYS else ()
+            is_one = part.value in _DAYS and (part.role == "period" or part.follows("the"))
+            named = (*spans, around.coverage()) if is_one else ()
             days = [(one.end - one.start).days for one in named if one and one.start and one.end]
             if part.follows("both") or any(abs(one / _DAYS[part.value] - 1) < 0.1 for one in days):
                 said.drop(part)

@@ -84,7 +84,8 @@ def _mark_the_whole(said: Said) -> None:
         said.add("whole", call("some", verb.value))  # "of the time that it is generating, …"
     tests = said.all("Condition Test")
     need(not (tests and shares and said.is_led_by("were", "Times")))  # "what share of them were in May"
-    if len(tests) > 1 and shares and not said.has("whole"):
+    is_restated = len(tests) == 2 and tests[1].follows("(") and not tests[0].follows("when while of")
+    if len(tests) > 1 and shares and not (said.has("whole") or is_restated):
         is_named = tests[0].start - len(tests[0].lead) == shares[0].end and tests[-1].follows("is was are were")
         whole = tests[:1] * (is_named or tests[0].start < shares[0].start < tests[-1].start)
         if not whole and tests[-1].follows("when where"):
