@@ -43,6 +43,23 @@ async def test_a_slow_and_a_broken_provider_are_reported_and_the_turn_goes_on(la
     ]
 
 
+async def test_a_turn_with_no_model_asks_no_provider(lab):
+    lab.add("look")
+    asked = []
+
+    async def note(request):
+        asked.append(request.text)
+
+    registry = lab.registry(providers=[Probe("probe", note)])
+    async with lab.open(registry=registry) as assistant:
+        assert (await assistant.ask("look", "t")).status == "answered"
+    with ScriptedModel(answer("Fine.")) as model:
+        async with lab.open(registry=registry, model=model) as assistant:
+            assert (await assistant.run("look", thread="t")).status == "answered"
+            await assistant.ask("How is it?", "t")
+    assert asked == ["How is it?"]
+
+
 async def test_the_stock_providers(lab, tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "pump.csv").touch()

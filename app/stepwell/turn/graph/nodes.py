@@ -77,7 +77,8 @@ async def begin_turn(runtime: TurnRuntime) -> dict[str, Any]:
         add_stock_capabilities(runtime.registry, runtime.settings)  # the project may have just got its documents
         for warning in runtime.registry.warnings():
             runtime.notice(warning, logging.WARNING)
-        await runtime.providers()
+        if runtime.uses_model:  # only prompts hold their values
+            await runtime.providers()
     messages = [
         RemoveMessage(REMOVE_ALL_MESSAGES),
         *_history(runtime.seen_store),
