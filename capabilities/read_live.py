@@ -28,8 +28,8 @@ class ReadLive(BaseCapability):
         channels: list[str] = Field([], description="Their names in channels.toml")
 
     def parse(self, text: str, previous: Parameters | None) -> Parameters | Clarification | None:
-        data, labels = self.settings.data, self.dialog.labels
-        follows = previous is not None and bool(labels) and labels[max(labels)][-1] == self.name
+        data, labels = self.settings.data, {} if previous is None else self.dialog.labels
+        follows = bool(labels) and labels[max(labels)][-1] == self.name
         if not asks_to_read(text, data, follow_up=follows):
             return None
         try:

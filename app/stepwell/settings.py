@@ -25,6 +25,7 @@ from stepwell.errors import ConfigurationError, did_you_mean
 from stepwell.people import Role
 
 LONGEST_APPROVAL_TIMEOUT = 10 * 365 * 86400
+_PACKAGE = Path(__file__).resolve().parent
 _UPLOAD = re.compile(r"(?:^|/)(uploads/[0-9a-f]{32}/[0-9a-f]{16}/[^/]+)$")
 _POSTGRES = ("postgresql://", "postgres://")
 
@@ -237,11 +238,10 @@ def routines_folder(project: Path) -> Path:
 
 
 def _is_installed(project: Path) -> bool:
-    return project.is_relative_to(Path(__file__).resolve().parent)
+    return project.is_relative_to(_PACKAGE)
 
 
 def starter_folder() -> Path:
     """The bundled application: the copy inside the installed package or, in a checkout, the repository's root."""
-    package = Path(__file__).resolve().parent
-    installed = package / "starter"
-    return installed if installed.is_dir() else package.parents[1]
+    installed = _PACKAGE / "starter"
+    return installed if installed.is_dir() else _PACKAGE.parents[1]

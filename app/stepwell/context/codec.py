@@ -47,7 +47,8 @@ def load_fields(kind: type[Model], fields: Mapping[str, Any], where: str) -> Mod
         problem = explain(error)
     else:
         # An added or a dropped field is harmless. Both at once is a rename, and the default would be a wrong value.
-        dropped = [name for name in fields if name not in _values(context) and not name.startswith("_")]
+        kept = _values(context)
+        dropped = [name for name in fields if name not in kept and not name.startswith("_")]
         defaulted = [name for name in kind.model_fields if name not in context.model_fields_set]
         if not (dropped and defaulted):
             return context
@@ -109,8 +110,8 @@ def _same(before: Any, after: Any) -> bool:
     if isinstance(before, dict):
         return isinstance(after, dict) and _same([*before, *before.values()], [*after, *after.values()])
     if isinstance(before, list | tuple):
-        alike = isinstance(after, list if isinstance(before, list) else tuple)
-        return alike and len(before) == len(after) and all(map(_same, before, after))
+        alike = isinstance(after, list if isinstance(before, list) else tuple) and len(before) == len(after)
+        return alike and all(_same(one, other) for one, other in zip(before, after, strict=True) if one is not other)
     if isinstance(before, datetime):
         return isinstance(after, datetime) and (before.isoformat(), _zone(before)) == (after.isoformat(), _zone(after))
     if isinstance(before, Enum):

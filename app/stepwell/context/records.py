@@ -213,6 +213,10 @@ def thread_head(store: Store) -> ThreadHead:
     return ThreadHead.model_validate(store.get(THREAD, {}).get(HEAD, {}))
 
 
+def turn_count(store: Store) -> int:
+    return int(store.get(THREAD, {}).get(HEAD, {}).get("turns", 0))
+
+
 def turn_record(store: Store, number: int) -> TurnRecord | None:
     fields = store.get(TURNS, {}).get(str(number))
     return None if fields is None else TurnRecord.model_validate(fields)
@@ -220,7 +224,7 @@ def turn_record(store: Store, number: int) -> TurnRecord | None:
 
 def recent_turns(store: Store, count: int) -> list[TurnRecord]:
     """Up to `count` of the last turns, oldest first."""
-    last = thread_head(store).turns
+    last = turn_count(store)
     records = (turn_record(store, number) for number in range(max(last - count, 0) + 1, last + 1))
     return [record for record in records if record is not None]
 

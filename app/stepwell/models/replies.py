@@ -34,7 +34,7 @@ def endings_of(message: BaseMessage) -> set[str]:
 
 def refusal_in(message: BaseMessage) -> str:
     """The words with which the model declined, if any."""
-    blocks = (block for block in message.content if isinstance(block, dict)) if message.content else ()
+    blocks = [] if isinstance(message.content, str) else [one for one in message.content if isinstance(one, dict)]
     return message.additional_kwargs.get("refusal") or "".join(block.get("refusal") or "" for block in blocks)
 
 

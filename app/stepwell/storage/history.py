@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from stepwell.context.artifact import digest_of
 from stepwell.context.codec import explain
 from stepwell.context.privacy import Withheld, withholding
-from stepwell.context.records import recent_turns, thread_head
+from stepwell.context.records import recent_turns, turn_count
 from stepwell.context.store import TURNS, Changes
 from stepwell.errors import ConfigurationError, ThreadError
 from stepwell.storage.contents import encode, get_contents, put_contents, refer_to, release
@@ -137,7 +137,7 @@ def _write_log(transaction: Transaction, saver: Saver, thread: str, history: His
     for record in records[:1] + records[-1:]:  # the first gives the title, and the last the status
         note_turn(transaction, thread, record, store)
     index_turns(transaction, thread, store)
-    transaction.query("UPDATE threads SET turns = ? WHERE id = ?", thread_head(store).turns, thread)
+    transaction.query("UPDATE threads SET turns = ? WHERE id = ?", turn_count(store), thread)
 
 
 class _Artifact(BaseModel):

@@ -16,7 +16,7 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.types import INTERRUPT
 from langgraph.constants import START
 
-from stepwell.context.records import thread_head, turn_record
+from stepwell.context.records import turn_count, turn_record
 from stepwell.context.store import FIELD, THREAD, Changes, merge_context
 from stepwell.storage import audit
 from stepwell.storage.contents import damaged, release
@@ -220,8 +220,8 @@ def _is_needless(config: RunnableConfig, checkpoint: Checkpoint) -> bool:
 
 
 def _close_turn(transaction: Transaction, thread: str, checkpoint_id: str, before: Position, after: Position) -> None:
-    number = thread_head(after.store).turns
-    if number > thread_head(before.store).turns and (record := turn_record(after.store, number)):
+    number = turn_count(after.store)
+    if number > turn_count(before.store) and (record := turn_record(after.store, number)):
         transaction.query("UPDATE context_log SET turn = ? WHERE thread = ? AND seq = ?", number, thread, after.seq)
         transaction.query("DELETE FROM journal WHERE thread = ?", thread)
         transaction.drop_checkpoints(thread, keep=checkpoint_id)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from stepwell.capability.providers import ContextProvider, ContextRequest, TemporalScope
-from stepwell.context.records import TurnRecord, recent_turns, thread_head
+from stepwell.context.records import TurnRecord, recent_turns, turn_count
 from stepwell.context.store import TURNS
 from stepwell.documents.notes import NOTE
 from stepwell.models.prompts.budget import cut
@@ -30,7 +30,7 @@ class EarlierTurnsProvider(ContextProvider):
         if (view := current_view.get()) is None:
             return None
         store, recall = view.store, view.services.recall(view.thread)
-        in_prompt = thread_head(store).turns - RECENT_TURNS
+        in_prompt = turn_count(store) - RECENT_TURNS
         if in_prompt <= 0 and NOTE not in store:
             return None
 

@@ -150,7 +150,7 @@ class ManageAlerts(UnattendedCapability, ReadsRequests):
 
     def parse(self, text: str, previous: Any) -> Any:
         driver = self._surroundings().driver
-        return read_managing(text, Alerts(driver).names if driver else tuple)
+        return read_managing(text, lambda: Alerts(driver).names() if driver else ())
 
     async def act(self, **given: Any) -> str:
         action, alerts, schedules = given["action"], await self.alerts.list(), await self.schedules.list()

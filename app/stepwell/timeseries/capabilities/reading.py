@@ -45,7 +45,8 @@ class ReadByGrammar(BaseCapability, ReadsRequests):
     def _interpretation(self, text: str, previous: Any) -> Interpretation | None:
         """Each of these capabilities is offered the same text in a turn, and it is read once."""
         last = previous.as_query() if isinstance(previous, Query) else None
-        context, known = _read_in_a_turn.setdefault(self._surroundings(), (self.context, {}))
+        host = self._surroundings()
+        context, known = _read_in_a_turn.get(host) or _read_in_a_turn.setdefault(host, (self.context, {}))
         if (key := (text, repr(last))) not in known:
             earlier = earlier_in(context, last)
             same = [one for (own, _), (before, one) in known.items() if (own, before) == (text, earlier)]

@@ -86,7 +86,7 @@ class Statements:
         statement = select(wanted, frame.top).where(TRUE if frame.length else sql("inside OR dt > 0"), copy=False)
         if groupings:
             places = [sql("$at", at=at + 1) for at in range(len(groupings))]
-            statement = statement.group_by(*places, copy=False).limit(MOST_GROUPS + 2, copy=False)
+            statement = statement.group_by(*places, copy=False).limit(sql("$n", n=MOST_GROUPS + 2), copy=False)
         table = database.query(frame.text(statement))
         if len(table) > MOST_GROUPS + 1:
             raise QueryError(
@@ -229,8 +229,9 @@ class Statements:
         statement = select([*map(column, names), sql("count(*) OVER ()")], table).order_by(*order, copy=False)
         if abs(top) > MOST_GROUPS:
             raise QueryError(f"In `top`: it may be {MOST_GROUPS:,} at most.")
-        most = abs(top) or self._most_listed
-        return database.query(selection.frame.text(statement.limit(most, copy=False) if most else statement))
+        if most := abs(top) or self._most_listed:
+            statement = statement.limit(sql("$n", n=most), copy=False)
+        return database.query(selection.frame.text(statement))
 
     def _episodes(self, one: Asked) -> list[Row]:
         # To drop the short ones here, and not row by row, spares a long recording a sort.

@@ -165,8 +165,9 @@ class Series:
     @cached_property
     def timing(self) -> Timing:
         """That of the whole channel, so that a sample holds equally long in every range."""
-        whole, found = replace(self, start=None, end=None), self._table_timing
+        found = self._table_timing
         if self.is_sparse or self._exact_repeats:
+            whole = replace(self, start=None, end=None)
             own = [part.column.index for part in self.channel.parts] if self.is_sparse else []
             found = Timing.from_json(self._remembered(["own spacing", own], lambda: asdict(timing_of(whole.rows))))
         return replace(found, ordered=False) if len(self.channel.parts) > 1 else found

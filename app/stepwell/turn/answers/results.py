@@ -227,8 +227,12 @@ def labelled(result: Summary, manager: ContextManager, leaving_out: Collection[s
     """The result with what it was made for, as far as its own words do not say that."""
     text = " ".join([as_text(result.entries.get(LEAD, "")) if result.lead else "", *result.entries]).casefold()
     traits = [trait for trait in traits_of(manager, result.ref) if trait not in leaving_out]
-    unsaid = [trait for trait in traits if not re.search(rf"(?<![\w.]){re.escape(trait.casefold())}(?!\w)", text)]
+    unsaid = [trait for trait in traits if not _is_said(trait.casefold(), text)]
     return replace(result, label="" if result.closing else cut(", ".join(unsaid), 160))
+
+
+def _is_said(words: str, text: str) -> bool:
+    return words in text and bool(re.search(rf"(?<![\w.]){re.escape(words)}(?!\w)", text))  # slow to compile
 
 
 def traits_of(manager: ContextManager, ref: Ref) -> list[str]:

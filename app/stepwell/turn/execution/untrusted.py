@@ -1,7 +1,7 @@
 """A document's text is data. Whatever it may have talked a model into, only a person can let that run."""
 
 from stepwell.context.origin import Ref, origin_of, refs_in
-from stepwell.context.records import thread_head, turn_record
+from stepwell.context.records import turn_count, turn_record
 from stepwell.context.store import PASSAGES, Store
 from stepwell.turn.execution.calls import Call
 from stepwell.turn.execution.runtime import TurnRuntime
@@ -20,7 +20,7 @@ def rests_on_a_document(runtime: TurnRuntime, call: Call) -> bool:
         return False
     # A model reads passages in the turn that finds them, and its questions carry them on until a turn is answered.
     store = runtime.turn.store
-    for number in range(thread_head(store).turns, 0, -1):
+    for number in range(turn_count(store), 0, -1):
         if not (earlier := turn_record(store, number)) or earlier.status == "answered":
             break
         if earlier.has_passages:

@@ -13,7 +13,7 @@ from stepwell.capability.calling import call_anywhere
 from stepwell.context.events import InputRequestEvent
 from stepwell.context.origin import now
 from stepwell.context.plain import for_display
-from stepwell.context.records import Usage, initial_variables, recent_turns, thread_head
+from stepwell.context.records import Usage, initial_variables, recent_turns, thread_head, turn_count
 from stepwell.context.state.agent_state import turn_defaults
 from stepwell.context.store import Store, combine
 from stepwell.documents.stock import add_stock_capabilities
@@ -43,7 +43,7 @@ class CannotGoOn(ConfigurationError):
 
 
 async def begin_turn(runtime: TurnRuntime) -> dict[str, Any]:
-    """Reset all but the context, rebuild `messages` from the last turns, and gather the providers."""
+    """Reset all but the context, rebuild `messages` from the last turns, and gather the providers for a model."""
     request = next(reversed(runtime.state.get("messages", ())), None)
     if not isinstance(request, HumanMessage):
         raise ConfigurationError('A turn starts with the user\'s message: {"messages": [("user", text)]}.')
@@ -56,7 +56,7 @@ async def begin_turn(runtime: TurnRuntime) -> dict[str, Any]:
         text = picked_request(text, earlier[-1].question) or text
     progress = Progress(
         id=uuid4().hex,
-        number=thread_head(store).turns + 1,
+        number=turn_count(store) + 1,
         request=text,
         began=now(),
         asked_by=runtime.run.user,
