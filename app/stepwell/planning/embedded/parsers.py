@@ -104,23 +104,22 @@ class Parsers:
             return None
         return model
 
-    def edited(self, name: str, reply: str, offered: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        """What a reply makes of each of several readings, by its words.
-
-        It may change only what they differ in, unless it has a "but", as in "the pump, but in May".
-        """
+    def edited(
+        self, name: str, reply: str, offered: Mapping[str, dict[str, Any]], *, may_change_all: bool = False
+    ) -> dict[str, dict[str, Any]]:
+        """What a reply makes of each of several readings, by its words. It may change only what they differ in."""
         choices = {words: one for words, given in offered.items() if (one := self.validated(name, given))}
         models = list(choices.values())
         open_fields = {field for one in models for field in _differences(one, models[0])}
         results: dict[str, BaseModel] = {}
-        for choice in models if open_fields else ():
+        for choice in models if open_fields or may_change_all else ():
             found = self._hooks.parsed(name, reply, choice)
             if isinstance(found, Clarification):  # a lone choice is a guess, which leaves some of the reply out
                 edits = list(found.choices.values()) * (len(found.choices) > 1)
             else:
                 edits = [] if found is None else [found]
             for one in (self.validated(name, given) for given in edits):
-                if one is not None and (_differences(one, choice) <= open_fields or "but" in reply.split()):
+                if one is not None and (may_change_all or _differences(one, choice) <= open_fields):
                     alike = (w for w, other in (results | choices).items() if self.mean_the_same(name, one, other))
                     words = next(alike, "") or self._hooks.in_words(name, one) or as_assignments(as_given(one))
                     results.setdefault(words, one)

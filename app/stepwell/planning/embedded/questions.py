@@ -42,6 +42,8 @@ class Questions:
         if any(is_denial(word.casefold()) for word in unplaced) and any(goal.words for goal in goals):
             # To go on regardless would be to do what the request rules out.
             return asking(Question(text=f"{_not_understood(unplaced)} Say which you do want.", request=request))
+        if unplaced and all(goal.capability in self._types.reading_every_word for goal in goals):
+            return self.which(request, [])  # their own `parse` has declined the text
         if unplaced:
             return asking(Question(text=self._doubt(goals, unplaced), kind="confirm", request=request, goals=goals))
         return Proposal(request, goals, notices=list(notices))

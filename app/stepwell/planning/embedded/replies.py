@@ -11,7 +11,7 @@ from stepwell.context.state import PlannedStep
 from stepwell.language.tokens import QUOTED
 from stepwell.planning.compiler import Compiler
 from stepwell.planning.compiler.parameters import missing_parameters, parameter_types, problem_with, read_parameters
-from stepwell.planning.embedded.choices import named
+from stepwell.planning.embedded.choices import named, places_in
 from stepwell.planning.embedded.follow_ups import FollowUps
 from stepwell.planning.embedded.planner import EmbeddedPlanner
 from stepwell.planning.embedded.wording import (
@@ -31,6 +31,8 @@ from stepwell.planning.embedded.wording import (
 from stepwell.planning.proposal import Proposal, asking
 
 _ALL = re.compile(r"\W*(?:for )?(?:both|all|each)(?: one| of them)?(?:,? please)?\W*", re.IGNORECASE)
+_CLAUSES = re.compile(r",? but |, ", re.IGNORECASE)
+_Readings = dict[str, dict[str, Any]]
 
 
 def take_reply(
@@ -40,21 +42,20 @@ def take_reply(
     question = last.question
     if question is None or any(goal.capability not in registry.capabilities for goal in question.goals):
         return None
-    only_looks = question.kind == "parse" and not changes_world(registry.capabilities[question.subject])
-    fitting = named(reply, question, yes_is_first=only_looks or len(question.choices) == 1)
+    fitting = _named(reply, question, registry)
     choice = fitting[0] if len(fitting) == 1 else None
     refuses = is_no(reply) and (question.kind == "confirm" or (bool(question.choices) and choice is None))
     if (question.kind != "open" or question.choices) and (refuses or (is_cancel(reply) and choice is None)):
         return Proposal(reply, status="cancelled", text="All right. Nothing more was run.")
     if question.kind == "open" or choice in question.requests:
-        return None
+        return None if choice or not question.requests else _again(reply, question)
     if question.kind == "goal":
         chosen = [goal.capability for at, goal in enumerate(question.goals) if question.choices[at] == choice]
-        return planner.propose(question.request, chosen) if chosen else None
+        return planner.propose(question.request, chosen) if chosen else _again(reply, question)
     if question.kind == "confirm":
         return planner.questions.complete(question.request, question.goals) if is_yes(reply) else None
     if question.kind == "parse":
-        return _after_parse(reply, fitting, question, planner)
+        return _after_parse(reply, fitting, question, planner) or _again(reply, question)
     if question.kind == "parameter" and asks_to_see(reply):
         return None
     if choice is None and _is_new_request(reply, question, last, planner):
@@ -67,6 +68,19 @@ def take_reply(
     goal_keys = [key for key in question.goal_keys if key in waiting] or compiled.goal_keys
     replies = {**question.replies, question.subject: [*question.replies.get(question.subject, ()), choice or reply]}
     return Proposal(question.request, compiled=replace(compiled, goal_keys=goal_keys), replies=replies)
+
+
+def _named(reply: str, question: Question, registry: Registry) -> list[str]:
+    only_looks = question.kind == "parse" and not changes_world(registry.capabilities[question.subject])
+    return named(reply, question, yes_is_first=only_looks or len(question.choices) == 1)
+
+
+def _again(reply: str, question: Question) -> Proposal | None:
+    """Numbers alone are never a new request, so the question stays open."""
+    if not (question.listing and places_in(reply)):
+        return None
+    same = asking(question)
+    return replace(same, text=f"Give one number of this list, or ask something else. {same.text}")
 
 
 def steps_left(last: TurnRecord, again: Collection[str] = ()) -> list[PlannedStep]:
@@ -105,12 +119,14 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
     """One reading that is left runs, and several are offered. `fitting` are the choices that the reply names."""
     (goal,), name = question.goals, question.subject
     offered = dict(zip(question.choices, question.options, strict=False))
-    left = {choice: offered[choice] for choice in fitting}
-    if not left:
-        if not getattr(capability := planner.catalog.registry.capabilities[name], "reads_every_word", False):
-            return _read_again(reply, question, planner)
-        is_all = _ALL.fullmatch(reply) and not changes_world(capability)
-        left = _all_of(offered) if is_all else planner.parsers.edited(name, reply, offered)
+    capability = planner.catalog.registry.capabilities[name]
+    left = {choice: offered[choice] for choice in fitting if choice in offered}
+    if _ALL.fullmatch(reply) or (len(fitting) > 1 and places_in(reply)):
+        left = {} if changes_world(capability) else _all_of(left or offered)
+    elif not (left or getattr(capability, "reads_every_word", False)):
+        return _read_again(reply, question, planner)
+    elif not left:
+        left = planner.parsers.edited(name, reply, offered) or _in_clauses(reply, offered, question, planner)
     if len(left) == 1:
         (chosen,) = left.values()
         return planner.questions.complete(question.request, [goal.model_copy(update={"parameters": chosen})])
@@ -118,7 +134,18 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
     return asking(question.model_copy(update=fewer)) if left and left.keys() != offered.keys() else None
 
 
-def _all_of(offered: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def _in_clauses(reply: str, offered: _Readings, question: Question, planner: EmbeddedPlanner) -> _Readings:
+    """ "1, but in May", "not June, May". The first clause picks, and each other narrows or changes what is left."""
+    left = offered
+    for at, clause in enumerate(_CLAUSES.split(reply)):
+        if (fitting := _named(clause, question, planner.catalog.registry)) or not at:
+            left = {words: one for words, one in left.items() if words in fitting}
+        else:
+            left = planner.parsers.edited(question.subject, clause, left, may_change_all=True)
+    return left
+
+
+def _all_of(offered: _Readings) -> _Readings:
     """One reading for them all, if they differ in just one list."""
     own = list(offered.values())
     names = {name for one in own for name in one}

@@ -25,7 +25,7 @@ from stepwell.timeseries.query.formulas import Name, Operation, parts_of, walk, 
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.selection import signals_in
-from stepwell.timeseries.query.wording import Wording
+from stepwell.timeseries.query.wording import Wording, kinds_of
 from stepwell.timeseries.sources.recordings import Recordings, open_recordings
 from stepwell.unattended.records import Invocation
 from stepwell.unattended.watching import AlertTrial, Sighting, Watched
@@ -164,7 +164,8 @@ def _reach(condition: AlertCondition) -> int:
 def _in_words(condition: AlertCondition, scope: Scope) -> str:
     if condition.unusual is not None:
         return f"anything is unusual in {', '.join(condition.unusual) or 'the recordings'}"
-    wording = Wording({one.name: one.unit for one in condition.channels}, is_quoted=False)
+    units, kinds = {one.name: one.unit for one in condition.channels}, kinds_of(condition.channels, scope.shifts)
+    wording = Wording(units, is_quoted=False, kinds=kinds)
     match node := scope.read(condition.where):
         case Operation("latched", (sets, clears)):
             return f"{wording.clause(written(sets))} (until {wording.clause(written(clears))})"

@@ -11,6 +11,7 @@ from stepwell.capability.node import capability_node
 from stepwell.capability.page import Chart
 from stepwell.capability.parts import TypingHelp
 from stepwell.errors import CapabilityError
+from stepwell.language.times.phrases import find_phrases
 from stepwell.results.result import MOST_KEPT, Remark, Result
 from stepwell.timeseries.capabilities.base import RecordingsCapability
 from stepwell.timeseries.capabilities.guidance import guidance_for
@@ -55,10 +56,17 @@ class Analyze(RecordingsCapability):
             return TypingHelp(reading, continuations(text, scope, earlier))
         return None
 
+    def _had(self, during: list[str]) -> bool:
+        """Whether the thread's last query had these ranges."""
+        return (earlier_in(self.context).query or Query()).during == during
+
     async def execute(self) -> Analysis:
         def run(scope: Scope) -> tuple[QueryResult, Result]:
             found = answer(written_out(self.given(Query), scope), scope)
-            return found, result_for(found, scope)
+            result = result_for(found, scope)
+            if len(found.query.during) == 1 and not find_phrases(self.request) and self._had(found.query.during):
+                result.answer += f" (still {found.ranges[0]})"
+            return found, result
 
         found, result = await self.work(run)
         left_out = found.left_out + sum(max(len(rows) - MOST_KEPT, 0) for rows in (found.rows, found.episodes))

@@ -14,7 +14,7 @@ from stepwell.timeseries.query.formulas import Name, walk
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
-from stepwell.timeseries.query.wording import Wording
+from stepwell.timeseries.query.wording import Wording, kinds_of
 from stepwell.timeseries.sources.files.doubts import unasked
 
 _OPENINGS = {
@@ -61,8 +61,8 @@ def wording_of(query: Query, scope: Scope) -> Wording:
     for text in filter(None, [*query.of, query.where]):
         with suppress(CapabilityError):  # the step that runs it says what is wrong
             names += [one.text for one in walk(scope.read(text)) if isinstance(one, Name)]
-    known = scope.recordings.by_name
-    return Wording({name: known[name].unit for name in names if name in known})
+    channels = list(filter(None, map(scope.recordings.by_name.get, names)))
+    return Wording({one.name: one.unit for one in channels}, kinds=kinds_of(channels, scope.shifts))
 
 
 def suggestions(scope: Scope, like: str = "") -> list[str]:

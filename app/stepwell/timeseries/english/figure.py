@@ -211,7 +211,8 @@ def _step(said: Said, figure: Wanted, signal: Node, length: Number | None) -> No
 
 def _read_groups(said: Said, figure: Wanted) -> None:
     chosen, (unit, period) = figure.of, said.one("unit_per") or ("", "")
-    if ("slope",) in figure.measures and (period := period or said.one("per")):
+    is_a_rate = function_of(next(iter(chosen.subjects), IT)) == "rate" and said.has("per:second per:minute per:hour")
+    if (is_a_rate or ("slope",) in figure.measures) and (period := period or said.one("per")):
         figure.unit = f"per {period}"
     elif unit:  # "kWh per day"
         need(figure.is_amount and not said.has("unit"))

@@ -258,7 +258,7 @@ _TABLE: list[tuple[Any, ...]] = [
      lambda one, rest: (one, *rest) if one.is_hours == rest[0].is_hours else None),
     # Measures and units
     ("Measure", "measure|side", lambda names: tuple(names.split())),
-    ("Measure", "ordinal ~percentile", lambda rank: (f"p{rank:g}",) if rank <= 100 else None),
+    ("measure", "ordinal ~percentile", lambda rank: f"p{rank:g}" if rank <= 100 else None),
     ("Measure", "~sign:> 'on|for|in'? 'only'? number 'of' ~time|samples|periods",
      lambda share: (f"p{100 - share.value:g}",) if share.unit == "%" and share.value < 100 else None),
     ("Measures", "Measure"),

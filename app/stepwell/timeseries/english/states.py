@@ -2,7 +2,7 @@
 
 import re
 
-from stepwell.timeseries.english.nodes import BEYOND, IT, negated
+from stepwell.timeseries.english.nodes import BEYOND, IT, function_of, negated
 from stepwell.timeseries.english.said import Said, need
 from stepwell.timeseries.english.settling import settled
 from stepwell.timeseries.naming.channels import names_in
@@ -16,7 +16,8 @@ def read_states(said: Said) -> bool:
     subjects, tested = said.all("Subjects"), {name for one in said.all("Condition") for name in names_in(one.value)}
     for part in subjects if not said.has("members") else ():
         own = said.channels_in(part.value)
-        if [one.is_text and bool(one.parts) for one in own] != [True] or tested & names_in(part.value[0]):
+        is_a_state = [one.is_text and bool(one.parts) for one in own] == [True] and not function_of(part.value[0])
+        if not is_a_state or tested & names_in(part.value[0]):
             continue
         is_ranked = said.peek("Measures") in (("max",), ("min",)) and not said.has("count pick period")
         is_counted = said.has("separate") or not (said.are_of_a_log(part.value) or said.has("samples episodes"))

@@ -140,6 +140,6 @@ def title_of(row: Row, result: QueryResult, *, brief: bool = False) -> str:
     changed |= {"per": None, "then": None, "top": None, "where": query.where if is_implied else None} if brief else {}
     if row.of not in query.of and len(own := [one for one in query.of if one in row.of]) > 1:  # it is of them all
         changed["of"] = own if row.measure != "correlation" or len(own) == 2 else row.of.split(" and ", 1)
-    title = Wording(result.units, rows, is_quoted=False).figure(query.model_copy(update=changed))
+    title = Wording(result.units, rows, is_quoted=False, kinds=result.kinds).figure(query.model_copy(update=changed))
     title += f" for {row.member}" * (row.member not in title)
     return f"{_COMPARISONS[row.compare]} of the {title}" if row.compare else title

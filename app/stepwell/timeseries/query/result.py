@@ -104,6 +104,8 @@ class QueryResult(BaseModel):
     missing: dict[str, int] = {}
     units: dict[str, str] = {}
     """Of each channel that has one."""
+    kinds: dict[str, str] = {}
+    """`shift` or `state`, for the query's names that are one."""
     files: list[str] = []
     notes: list[str] = []
     assumed: dict[str, str] = {}

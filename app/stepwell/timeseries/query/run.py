@@ -21,6 +21,7 @@ from stepwell.timeseries.query.result import QueryResult
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.selection import Prepared, is_condition, signals_in
 from stepwell.timeseries.query.statements import Statements
+from stepwell.timeseries.query.wording import kinds_of
 from stepwell.timeseries.sources.channel import Channel
 from stepwell.timeseries.sources.files.doubts import AmbiguousFile, ask
 from stepwell.timeseries.sources.on_change import doubt_about
@@ -128,6 +129,7 @@ def _answered(prepared: Prepared, most_listed: int | None) -> QueryResult:
     query, scope = prepared.query, prepared.scope
     result = QueryResult(query=query, ranges=[one.label for one in prepared.ranges], zone=str(scope.zone))
     result.units = {one.name: one.unit for one in prepared.channels if one.unit}
+    result.kinds = kinds_of(prepared.channels, [one for one in scope.shifts if one in f"{query.of}{query.where}"])
     asked, together = asked_in(prepared), defaultdict[object, list[Asked]](list)
     for one in asked:
         clocks = {(scope.series(scope.recordings.by_name[s.text]).clock, s.delay) for s in signals_in(one.nodes)}

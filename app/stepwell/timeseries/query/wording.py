@@ -1,7 +1,7 @@
 """A query in plain words, with its numbers. The grammar reads them back as the same query."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import CALENDAR, CYCLES, PERIODS, is_aggregate
 from stepwell.timeseries.query.selection import is_condition
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES
+from stepwell.timeseries.sources.channel import Channel
 
 _NAMES = {
     "min": "minimum", "max": "maximum", "sum": "total", "std": "standard deviation of", "variance": "variance of",
@@ -42,6 +43,8 @@ class Wording:
     is_quoted: bool = True
     """Whether odd names and formulas stand in backticks, as the grammar needs them."""
     verb: str = ""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """`shift` or `state`, for the names that are one."""
 
     def sentence(self, query: Query) -> str:
         """Such as "Time with flow below 160 l/min, June 2025"."""
@@ -70,16 +73,16 @@ class Wording:
         if query.per == "episode" and query.measure == ["duration"] and query.then:
             return f"{name_of(query.then).removesuffix(' of')} length of the episodes {where}"
         if query.top:
-            return (
-                f"{_rank(query)}{'highest' if query.top > 0 else 'lowest'} of the {text}"
-                + ", up or down" * query.by_size
-            )
-        return f"{name_of(query.then).removesuffix(' of')} of the {text}" if query.then else text
+            text = f"{_rank(query)}{'highest' if query.top > 0 else 'lowest'} of the {text}"
+        is_over = query.then and not (query.top and query.then == "last")
+        text = f"{name_of(query.then or '').removesuffix(' of')} of the {text}" if is_over else text
+        return text + ", up or down" * query.by_size
 
     def _measured(self, query: Query, where: str) -> str:
         nodes = list(map(_read, query.of))[:: -1 if query.compare and len(query.during) < 2 else 1]
         link = " relative to " if query.compare and len(query.during) < 2 else " and "
-        is_counted = any(one in CONDITION_MEASURES or (one == "count" and not nodes) for one in query.measure)
+        measures = query.measure or ["duration"] * bool(query.per and not nodes)
+        is_counted = any(one in CONDITION_MEASURES or (one == "count" and not nodes) for one in measures)
         if not (is_counted or (nodes and all(map(is_condition, nodes)))):
             own = self._names(query, nodes)
             names = [own.get(one) or name_of(one) for one in query.measure]
@@ -89,9 +92,10 @@ class Wording:
             return " ".join(filter(None, [_listed(names), link.join(map(self.value, nodes)), against, where]))
         own = {
             "count": f"number of {self.rows}",
+            "duration": "total time" if query.then else "time",
             **({"share": "share of samples"} if query.weight == "samples" else {}),
         }
-        name = _listed([own.get(one) or name_of(one) for one in query.measure or ["episodes"]])
+        name = _listed([own.get(one) or name_of(one) for one in measures or ["episodes"]])
         tests = link.replace(" and ", " vs ").join(self._when(one) for one in query.of)
         whole = (
             f", of the time {where}" if "share" in query.measure and tests and where.startswith("with") else f" {where}"
@@ -137,6 +141,7 @@ class Wording:
         is_plain = all(
             not isinstance(one, Operation) or one.function in ("+", "-", "*", "/", "abs") for one in walk(node)
         )
+        is_plain &= not any(isinstance(one, Number) for one in walk(node))  # "RMS of x - 90" has two meanings
         return written(node) if is_plain or not self.is_quoted else f"`{written(node).replace('`', '``')}`"
 
     def _when(self, where: str | None) -> str:
@@ -147,6 +152,8 @@ class Wording:
 
     def _days(self, node: Node) -> str:
         match node:
+            case Name(text) if self.kinds.get(shift := text.removesuffix("_shift")) == "shift":
+                return f"on the {shift.replace('_', ' ')} shift"
             case Name(text) if text in CALENDAR:
                 return (
                     f"on {text if text.startswith('week') else text.title()}s"
@@ -160,13 +167,15 @@ class Wording:
             case Operation("not", (inner,)) if self._days(inner):
                 return f"except {self._days(inner)}"
             case Operation("or", parts) if all(map(self._days, parts)):
-                return " or ".join(map(self._days, parts))
+                return " or ".join(map(self._days, parts)) + " together" * _is_call(parts[0], "during")
         return ""
 
     def _test(self, node: Node) -> str:
         match node:
             case Operation("==" | "!=" as sign, (inner, Text(text))):
                 return f"{self.value(inner)} {self.verb}{'not ' * (sign == '!=')}{text[:80]}"
+            case Operation("==" | "!=" as sign, (Name(name) as inner, Number(0))) if self.kinds.get(name) == "state":
+                return f"{self.value(inner)} {self.verb}{'on' if sign == '!=' else 'off'}"
             case Operation(sign, (inner, level)) if sign in _SIGNS:
                 return f"{self.value(inner)} {self.verb}{_SIGNS[sign]} {self._level(level, inner)}"
             case Operation("between", (inner, Number(low), high)):
@@ -205,6 +214,10 @@ class Wording:
             if unit.startswith("per ")
             else f"in {({'h': 'hours', 'min': 'minutes', 's': 'seconds', 'd': 'days'}).get(unit, unit)}"
         )
+
+
+def kinds_of(channels: Iterable[Channel], shifts: Iterable[str]) -> dict[str, str]:
+    return dict.fromkeys(shifts, "shift") | {one.name: one.kind for one in channels if one.kind == "state"}
 
 
 def _read(text: str) -> Node:
