@@ -66,13 +66,18 @@ def talk(lab):
         (["min south"], "minimum south may"),
         (["mean loft"], "mean attic may"),
         (["loft", "yes"], "maximum attic may"),
+        (["7", "2"], "maximum south may"),
+        (["1 and 2", "3"], "minimum north may"),
+        (["2, but june"], "maximum south june"),
+        (["not north, minimum"], "minimum south may"),
+        (["minimum, not south"], "minimum north may"),
         (["max", "mean", "south"], None),
     ],
 )
 async def test_a_reply_picks_narrows_or_edits_and_is_never_glued_on(talk, replies, ran):
     *_, last = await talk("may", *replies)
     assert made(last, "R") == [ran or "mean south june"]
-    assert set(talk.texts) <= {"may", *replies}
+    assert set(talk.texts) <= {"may", "june", *replies}
 
 
 async def test_each_choice_is_one_numbered_line_and_a_narrower_question_has_only_what_is_left(talk):

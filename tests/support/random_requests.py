@@ -31,6 +31,7 @@ OF_CONDITIONS = {
 }
 SIGNS = {">": ["above", "over", "greater than"], "<": ["below", "under"], ">=": ["at least"], "<=": ["at most"]}
 DAYS = {"weekday": ["on weekdays"], "weekend": ["on weekends", "at the weekend"], "monday": ["on Mondays"]}
+DAYS |= {"day": ["on the day shift"], "night": ["on nights"]}
 RANGES = {
     "May 2025": ["in May 2025", "during May"],
     "June 2025": ["in June", "for June 2025"],

@@ -24,7 +24,7 @@ _STATEMENT = re.compile(
 )
 # The kinds of tag that could set a level, select or ask for a figure.
 _NEVER_IN_A_REASON = {"number", "sign", "not", "leave_out", "left_out", "again:only", "unit", "Condition"}
-_NEVER_IN_A_REASON |= {"measure", "count", "duration", "share", "longest", "percentile"}
+_NEVER_IN_A_REASON |= {"measure", "count", "duration", "share", "longest", "percentile", "value"}
 _NEVER = _NEVER_IN_A_REASON | {"length", "Days", "calendar", "pointer", "again:too", "quality", "periods", "each"}
 
 

@@ -26,7 +26,7 @@ _SPELLINGS = {
     "length": {"mm": "millimet(?:er|re)s?", "cm": "centimet(?:er|re)s?", "m": "met(?:er|re)s?", "inch": "inches"}
     | {"km": "kilomet(?:er|re)s?"},
     "vibration": {"mm/s": "mm/s"},
-    "mass": {"kg": "kilograms?", "t": "tonnes?"},
+    "mass": {"g": "grams?", "kg": "kilograms?", "t": "tonnes?"},
     "angle": {"°": "deg(?:rees?)?"},
     "time": {"h": "hours?|hrs?", "min": "minutes?|mins", "s": "seconds?|secs?", "ms": "milliseconds?"}
     | {"d": "days?", "week": "weeks|wks?"},

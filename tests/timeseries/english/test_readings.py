@@ -20,6 +20,7 @@ MEANINGFUL = [
     "not", "off", "before", "after", "except", "without", "never", "absolute", "median", "rolling", "hourly",
     "twice", "squared", "weekends", "Mondays", "yesterday", "above", "below", "missing", "longest", "second", "half",
     "ratio", "minus", "zero", "gallons", "boiler", "stuck", "negative", "compressor", "early", "estimated", "raw",
+    "inside", "gross", "inverse", "double",
 ]  # fmt: skip
 IDIOM = re.compile("absolute (highest|lowest|maximum|minimum)")
 

@@ -44,7 +44,7 @@ def named(reply: str, question: Question, *, yes_is_first: bool) -> list[str]:
     own = [choice for choice in choices if choice not in question.requests and words]
     if words & NEGATIONS:  # "not the supply" leaves the others, but "no, the supply" does not
         others = [choice for choice in own if not words - NEGATIONS <= _words(choice)]
-        return others if yes_is_first and len(others) < len(own) and said.startswith("not ") else []
+        return others if yes_is_first and len(others) < len(own) and re.fullmatch("not [^,]+", said) else []
     names = dict(zip(choices, (goal.capability for goal in question.goals if question.kind == "goal"), strict=False))
     holding = [choice for choice in own if words <= _words(f"{names.get(choice, '')} {choice}")]
     tells_apart = len(holding) < len(own) or question.kind != "parse"  # words of every reading may be a new request

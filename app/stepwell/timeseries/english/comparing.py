@@ -1,9 +1,11 @@
 """Two sides of a request, as in "weekdays vs weekends". Each takes from the other what it does not say itself."""
 
+from collections.abc import Set
 from dataclasses import replace
 
 from stepwell.language.times.phrases import ends_of
 from stepwell.timeseries.english.follow_ups import COUNTED
+from stepwell.timeseries.english.nodes import about, tested_in
 from stepwell.timeseries.english.reckoning import reckoned, share_between
 from stepwell.timeseries.english.said import Role, Said, need
 from stepwell.timeseries.naming.channels import names_in
@@ -37,6 +39,7 @@ def compared(said: Said) -> Query:
     is_by_how_much = said.has("much count unit") or not (dividers or said.has("Times"))
     is_asked = word == "minus" or is_a_move or (sense and is_by_how_much)
     need(not any(said.tagged.pieces[one.end].word == "of" for one in said.all("share")))
+    need(not any(said.is_before(one, "share") for one in said.all("Subjects") if dividers))  # "waste %, a vs b"
     asked = next((one for one in kinds if one != "any"), "difference" if is_asked else None)
     how = "percent" if said.take("share") else asked
     is_less = how == "difference" and (sense == "<" or "drop" in moves)
@@ -85,21 +88,28 @@ def _run_forward(said: Said, sides: list[Query]) -> bool:
 def _sides(said: Said, divider: Role) -> list[Query]:
     left, right = ([one for one in said.parts if (one.start < divider.start) == is_left] for is_left in (True, False))
     need(any(one.role not in ("side", "shown") for one in right))
+    need(not any(one.role == "Subjects" and said.is_before(one, "periods") for one in right))  # "than rain days"
+    tested = [tested_in(one.value) for one in left if one.role == "Condition"]
+    if tested and tested[-1] and all(_sort(one) != "Subjects" for one in right):  # "flow above 200 vs below 200"
+        right = [one._replace(value=about(one.value, tested[-1])) if one.role == "Test" else one for one in right]
+    ours, theirs = (names_in(*(one.value for one in own if _sort(one) == "Condition")) for own in (left, right))
     found, said.parts = list[Query](), []
     for own, other in ((left, right), (right, left)):
-        sorts = set(map(_sort, own))
+        sorts = {_sort(one, ours & theirs) for one in own}
         if own is left and sorts <= {"much", "count"}:  # "is that higher than in May?"
             need(said.earlier.query)
             found.append(said.before.as_query(compare=None))
             continue
         beside = [phrase for one in other if _sort(one) == "Times" for phrase in one.value]
-        side = replace(said, parts=[*own, *(one for one in other if _sort(one) not in sorts)], beside=beside)
-        found.append(reckoned(side))
+        taken = [one for one in other if _sort(one, ours & theirs) not in sorts]
+        found.append(reckoned(side := replace(said, parts=[*own, *taken], beside=beside)))
         said.parts += side.parts
     return found
 
 
-def _sort(part: Role) -> str:
+def _sort(part: Role, tested: Set[str] = frozenset()) -> str:
+    if part.role == "Condition" and tested and tested.isdisjoint(names_in(part.value)):
+        return "a condition on a channel that only one side tests"
     return "hours" if part.role == "Times" and part.value[0].is_hours else _SORTS.get(part.role, part.role)
 
 

@@ -2,7 +2,7 @@
 
 from stepwell.timeseries import units
 from stepwell.timeseries.english.figure import EXTREMES, Wanted, seconds_in
-from stepwell.timeseries.english.nodes import IT, function_of, is_a_figure
+from stepwell.timeseries.english.nodes import IT, function_of, is_a_figure, side_of
 from stepwell.timeseries.english.said import Misfit, Said, need
 from stepwell.timeseries.english.selecting import usual
 from stepwell.timeseries.english.settling import over_periods, settled
@@ -44,6 +44,7 @@ def read_counting(said: Said, figure: Wanted) -> None:
         _read_duration(said, figure)
     elif _asks_how_often(said, figure, is_of_values):
         need(not (said.has("when") and figure.measures))  # "when did the total reach 500" needs a running total
+        said.parts += [one._replace(role="edge") for one in said.all("when:start") if chosen.calendar]
         is_one_day = said.take("when") and (chosen.is_one_day or [one.end for one in chosen.within] == [None])
         said.take("often episodes count separate samples:one" + " periods:day" * chosen.is_daily)
         figure.counted = "first_time" if is_one_day else "count" if are_events(said, figure) else "episodes"
@@ -69,13 +70,14 @@ def read_counting(said: Said, figure: Wanted) -> None:
 def _read_edge(said: Said, figure: Wanted) -> None:
     """A start is an instant. What was running when the range began did not start in it."""
     chosen, counted = figure.of, figure.counted
-    test = next((one for one in chosen.conditions if function_of(one) in ("on", "off")), IT)
+    test = next((one for one in chosen.conditions if function_of(one) in ("on", "off") or side_of(one)), IT)
     names = [one.name for one in said.channels_in([settled(said, test)]) if not one.is_text]
-    if counted == "last_time" and not names:
+    if counted == "last_time" and (side_of(test) or not names):
         figure.counted, figure.per, figure.measures = "duration", ["episode"], [("last",)]
     elif len(names) == 1 and counted in ("", "episodes", "first_time", "last_time"):
-        firsts = usual(said.scope, names[0], "first", during=tuple(chosen.during))
-        if counted in ("", "last_time") or any((one > 0) == (function_of(test) == "on") for one in firsts):
+        firsts = [] if side_of(test) else usual(said.scope, names[0], "first", during=tuple(chosen.during))
+        was_so = chosen.calendar or any((one > 0) == (function_of(test) == "on") for one in firsts)
+        if was_so or counted in ("", "last_time"):
             chosen.conditions = [call("back", one) if one == test else one for one in chosen.conditions]
             figure.counted = counted.replace("episodes", "count")
 
@@ -103,8 +105,8 @@ def _complete_condition(said: Said, figure: Wanted) -> None:
     is_timed |= said.has("periods") and said.has("count share_of") and not said.has("much")
     is_timed |= said.has("share_of") and said.has("period:day") and not chosen.conditions  # "the odds of rain on a day"
     is_timed &= said.has("unbroken") or {*figure.measures} <= {("total",), ("first",), ("last",)}
-    if is_timed and chosen.names_subject and len(chosen.subjects) == 1:
-        is_a_state = any(one.kind == "state" and not one.is_text for one in said.channels_in(chosen.subjects))
+    is_a_state = any(one.kind == "state" and not one.is_text for one in said.channels_in(chosen.subjects))
+    if (is_timed or (is_a_state and said.has("share"))) and chosen.names_subject and len(chosen.subjects) == 1:
         is_how_much = said.has("much unit recorded") or ("total",) in figure.measures
         is_in_episodes = said.has("when") and not figure.measures
         is_in_episodes |= bool(chosen.conditions) and said.has("longest episodes")
@@ -118,7 +120,8 @@ def _asks_how_often(said: Said, figure: Wanted, is_of_values: bool) -> bool:
         return not said.has("samples:any")
     if said.has("episodes") and not figure.of.names_subject and (figure.picks or figure.is_over_groups):
         return True  # "the day with the most dips"
-    return said.has("often") or (said.has("episodes" + " when" * figure.of.names_condition) and not is_of_values)
+    is_timed = figure.of.names_condition or (said.before.measure == ["duration"] and not said.before.per)
+    return said.has("often") or (said.has("episodes" + " when" * is_timed) and not is_of_values)
 
 
 def are_events(said: Said, figure: Wanted) -> bool:

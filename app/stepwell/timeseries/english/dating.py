@@ -36,6 +36,7 @@ class Dates:
             self._last = said.scope.ranges(said.before.during, channels) if said.before.during else []
         around = said.scope.surroundings(channels, next(reversed(self._last), None))
         self._around = replace(around, compared=len(self._last) > 1, range_only=said.parts == said.all("Times"))
+        is_bare = self._around.range_only and all(one.end - one.opens == 1 for one in said.parts)  # "I meant May"
         self.during, self.within = list[str](), list[Interval]()
         lists, days, unwanted = said.take("Times"), said.take("Days"), said.take("not_then")
         if any(one.first and one.first.clock is not None for own in lists for one in own):
@@ -46,7 +47,7 @@ class Dates:
             self.calendar.append(joined("or", list(filter(None, map(months_of, own)))))
             lists.remove(own)
         hours = [own for own in lists if own[0].is_hours]
-        lists = self._by_the_last([own for own in lists if own not in hours])
+        lists = self._by_the_last([own for own in lists if own not in hours], is_bare)
         self._siblings = sorted({one for own in (*lists, said.beside) for one in own}, key=lambda one: one.start)
         if all(one.kind == "enclosing" for one in self._siblings):  # "without 5 May, that month"
             self._siblings[:0] = unwanted
@@ -54,12 +55,13 @@ class Dates:
         self.is_said, spans = bool(lists), self._ranges(lists) if lists else self._last
         said.take("together", when=self.calendar or spans == [Interval()])
         self._read_hours(hours, spans)
+        days = [(one.end - one.start).days for one in (*spans, around.coverage()) if one and one.start and one.end]
         for part in said.all("period periods"):  # "in the quarter" and "over both months" only name the range
             is_one = part.value in _DAYS and (part.role == "period" or part.follows("the"))
-            named = (*spans, around.coverage()) if is_one else ()
-            days = [(one.end - one.start).days for one in named if one and one.start and one.end]
-            if part.follows("both") or any(abs(one / _DAYS[part.value] - 1) < 0.1 for one in days):
+            if part.follows("both") or (is_one and any(abs(one / _DAYS[part.value] - 1) < 0.1 for one in days)):
                 said.drop(part)
+        # After one month, "for each month" is of all the data.
+        self.is_said |= len(days) == 2 and days[0] <= 1.1 * _DAYS.get(said.peek("each pick"), -1)
         self.calendar += [negated(self._as_condition(one, spans)) for one in unwanted]
 
     def _shift(self, node: Node) -> Node | None:
@@ -75,10 +77,11 @@ class Dates:
         self._said.doubt(f"I take those hours to be {start:%H:%M} to {end:%H:%M}.")
         return joined("and", [*days, hours_between(start, end)])
 
-    def _by_the_last(self, lists: list[Phrases]) -> list[Phrases]:
+    def _by_the_last(self, lists: list[Phrases], is_bare: bool) -> list[Phrases]:
         """ "The same hours, the next day" moves the last range, and a month is of each year that was compared."""
         years = list(dict.fromkeys(one.start.year for one in self._last if one.start))
         start = self._last[0].start if len(self._last) == 1 else None
+        is_after_a_day = is_bare and start and self._last[0].end == add(start, 1, "day")
         match sorted((one for own in lists for one in own), key=lambda one: one.kind != "same"):
             case [Phrase("same"), Phrase("preceding" | "following" as side, None) as other]:
                 return [(replace(other, kind="shift", count=other.count * (1 if side == "following" else -1)),)]
@@ -87,6 +90,9 @@ class Dates:
             case [Phrase("same"), Phrase("point", month) as other] if month and month.unit == "month" and start:
                 count = 12 * ((month.year or start.year) - start.year) + (month.month or 0) - start.month
                 return [(replace(other, kind="shift", first=None, count=count, unit="month"),)]
+            case [Phrase("point", month) as only] if month and months_of(only) and start and is_after_a_day:
+                day = self._said.choose("Is that the same day of that month, or all of it?", [start.day, None])
+                return [(replace(only, first=replace(month, day=day, unit="day")) if day else only,)]
             case [Phrase("point", month) as only] if month and months_of(only) and len(years) > 1:
                 return [tuple(replace(only, first=replace(month, year=year)) for year in years)]
         return [own for own in lists if own[0].kind not in ("same", "whole")] or lists[:1]
@@ -145,6 +151,7 @@ class Dates:
             self.during = list(said.before.during)
             return self._last
         need(all(len(own) == 1 for own in others))
+        listed = others.pop(0) if others and listed[0].text in others[0][0].text else listed  # "in June, so since June"
         own, outer = list(map(self._span, listed)), [self._span(own[0]) for own in others]
         self.within = [*outer, *own * (len(own) == 1)]
         self.within.sort(key=lambda one: one.start - one.end if one.start and one.end else timedelta.min)

@@ -81,14 +81,14 @@ def figure_of(said: Said, chosen: Selected) -> Wanted:
 
 def _measure_words(said: Said, figure: Wanted) -> list[Role]:
     """A vague word gives way to an exact one: "a typical value, the median"."""
-    nouns = {one.start for one in said.all("episodes")}  # "last" is a verb in "how long did it last"
-    verbs = [one for one in said.all("Measures") if said.words(one) == "last" and said.has("duration")]
-    said.drop(*(one for one in verbs if not (one.follows("the") or one.end in nouns)))
+    verbs = [one for one in said.all("Measures") if said.words(one) == "last" and said.has("duration")]  # "did it last"
+    said.drop(*(one for one in verbs if not (one.follows("the") or said.is_before(one, "episodes"))))
     parts = said.take_parts("Measures")
     starts = {(one.start, one.kind) for one in said.tagged.tags}
     named = {edge for one in said.tagged.tags if one.kind == "Atom" for edge in one[:2]}
     is_timed = said.has("duration share share_of often") and not (figure.of.names_subject and figure.total)
     is_a_running_total = is_timed and any(one.value == ("total",) and named & {one.start, one.end} for one in parts)
+    is_a_running_total |= said.has("each per periodic") and any("cumul" in said.words(one) for one in parts)
     need(not is_a_running_total)
     after = [next(at for at in count(one.end) if at not in said.tagged.light) for one in parts[:1]]
     is_before_a_test = any({(at, "Atom"), (at, "sign")} & starts for at in after)
@@ -98,7 +98,10 @@ def _measure_words(said: Said, figure: Wanted) -> list[Role]:
     if are_means or any(one.value[0] not in (*EXTREMES, "mean", "total") for one in exact):
         parts = exact or parts
     for word in said.take_parts("judged"):  # the worst drop is the largest, and the worst output the lowest
-        is_bad, figure.is_judged = said.has("move step duration") or figure.total == "sum" or figure.tests("gap"), True
+        is_bad, figure.is_judged = (
+            said.has("move step duration time") or figure.total == "sum" or figure.tests("gap"),
+            True,
+        )
         options = ["max"] if is_bad or word.value == "max" else ["min"] if figure.total else EXTREMES
         parts.append(word._replace(value=(said.choose("Is the worst the highest or the lowest?", options),)))
     for word in said.take_parts("degree"):  # "how hot did it get" asks for an extreme, and "how hot was it" does not
@@ -166,6 +169,7 @@ def _read_shape(said: Said, figure: Wanted) -> None:
         shape = call("abs", call("-", shape, aim)) if error == "abs" or figure.extreme else call("-", shape, aim)
     length = length if length and abs(seconds_in(said, length, figure) - said.step_of(chosen.nodes)) > 1 else None
     is_tested = chosen.names_condition and not chosen.names_subject and not figure.extreme
+    is_counted = chosen.conditions and said.has("periods episodes:any time samples:any")
     said.take("move:drop", when=figure.extreme == "min" and not (figure.is_set or said.has("step")))
     if said.has("step") or (said.has("move") and not figure.is_set and figure.extreme == "max"):
         shape = _step(said, figure, shape, length)
@@ -174,6 +178,9 @@ def _read_shape(said: Said, figure: Wanted) -> None:
         has_ends = figure.is_set or figure.total == "sum" or said.has("move:any")
         moved = said.choose("From highest to lowest, or from first to last?", ["spread", "change"][bool(has_ends) :])
         figure.way, figure.measures = said.one("move"), [*figure.measures, (moved,)]
+    elif length and figure.extreme and is_counted and not chosen.names_subject:  # "the most hours in one day"
+        said.doubt("I count in fixed periods of that length.", when=length != Number(1, "d"))
+        figure.per, figure.picks = [written(length)], True
     elif length and figure.measures:
         inner = figure.take("mean", "total", "sum", "std") or ("sum" if figure.total == "sum" else "mean")
         is_rolling = said.take("rolling episodes:one") or chosen.is_daily
@@ -221,7 +228,7 @@ def _read_groups(said: Said, figure: Wanted) -> None:
     if chosen.is_daily and (figure.measures or said.has("count side") or chosen.conditions):  # a day is one sample
         said.take("periodic:day period:day" + " per:day" * (figure.measures == [("mean",)]))
     figure.per = list(dict.fromkeys([*picked, *figure.per, *said.take("periodic per each")]))
-    figure.picks = bool(picked)
+    figure.picks |= bool(picked)
     need(sum(one in PERIODS for one in figure.per) < 2)
     is_of_months = list(map(sort_of, chosen.calendar)) == ["months"] and not (is_daily_said or chosen.conditions)
     if is_of_months and figure.total == "sum" and ("mean",) in figure.measures and not figure.per:

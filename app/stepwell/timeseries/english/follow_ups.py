@@ -43,7 +43,8 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
     for part in [one for one in said.all("Days") if function_of(one.value) == "part" and found.is_daily]:
         low = Named("", (said.names.high_and_low.get("min" if "night" in said.words(part) else "max", ""),))
         need(names_in(*found.nodes) & names_in(low))  # a night is a row, and its temperature is the low
-        said.put(part, "periods", "day") if said.words(part) == "nights" else said.drop(part)
+        noun = {"nights": "periods", "night": "period"}.get(said.words(part))
+        said.put(part, noun, "day") if noun else said.drop(part)
         found.subjects = [narrowed(one, low) for one in found.subjects]
         found.conditions = [narrowed(one, low) for one in found.conditions]
     dates = Dates(said, found.nodes, is_daily=found.is_daily)
@@ -59,8 +60,8 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
 def _read_opposites(said: Said) -> None:
     """What is left out, what is not, and "the rest of the time"."""
     for word in said.take_parts("includes"):
-        filters, edges = said.all("Days Test Condition"), {word.start - len(word.lead), word.end}
-        beside = [one for one in filters if edges & {one.start - len(one.lead), one.end}]
+        filters, edges = said.all("Days Test Condition"), {word.opens, word.end}
+        beside = [one for one in filters if edges & {one.opens, one.end}]
         need(beside or said.has("Times"))
         if said.earlier.query and not said.has(HEADS) and (said.last.calendar or not beside):
             said.goes_on = "too"
@@ -86,9 +87,11 @@ def _mark_the_whole(said: Said) -> None:
     need(not (tests and shares and said.is_led_by("were", "Times")))  # "what share of them were in May"
     is_restated = len(tests) == 2 and tests[1].follows("(") and not tests[0].follows("when while of")
     if len(tests) > 1 and shares and not (said.has("whole") or is_restated):
-        is_named = tests[0].start - len(tests[0].lead) == shares[0].end and tests[-1].follows("is was are were")
+        is_named = tests[0].opens == shares[0].end and tests[-1].follows("is was are were")
         whole = tests[:1] * (is_named or tests[0].start < shares[0].start < tests[-1].start)
-        if not whole and tests[-1].follows("when where"):
+        if len(tests) == 2 and said.has("share_of") and tests[1].opens == shares[0].end:  # "a is what % of b"
+            whole = tests[1:]
+        elif not whole and tests[-1].follows("when where"):
             whole = tests[-1:] * said.choose("Is that a share of the time after “when”, or of all?", [1, 0])
         need(not any(IT in walk(one.value) for one in whole))
         for one in whole:

@@ -16,7 +16,7 @@ def drop_names(said: Said) -> None:
     marks, labels = {one.end for one in said.take_parts("defined")}, said.all("label")
     after = labels[-1].end if labels else 1
     found = [one for one in said.all(_DEFINITIONS) if one.start >= after]
-    firm = [one for one in found if one.start - len(one.lead) in marks or one.follows("( : -")]
+    firm = [one for one in found if one.opens in marks or one.follows("( : -")]
     need(firm or not marks)
     if not (first := next(iter(firm or [one for one in found if one.follows(",")]), None)):
         return

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from stepwell.language.chart import Grammar, Production
+from stepwell.language.times.phrases import Phrase
 from stepwell.timeseries.english.dating import hours_of, months_of, sort_of
 from stepwell.timeseries.english.nodes import (
     IT,
@@ -111,6 +112,12 @@ def _at_its_peak(word: Named, series: Node | None, period: str, measure: str = "
     return call("peak", narrowed(word, series or word), *map(Name, (word.leaning, period * (period != "one"), measure)))
 
 
+def _at_an_end(at: Phrase) -> tuple[tuple[str, Any], ...] | None:
+    """ "The meter at the end of May" is its last sample in May."""
+    end = {"start": "first", "end": "last"}.get(at.first.edge) if at.kind == "point" and at.first else None
+    return _parts(Measures=(end,), Times=(replace(at, first=replace(at.first, edge="")),)) if end and at.first else None
+
+
 def _length(count: Number, noun: str) -> Number | None:
     unit = "samples" if noun in ("any", "one") else _UNITS.get(noun)
     return Number(count.value, unit) if unit and not count.unit else None
@@ -188,7 +195,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Test", "Test 'or' Test", _either),
     # Conditions
     ("Condition", "Series|sided Test", lambda series, test: about(test, series)),
-    ("Condition", "Test 'of|in'? Atom",
+    ("Condition", "Test 'of|in'? Atom|yield",
      lambda test, it: about(test, it) if function_of(test) not in ("on", "off") else None),
     ("Condition", "exceeding 'than' number", lambda word, level: call(_SIGNS[word.leaning], word, level)),
     ("Condition", "'zero|no|without' Atom|yield", lambda series: call("none", series)),
@@ -199,13 +206,14 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Values", "value"),
     ("Values", "value ','? 'or|and|,' Values",
      lambda one, rest: joined("or", [one, rest]) if names_in(one) == names_in(rest) else None),
-    ("Condition", "Values"),
+    ("Condition", "'tagged|labelled|labeled|marked|classed|flagged'? 'as'? Values"),
     ("Condition", "value Atom", lambda test, state: _is_value(state, None, test)),
     ("Condition", "Atom sign:==|sign:!=|not|leave_out? Values", _is_value),
     ("Condition", "Condition conjunction Test", _also),
     ("Condition", f"Condition 'or' {_WHEN}|'either'? Condition", _either),
     ("Condition", "'no|not|non|without' Condition", lambda test: call("not", test)),
     ("Condition", f"~while|'at' ~time? 'of'? Atom? 'at'? {_EXTREME} Atom?", _at_its_extreme),
+    ("+anchor", "~while superlative Atom?", lambda word, it: _at_its_peak(word, it, "one")),
     ("+anchor", "'on|in|during|at' 'the' superlative Atom? period|samples:one", _at_its_peak),
     ("+anchor", f"'on|in|during' 'the' period 'with|of' {_EXTREME} Atom|sided",
      lambda period, end, it: _at_its_peak(replace(it, leaning=end), None, period, end) if type(it) is Named else None),
@@ -238,7 +246,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Span", "'a|an' period", lambda period: Number(1, _UNITS[period]) if period in _UNITS else None),
     ("Lasting", "~lasting? sign Span", lambda *test: test),
     ("Lasting", "~lasting? Span sign_after", lambda length, sign: (sign, length)),
-    ("Lasting", "~lasting? number sign_after periods",
+    ("Lasting", "~lasting? number sign_after ~unbroken? periods",
      lambda count, sign, one: (sign, Number(count.value, _UNITS.get(one, "")))),
     ("Lasting", "lasting? Span unbroken?", lambda word, length, other: (">=", length) if word or other else None),
     ("Lasting", f"~leave_out {_NOUN}? Lasting", lambda test: ({"<": ">=", "<=": ">"}.get(test[0], "<"), test[1])),
@@ -248,6 +256,7 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Days", "'every|each|any' phrase", months_of),
     ("Days", "Days 'and|,|or|/' 'on|in'? Days", _either),
     ("Times", "phrase", _listed),
+    ("Parts", "~samples:one? phrase", _at_an_end),
     ("Times", "'by' phrase",
      lambda end: (replace(end, kind="until"),) if end.kind == "point" and end.first.day else None),
     ("Times", "phrase 'every|each'? ~periodic:day|period:day|part_of_day",

@@ -21,9 +21,8 @@ _RANKED, _TIMED = 10, {"min_time", "max_time", "first", "last", *COUNTED}
 
 
 def query_of(said: Said) -> Query:
-    starts = {one.start for one in said.all("Measures") if said.has("count")}
-    for one in [own for own in said.all("periodic") if own.end in starts]:  # "how many hourly means" counts hours
-        said.put(one, "periods", one.value)
+    for one in said.all("periodic") if said.has("count") else ():  # "how many hourly means" counts hours
+        said.put(one, "periods" if said.is_before(one, "Measures") else "periodic", one.value)
     figure = figure_of(said, select(said))
     is_plotted, kept = said.has("shown") and figure.measures and not said.has("side"), Query()
     read_counting(said, figure)

@@ -154,13 +154,14 @@ class Parser:
             refused = self._scope.recordings.refused[:2]
             raise Unclear(" ".join([f"I know no channel for “{said.words(absent)[:60]}”.", *refused]))
         need(said.parts != said.all("remark") or said.goes_on)
-        need(not said.is_led_by("over", "Subjects unit"))  # there it compares
+        need(not (said.is_led_by("over", "Subjects unit") or said.is_led_by("from", "Test")))  # no mere links there
         need(not said.is_led_by("within", "period") or said.has("move step"))
         need(not said.is_led_by("to into", "Times") or self._earlier.query or len(said.all("Times")) > 1)
         for remark in said.all("remark") if not said.has(_OWN) else ():
             named = [one for one in self.tagged.tags if one.kind in ("Atom", "absent") and one.start >= remark.start]
             need(all(one.start >= remark.end for one in named))  # the request may be about what the remark names
-        leans = said.points_back or said.goes_on or not said.has(f"{_OWN} Calculated Test")
+        small = {self.tagged.pieces[at].word for at in self.tagged.light}
+        leans = said.points_back or said.goes_on or small & {"its", "that"} or not said.has(f"{_OWN} Calculated Test")
         is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and not leans
         is_cut_off = self._earlier.unanswered and not (is_whole or (said.has("Times") and said.has(HEADS)))
         lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]

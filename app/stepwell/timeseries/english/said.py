@@ -64,6 +64,10 @@ class Role(NamedTuple):
     lead: tuple[str, ...] = ()
     """The small words that lead to it, such as "by the"."""
 
+    @property
+    def opens(self) -> int:
+        return self.start - len(self.lead)
+
     def follows(self, words: str) -> bool:
         return not set(self.lead).isdisjoint(words.split())
 
@@ -133,6 +137,9 @@ class Said:
 
     def is_led_by(self, words: str, roles: str) -> bool:
         return any(one.follows(words) for one in self.all(roles))
+
+    def is_before(self, part: Role, roles: str) -> bool:
+        return any(one.start == part.end for one in self.all(roles))
 
     def choose(self, question: str, options: Sequence[Any]) -> Any:
         if len(options) != 1 and question not in self.filled:

@@ -99,9 +99,9 @@ def _conditions(said: Said, lists: list[Role], hints: list[Named]) -> tuple[list
     """And those of the `lists` of subjects that are only tested."""
     tests, adjectives, tested = said.take_parts("Condition Test"), said.take("adjective"), list[Role]()
     tests = [one for one in tests if one.value != BEYOND or not (len(tests) > 1 or said.has("number"))]
-    found, nouns = [], {one.start for one in said.all("periods")}
+    found = []
     for test in tests:
-        need(test.end not in nouns or not said.words(test).endswith(("more", "+")))  # "5 or more days" is a length
+        need(not (said.is_before(test, "periods unbroken") and said.words(test).endswith(("more", "+"))))  # a length
         is_open = IT in walk(test.value)
         subject, part = _subject_for(said, test, [*lists, *tests], [*hints, *adjectives]) if is_open else (IT, test)
         found.append(about(test.value, subject))

@@ -19,6 +19,7 @@ def read_states(said: Said) -> bool:
         is_a_state = [one.is_text and bool(one.parts) for one in own] == [True] and not function_of(part.value[0])
         if not is_a_state or tested & names_in(part.value[0]):
             continue
+        need(said.has("which") or not any(one[:3] == (*part[2:4], "timed") for one in said.tagged.tags))  # "downtime"
         is_ranked = said.peek("Measures") in (("max",), ("min",)) and not said.has("count pick period")
         is_counted = said.has("separate") or not (said.are_of_a_log(part.value) or said.has("samples episodes"))
         if is_counted and not said.has("Measures") and said.take("count"):  # "how many batches"
@@ -36,9 +37,9 @@ def read_states(said: Said) -> bool:
         said.put(part, "pick" if said.take("which") else "each", written(settled(said, part.value)))
     _read_switches(said)
     is_of_text = tested and all(one.is_text for one in said.channels_in(map(Name, tested)))
-    for part in said.all("Subjects") if is_of_text and said.has("duration share_of") else ():  # "TIC101 in manual"
+    for part in said.all("Subjects") if is_of_text and said.has("duration time share_of") else ():  # "TIC101 in manual"
         numbers = re.findall(r"\d+", said.words(part))
-        if len(names_in(*part.value)) > 1 and all(one in "".join(tested) for one in numbers):
+        if (numbers or len(names_in(*part.value)) > 1) and all(one in "".join(tested) for one in numbers):
             said.drop(part)
     return bool(groups)
 

@@ -107,7 +107,8 @@ def _is_a_slip(word: str, known: str) -> bool:
     """Of two words that differ by one edit. Most other edits make a real word: "heating" is not "heading"."""
     changed = set(Counter(word) - Counter(known)) | set(Counter(known) - Counter(word))
     if len(word) == len(known):
-        return not changed or (len(word) > 4 and (changed <= _VOWELS or changed in ({"s", "c"}, {"m", "n"})))
+        is_long = len(word.removesuffix("ing").removesuffix("ed")) > 4  # "filling" is not "falling"
+        return not changed or (is_long and (changed <= _VOWELS or changed in ({"s", "c"}, {"m", "n"})))
     if len(word) < len(known):
         return len(word) > 3 or changed <= _VOWELS
     return len(known) > 4 and (changed <= _VOWELS or changed <= set(known))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import tzinfo
 from functools import lru_cache
+from itertools import groupby
 from typing import cast
 
 from stepwell.errors import CapabilityError
@@ -35,6 +36,8 @@ _FORMULA = re.compile(rf"`((?:[^`]|``)+)`|\b(?:{'|'.join(USAGE)})\((?:[^()]|\([^
 _DESTINATION = re.compile(
     r"\b(?:(?:notify|alert|warn|ping)(?! me | us )|e-?mail(?! us )|text|message) ([\w-]{1,64})(?= (?:if|when))", re.I
 )
+_CODE = re.compile(r"^([A-Za-z]{3,})[-_ ]?\d+\w?$")  # "cola" stands for COLA330 and COLA500
+_MENTIONS = re.compile(r'\b(?:mention|contain)\w* (?:the words? |an? |the )?(?:["“](.+?)["”]|([\w -]+))', re.I)
 _DAY = f"({'|'.join(WEEKDAYS)})"
 _DAY_NAMES = re.compile(rf"(?:from |between )?{_DAY}(?:\W+(?:to|through|thru|until|and)?\W*{_DAY})?", re.IGNORECASE)
 _NO_RANGE = re.compile(r"(the )?(last|latest|most recent) day (?!of|in)\w", re.IGNORECASE)  # "the last day it rained"
@@ -145,6 +148,7 @@ class Tagged(Tokenised):
         yield from (Edge(*self.between(*found.span()), "file", found[0]) for found in _FILE.finditer(self.text))
         for found in _DESTINATION.finditer(self.text):
             yield Edge(*self.between(*found.span()), "Parts", (("task", "add_alert"), ("destination", found[1])))
+        yield from filter(None, map(self._mention, _MENTIONS.finditer(self.text)))
         for found in _FORMULA.finditer(self.text):
             own = (found[1] or found[0]).replace("``", "`")
             with suppress(CapabilityError):
@@ -158,6 +162,18 @@ class Tagged(Tokenised):
                 yield Edge(
                     *self.between(*found.span()), "Condition" if is_test else "Atom", self.names.in_formula(node)
                 )
+
+    def _mention(self, found: re.Match[str]) -> Edge | None:
+        """The quoted words, or else as many as some text has in a row."""
+        words = [found[1]] if found[1] else found[2].split()[:_LONGEST]
+        for own in (" ".join(words[:count]) for count in range(len(words), 0, -1)):
+            for channel in [one for one in self._scope.recordings.texts if one.parts and len(own) > 2][:_MOST_STATES]:
+                texts = {one.casefold() for one in self._scope.series(channel).texts.values()}
+                if any(own.casefold() in one for one in texts - {"" if found[1] else own.casefold()}):
+                    test = call("contains", Named("", (name_in_a_query(channel),)), Text(own))
+                    end = found.end() if found[1] else found.start(2) + len(own)
+                    return Edge(*self.between(found.start(), end), "value", test)
+        return None
 
     def _words(self, channels: list[Edge]) -> Iterator[Edge]:
         lexicon, scope = self.names.lexicon, self._scope
@@ -265,4 +281,7 @@ def _own_phrases(
                 adjectives = [f"{value}y", f"{value}{value[-1:]}y"] * (not value.isupper())  # "snowy", "sunny"
                 spellings = (value, " ".join(spelt_out(value)), *adjectives)
                 add("value", call("==", state, Text(value)), *spellings * any(map(str.isalpha, value)))
+            for family, codes in groupby(sorted(values), key=lambda one: "".join(_CODE.findall(one))):
+                tests: list[Node] = [call("==", state, Text(one)) for one in codes]
+                add("value", joined("or", tests), *[family] * (bool(family) and len(tests) < len(values) <= 50))
     return found

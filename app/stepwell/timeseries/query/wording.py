@@ -92,7 +92,7 @@ class Wording:
             return " ".join(filter(None, [_listed(names), link.join(map(self.value, nodes)), against, where]))
         own = {
             "count": f"number of {self.rows}",
-            "duration": "total time" if query.then else "time",
+            "duration": "duration" if query.then else "time",
             **({"share": "share of samples"} if query.weight == "samples" else {}),
         }
         name = _listed([own.get(one) or name_of(one) for one in measures or ["episodes"]])
@@ -167,7 +167,8 @@ class Wording:
             case Operation("not", (inner,)) if self._days(inner):
                 return f"except {self._days(inner)}"
             case Operation("or", parts) if all(map(self._days, parts)):
-                return " or ".join(map(self._days, parts)) + " together" * _is_call(parts[0], "during")
+                text = " or ".join(map(self._days, parts))
+                return text.replace(" or during ", " and ") + " together" * (" or during " in text)
         return ""
 
     def _test(self, node: Node) -> str:
@@ -178,6 +179,8 @@ class Wording:
                 return f"{self.value(inner)} {self.verb}{'on' if sign == '!=' else 'off'}"
             case Operation(sign, (inner, level)) if sign in _SIGNS:
                 return f"{self.value(inner)} {self.verb}{_SIGNS[sign]} {self._level(level, inner)}"
+            case Operation("contains", (inner, Text(text))):
+                return f'{self.value(inner)} {"contains" if self.verb else "containing"} "{text[:80]}"'
             case Operation("between", (inner, Number(low), high)):
                 return f"{self.value(inner)} {self.verb}between {low:.12g} and {self._level(high, inner)}"
             case Operation("not", (Operation(sign, _) as inner,)) if sign in _SIGNS and sign not in ("==", "!="):
