@@ -133,6 +133,12 @@ async def test_follow_ups_change_one_thing_and_keep_the_rest(ask):
     )
 
 
+async def test_the_first_line_names_a_range_that_the_request_did_not(ask):
+    assert "still" not in (await ask("mean flow in June")).answer
+    assert (await ask("maximum flow")).answer.startswith("maximum flow: 123 l/min (still June 2023)\n")
+    assert "still" not in (await ask("maximum flow of all time")).answer
+
+
 async def test_a_correction_changes_what_it_names(ask):
     await ask("mean flow in May")
     assert first(await ask("no sorry, I meant June")) == "mean flow: 111.5 l/min"

@@ -86,7 +86,7 @@ def clauses_of(chance):
     if chance.random() < 0.3:
         where, words = one_of(chance, DAYS)
         clauses.append(Clause(words, where=where))
-    if chance.random() < 0.25:
+    if chance.random() < 0.25 and clauses[-1].where not in ("day", "night"):  # a shift has its hours
         start, end = (f"{hour:02}:00" for hour in chance.sample(range(24), 2))
         clauses.append(Clause(f"between {start} and {end}", where=f"hours({start}, {end})"))
     for name, table, likelihood in (("during", RANGES, 0.7), ("per", GROUPS, 0.35)):

@@ -35,6 +35,11 @@ class Interval:
         too_early = self.end and other.start and self.end <= other.start
         return not (too_early or (self.start and other.end and self.start >= other.end))
 
+    def __and__(self, other: "Interval") -> "Interval":
+        """The time that two overlapping intervals have in common."""
+        starts, ends = filter(None, [self.start, other.start]), filter(None, [self.end, other.end])
+        return Interval(max(starts, default=None), min(ends, default=None))
+
     def holds(self, other: "Interval") -> bool:
         starts_in = not self.start or bool(other.start and other.start >= self.start)
         return starts_in and (not self.end or bool(other.end and other.end <= self.end))

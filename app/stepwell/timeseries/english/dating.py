@@ -3,7 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import time, timedelta
+from functools import reduce
 from itertools import pairwise
+from operator import and_
 
 from stepwell.errors import CapabilityError, Unclear
 from stepwell.language.times.intervals import Interval, add
@@ -12,7 +14,7 @@ from stepwell.language.times.points import MONTHS
 from stepwell.language.times.ranges import PARTS_OF_DAY, range_named, resolve_phrase
 from stepwell.timeseries.english.nodes import function_of, negated
 from stepwell.timeseries.english.said import MOST_CHOICES, Said, need
-from stepwell.timeseries.query.formulas import Name, Node, Operation, Text, TimeOfDay, call, joined, mapped
+from stepwell.timeseries.query.formulas import Name, Node, Operation, Text, TimeOfDay, call, joined, mapped, walk
 from stepwell.timeseries.query.scope import CALENDAR, hours_between
 
 _HOURS = PARTS_OF_DAY | {"day": (time(6), time(18)), "working": (time(8), time(17))}
@@ -39,22 +41,22 @@ class Dates:
         is_bare = self._around.range_only and all(one.end - one.opens == 1 for one in said.parts)  # "I meant May"
         self.during, self.within = list[str](), list[Interval]()
         lists, days, unwanted = said.take("Times"), said.take("Days"), said.take("not_then")
-        if any(one.first and one.first.clock is not None for own in lists for one in own):
-            days = [one for one in days if sort_of(one) not in ("part", "hours")]  # "nights (22:00 to 06:00)"
+        for hours in [one for own in lists for one in own if one.first and one.first.clock is not None][:1]:
+            days = [one for one in days if sort_of(one) not in ("part", "hours") or self._is_apart(one, hours)]
         self.calendar: list[Node] = [mapped(one, self._shift) for one in days]
         is_yearly = said.has("each:year per:year periodic:year") or any(own[0].kind == "whole" for own in lists)
         for own in [own for own in lists if all(map(months_of, own)) and is_yearly]:
             self.calendar.append(joined("or", list(filter(None, map(months_of, own)))))
             lists.remove(own)
-        hours = [own for own in lists if own[0].is_hours]
-        lists = self._by_the_last([own for own in lists if own not in hours], is_bare)
+        clocks = [own for own in lists if own[0].is_hours]
+        lists = self._by_the_last([own for own in lists if own not in clocks], is_bare)
         self._siblings = sorted({one for own in (*lists, said.beside) for one in own}, key=lambda one: one.start)
         if all(one.kind == "enclosing" for one in self._siblings):  # "without 5 May, that month"
             self._siblings[:0] = unwanted
         lists = self._with_remarks(lists)
         self.is_said, spans = bool(lists), self._ranges(lists) if lists else self._last
         said.take("together", when=self.calendar or spans == [Interval()])
-        self._read_hours(hours, spans)
+        self._read_hours(clocks, spans)
         days = [(one.end - one.start).days for one in (*spans, around.coverage()) if one and one.start and one.end]
         for part in said.all("period periods"):  # "in the quarter" and "over both months" only name the range
             is_one = part.value in _DAYS and (part.role == "period" or part.follows("the"))
@@ -63,6 +65,12 @@ class Dates:
         # After one month, "for each month" is of all the data.
         self.is_said |= len(days) == 2 and days[0] <= 1.1 * _DAYS.get(said.peek("each pick"), -1)
         self.calendar += [negated(self._as_condition(one, spans)) for one in unwanted]
+
+    def _is_apart(self, part: Node, hours: Phrase) -> bool:
+        """In "nights (22:00 to 06:00)" the hours only explain the word. A site's shift has hours of its own."""
+        own = [hours_between(*times) for name, times in self._said.scope.shifts.items() if Name(name) in walk(part)]
+        differs = own and hours.is_hours and hours.second and hours_of(hours) not in own
+        return bool(differs and self._said.choose("The shift has other hours. Which do you mean?", [False, True]))
 
     def _shift(self, node: Node) -> Node | None:
         """A part of the day is the site's shift of that name, or else its usual hours."""
@@ -157,7 +165,8 @@ class Dates:
         self.within.sort(key=lambda one: one.start - one.end if one.start and one.end else timedelta.min)
         is_open = len(own) == len(self._last) == 1 and not (own[0].start and own[0].end)
         outer += self._last * (is_open and said.goes_on == "only")  # "only from the 16th on" narrows the last range
-        found = [_common([one, *outer]) for one in own]
+        need(all(one.overlaps(other) for at, other in enumerate(outer) for one in (*own, *outer[:at])))
+        found = [reduce(and_, outer, one) for one in own]
         if len(found) > 1 and not said.take("separate") and said.take("together"):
             need(all(one.start and one.end for one in found))
             found.sort(key=lambda one: str(one.start))
@@ -211,12 +220,6 @@ def months_of(phrase: Phrase) -> Node | None:
         return None
     count = (months[-1] - months[0]) % 12 + 1
     return joined("or", [Name(MONTHS[(months[0] + at) % 12].lower()) for at in range(count)])
-
-
-def _common(spans: list[Interval]) -> Interval:
-    starts, ends = [one.start for one in spans if one.start], [one.end for one in spans if one.end]
-    need(not (starts and ends) or max(starts) < min(ends))
-    return spans[0] if len(spans) == 1 else Interval(max(starts, default=None), min(ends, default=None))
 
 
 def hours_of(phrase: Phrase) -> Node:

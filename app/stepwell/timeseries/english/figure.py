@@ -205,8 +205,8 @@ def _read_shape(said: Said, figure: Wanted) -> None:
 def _step(said: Said, figure: Wanted, signal: Node, length: Number | None) -> Node:
     ways, is_daily = set(said.take("move step")), figure.of.is_daily
     if said.is_led_by("a an", "period") and not (is_daily or length):  # "within an hour"
-        need(unit := units.symbol_of(said.one("period")))
-        length = Number(1, unit or "")
+        length = Number(1, units.symbol_of(said.one("period")) or "")
+        need(length.unit)
     length = length or (Number(1, "d") if "day" in ways and not is_daily else None)
     step = call("-", signal, call("shift", signal, length)) if length else call("diff", signal)
     if rate := said.one("unit_per"):

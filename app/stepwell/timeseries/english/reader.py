@@ -27,6 +27,7 @@ _PARTS = frozenset(_BY_THEMSELVES.split())
 # The parts that some small words are, where nothing else gives a reading.
 _SMALL = dict.fromkeys(["'and'", "','", "'or'", "'to'", "'with'"], "and")
 _SMALL |= {"adding:-": "minus", "unknown": "label", "sign": "bare_sign", "limit:any": "limit"}
+_NO_LINK_BEFORE = {"over": "Subjects unit", "from": "Test"}  # there the word has a meaning
 _OWN = "Subjects Condition yield adjective every_channel task figure members degree"
 _OFTEN_WEAK = ("remark", "and", "label", "versus", "comparative")
 _MOST_SETTLED, _MOST_VALUES, _MOST_PIECES = 400, 32, 300
@@ -154,7 +155,7 @@ class Parser:
             refused = self._scope.recordings.refused[:2]
             raise Unclear(" ".join([f"I know no channel for “{said.words(absent)[:60]}”.", *refused]))
         need(said.parts != said.all("remark") or said.goes_on)
-        need(not (said.is_led_by("over", "Subjects unit") or said.is_led_by("from", "Test")))  # no mere links there
+        need(not any(said.is_led_by(word, roles) for word, roles in _NO_LINK_BEFORE.items()))
         need(not said.is_led_by("within", "period") or said.has("move step"))
         need(not said.is_led_by("to into", "Times") or self._earlier.query or len(said.all("Times")) > 1)
         for remark in said.all("remark") if not said.has(_OWN) else ():

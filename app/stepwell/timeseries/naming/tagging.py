@@ -197,12 +197,11 @@ class Tagged(Tokenised):
                     is_seldom = kind == "value" and len(words) == 1 and is_shared and not first.is_capitalised
                     is_seldom = is_seldom and names_in(cast(Node, value)).isdisjoint(names_in(*beside))
                     yield weak(Edge(start, end, kind, value)) if is_seldom else Edge(start, end, kind, value)
-            before = self.pieces[start - 1].word if start > 1 or self.text.startswith("only") else "and"
-            if first.word in ("when", "while", "where") and before.isalpha() and before not in ("and", "me", "know"):
+            is_after_a_name, before = any(one.end == start for one in channels), self.pieces[start - 1].word
+            is_within = is_after_a_name or before == "only" or (start > 1 and before.isalpha())
+            if first.word in ("when", "while", "where") and is_within and before not in ("and", "me", "know"):
                 yield Edge(start, start + 1, "while")
-            if first.word == "now" and not (
-                start and any(one.end == start for one in channels)
-            ):  # "now the flow" goes on, and "the flow now" asks
+            if first.word == "now" and not is_after_a_name:  # "now the flow" goes on, and "the flow now" asks
                 yield Edge(start, start + 1, "again", "any")
             if first.word in ("run", "ran") and not has_states:  # "it ran hot"
                 yield Edge(start, start + 1, "light")
