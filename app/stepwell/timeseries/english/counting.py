@@ -4,8 +4,8 @@ from stepwell.timeseries import units
 from stepwell.timeseries.english.figure import EXTREMES, Wanted, seconds_in
 from stepwell.timeseries.english.nodes import IT, function_of, is_a_figure, side_of
 from stepwell.timeseries.english.said import Misfit, Said, need
-from stepwell.timeseries.english.selecting import usual
 from stepwell.timeseries.english.settling import over_periods, settled
+from stepwell.timeseries.naming.lookup import usual
 from stepwell.timeseries.query.formulas import Name, Number, Operation, Text, call, joined
 from stepwell.timeseries.query.scope import CYCLES
 

@@ -13,7 +13,8 @@ from stepwell.language.times.phrases import Phrase
 from stepwell.language.times.points import MONTHS
 from stepwell.language.times.ranges import PARTS_OF_DAY, range_named, resolve_phrase
 from stepwell.timeseries.english.nodes import function_of, negated
-from stepwell.timeseries.english.said import MOST_CHOICES, Said, need
+from stepwell.timeseries.english.said import Said, need
+from stepwell.timeseries.naming.lookup import MOST_CHOICES
 from stepwell.timeseries.query.formulas import Name, Node, Operation, Text, TimeOfDay, call, joined, mapped, walk
 from stepwell.timeseries.query.scope import CALENDAR, hours_between
 

@@ -6,7 +6,7 @@ from stepwell.timeseries.english.figure import EXTREMES, Wanted, figure_of
 from stepwell.timeseries.english.follow_ups import COUNTED, select
 from stepwell.timeseries.english.nodes import IT, about, is_a_figure
 from stepwell.timeseries.english.said import Said, need
-from stepwell.timeseries.english.settling import settled, unit_of
+from stepwell.timeseries.english.settling import settled
 from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.query.formulas import Name, Node, Text, call, calls_in, joined, text_of, walk, written
 from stepwell.timeseries.query.model import Query
@@ -220,7 +220,7 @@ def _in_unit(said: Said, subjects: list[Node], unit: str | None, measure: str) -
     need(not unit or (bool(units.seconds_in(unit)) == is_of_time and (is_of_time or measure not in COUNTED)))
     if not unit or is_of_time or len(subjects) != 1 or not isinstance(subjects[0], Name) or unit.startswith("per "):
         return subjects, unit
-    own, usual = unit_of(said, subjects[0]), units.usual_unit(units.quantity_of(unit))
+    own, usual = said.unit_of(subjects[0]), units.usual_unit(units.quantity_of(unit))
     if unit == "°" or (measure != "integral" and units.same(unit, own)):
         return subjects, None
     need(not own or units.are_alike(units.integral_unit(own)[0] if measure == "integral" else own, unit))

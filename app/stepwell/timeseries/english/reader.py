@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from stepwell.errors import CapabilityError, Unclear
 from stepwell.language.chart import Cover, Edge, TooIntricate, covers, is_weak, weak
 from stepwell.timeseries.english.grammar import GRAMMAR
-from stepwell.timeseries.english.said import COUNTING, HEADS, MOST_CHOICES, Earlier, Hole, Misfit, Role, Said, need
+from stepwell.timeseries.english.said import COUNTING, HEADS, Earlier, Hole, Misfit, Role, Said, need
 from stepwell.timeseries.english.settling import ANY_CHANNEL
 from stepwell.timeseries.english.studies import Parameters
 from stepwell.timeseries.english.tasks import SeveralRequests, task_of
+from stepwell.timeseries.naming.lookup import MOST_CHOICES
 from stepwell.timeseries.naming.tagging import LONGEST_REQUEST, Tagged, taggings
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.files.doubts import unasked
@@ -138,7 +139,7 @@ class Parser:
         for after, edge in zip([0, *(one.end for one in cover.parts)], cover.parts, strict=False):
             for role, value in edge.value if edge.kind == "Parts" else [edge[2:4]]:
                 parts.append(Role(role.lstrip("+"), value, edge.start, edge.end, tuple(words[after : edge.start])))
-        said = Said(parts, self.tagged, self._scope, self.tagged.names, self._earlier, filled)
+        said = Said(self._scope, self.tagged.names, parts, self.tagged, self._earlier, filled)
         said.opening = parts[0].lead if parts else tuple(words)
         again = sorted(said.take("again") or ["any" * bool({"and", "but"} & {*said.opening})], reverse=True)
         has_found = said.last.conditions or said.last.calendar  # "those days" are then no range

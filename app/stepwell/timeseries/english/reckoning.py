@@ -4,7 +4,6 @@ from stepwell.timeseries import units
 from stepwell.timeseries.english.measuring import query_of
 from stepwell.timeseries.english.nodes import swapped
 from stepwell.timeseries.english.said import Said, need
-from stepwell.timeseries.english.settling import unit_of
 from stepwell.timeseries.query.formulas import Node, Number, Text, call, written
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.scope import is_aggregate
@@ -23,7 +22,7 @@ def reckoned(said: Said) -> Query:
         said.add("unit", level.unit)
     query, figure = _as_formula(said, query_of(said))
     need(query.of and (level.unit or query.measure != ["integral"]))
-    level = Number(level.value, level.unit or unit_of(said, said.scope.read("".join(query.of) or "0")))
+    level = Number(level.value, level.unit or said.unit_of(said.scope.read("".join(query.of) or "0")))
     need(way or _has_a_true_zero(said, figure))
     own = call("-", *(level, figure)[:: 1 if way == "<" else -1]) if way else call("/", figure, level)
     own = own if way or level.unit else call("*", Number(100), own)  # with no unit to cancel, "%" only labels it

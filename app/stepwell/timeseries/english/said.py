@@ -1,23 +1,19 @@
 """One way to cut a request into parts, and what the thread adds. Every part must be taken, or it is no reading."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from stepwell.errors import CapabilityError
 from stepwell.language.times.phrases import Phrase
-from stepwell.timeseries.naming.channels import Named, Names, name_in_a_query
+from stepwell.timeseries.naming.lookup import MOST_CHOICES, Lookup
 from stepwell.timeseries.naming.tagging import Tagged
-from stepwell.timeseries.query.formulas import Name, Node, Text, call, parts_of, walk
+from stepwell.timeseries.query.formulas import Node, parts_of
 from stepwell.timeseries.query.model import Query
-from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.selection import is_condition
 from stepwell.timeseries.query.sets import spread
-from stepwell.timeseries.sources.channel import Channel
 
-MOST_CHOICES = 24
 HEADS = "Measures count often duration share_of longest Calculated degree judged much on_average"
 """The parts that ask for a figure."""
 COUNTING = "count often duration share share_of longest episodes time periods listed Lasting"
@@ -79,13 +75,11 @@ class LastQuery(NamedTuple):
 
 
 @dataclass
-class Said:
+class Said(Lookup):
     """`roles` are names with spaces between them. One may have a value, as in `longest:max`."""
 
     parts: list[Role]
     tagged: Tagged
-    scope: Scope
-    names: Names
     earlier: Earlier
     filled: Mapping[str, Any] = field(default_factory=dict)
     """For the question of each hole, the option that this reading takes."""
@@ -148,34 +142,6 @@ class Said:
 
     def doubt(self, reason: str, *, when: object = True) -> None:
         self.doubts += [reason] if when and reason not in self.doubts else []
-
-    def channels_in(self, nodes: Iterable[Node]) -> list[Channel]:
-        """The recorded channels behind some formulas."""
-        every = [one for node in nodes for one in walk(node) if isinstance(one, Name)]
-        names = dict.fromkeys(own for one in every for own in getattr(one, "names", [one.text]))
-        found: list[Channel] = []
-        for name in list(names)[:MOST_CHOICES]:
-            with suppress(CapabilityError):  # a period's name, or a channel that the data no longer has
-                own = self.names.by_name.get(name)
-                expanded = map(self.scope.expanded, spread(Name(name), self.scope))
-                found += [own] if own and own.parts else self.scope.channels_in(expanded)
-        return list({channel.name: channel for channel in found}.values())
-
-    def are_of_a_log(self, nodes: Iterable[Node]) -> bool:
-        return all(one.is_text and one.parts and self.scope.series(one).is_log for one in self.channels_in(nodes))
-
-    def step_of(self, nodes: Iterable[Node]) -> float:
-        """The usual interval of their channels, in seconds."""
-        channels = self.channels_in(nodes) or self.scope.recordings.channels[:1]
-        return min((self.scope.series(channel).glance.timing.step for channel in channels[:8]), default=0) / 1e6
-
-    def state(self, kind: str) -> Node | None:
-        """The condition that a column of text has the one value which `words.toml` lists for this."""
-        words = self.names.lexicon.tables["state"][kind]
-        recorded = [one for one in self.scope.recordings.texts[:20] if one.parts]
-        texts = {name_in_a_query(one): self.scope.series(one).texts for one in recorded}
-        found = [(name, value) for name, own in texts.items() for value in own.values() if value.casefold() in words]
-        return call("==", Named("", found[0][:1]), Text(found[0][1])) if len(found) == 1 else None
 
     @property
     def before(self) -> Query:

@@ -3,17 +3,14 @@
 import math
 import re
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 from stepwell.language.times.intervals import Interval
 from stepwell.timeseries import units
 from stepwell.timeseries.english.nodes import BEYOND, IT, about, function_of, levels_in, narrowed, side_of, tested_in
-from stepwell.timeseries.english.said import COUNTING, MOST_CHOICES, Role, Said, need
+from stepwell.timeseries.english.said import COUNTING, Role, Said, need
 from stepwell.timeseries.naming.channels import Named, names_in
+from stepwell.timeseries.naming.lookup import MOST_CHOICES, usual
 from stepwell.timeseries.query.formulas import Node, Number, call, calls_in, walk, written
-from stepwell.timeseries.query.model import Query
-from stepwell.timeseries.query.run import answer
-from stepwell.timeseries.query.scope import Scope
 
 AMOUNTS = ("energy", "volume")
 _MEASURED_IN = {"length": "precipitation", "speed": "wind"}
@@ -159,11 +156,6 @@ def any_channel(said: Said, names: tuple[str, ...], levels: list[Number], *, of_
     ends = {name: usual(said.scope, name, "min", "max") for name in names if levels}
     able = [name for name, (low, high) in ends.items() if all(low <= one.value <= high for one in levels)]
     return Named("", tuple(sorted(able, key=lambda name: said.names.total_of(name) == "sum")) or names)
-
-
-@lru_cache(maxsize=256)
-def usual(scope: Scope, name: str, *measures: str, during: tuple[str, ...] = ()) -> list[float]:
-    return [row.value or 0 for row in answer(Query(of=[name], measure=[*measures], during=[*during]), scope).rows]
 
 
 def _as_condition(said: Said, word: Named) -> Node:

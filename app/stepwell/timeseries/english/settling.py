@@ -8,8 +8,9 @@ from stepwell.errors import Unclear
 from stepwell.timeseries import units
 from stepwell.timeseries.english.nodes import LIMIT, function_of, levels_in, negated, side_of, swapped, tested_in
 from stepwell.timeseries.english.said import Said, need
-from stepwell.timeseries.english.selecting import AMOUNTS, usual
+from stepwell.timeseries.english.selecting import AMOUNTS
 from stepwell.timeseries.naming.channels import Named, names_in
+from stepwell.timeseries.naming.lookup import usual
 from stepwell.timeseries.problems import RecordingError
 from stepwell.timeseries.query.formulas import (
     COMPARISONS,
@@ -98,7 +99,7 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
             own = settled(said, inner, leaning)
             low, high = (_as_level(said, one, own) for one in levels)
             is_unsure = isinstance(own, Name) and not said.names.channel(own.text).kind
-            if is_unsure and may_be_angle(written(own), unit_of(said, own)):  # this is true of both kinds
+            if is_unsure and may_be_angle(written(own), said.unit_of(own)):  # this is true of both kinds
                 wraps = isinstance(low, Number) and isinstance(high, Number) and low.value > high.value
                 return joined("or" if wraps else "and", [call(">=", own, low), call("<=", own, high)])
             return call("between", own, low, high)
@@ -114,15 +115,11 @@ def _is_low(said: Said, node: Node, level: Number) -> bool:
     return isinstance(own, Name) and not level.unit and level.value < usual(said.scope, own.text, "median")[0]
 
 
-def unit_of(said: Said, node: Node) -> str:
-    return said.names.channel(node.text).unit if isinstance(node, Name) and node.text in said.names.by_name else ""
-
-
 def _as_level(said: Said, level: Node, tested: Node) -> Node:
     """Without a unit that is the channel's own, or that says only "degrees"."""
     if not isinstance(level, Number) or not level.unit:
         return level
-    own = unit_of(said, tested)
+    own = said.unit_of(tested)
     need(not own or units.quantity_of(level.unit) in AMOUNTS or units.are_alike(level.unit, own))
     others = () if own else said.names.of_quantity(units.quantity_of(level.unit))
     need(not others or not isinstance(tested, Name) or tested.text in others)  # the unit is another channel's

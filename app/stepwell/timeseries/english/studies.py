@@ -34,15 +34,6 @@ def _one(said: Said, chosen: Selected) -> Parameters:
     return {"of": text_of(settled(said, own)), "during": "".join(chosen.during)}
 
 
-def column(said: Said, words: str, lacking: str = "") -> str:
-    """The first column of text that has one of these words in its name."""
-    concepts = said.names.lexicon.concepts
-    found = [one.heading for one in said.scope.recordings.texts if set(concepts(words)) & set(concepts(one.heading))]
-    if lacking and not found:
-        raise Unclear(f"No column of text has {lacking}.")
-    return written(Name(found[0])) if found else ""
-
-
 def _baseline(said: Said) -> str:
     """The range nearest to the word "baseline"."""
     if not (word := said.take_parts("baseline")) or not said.has("Times"):
@@ -132,20 +123,20 @@ def _find_oscillation(said: Said) -> Parameters:
     chosen = select(said)
     if len(chosen.subjects) == 1 and (loop := said.names.loop(names_in(chosen.subjects[0]))):
         chosen.subjects = [call("-", *map(Name, loop))]
-    return _one(said, chosen) | {"per": column(said, "batch lot")}
+    return _one(said, chosen) | {"per": said.column("batch lot")}
 
 
 def _compare_batches(said: Said) -> Parameters:
     """With no channel named: the process's, and then the laboratory's, which have fewer samples."""
-    per, _ = column(said, "batch lot", "a batch's id"), said.take("members compare")
+    per, _ = said.column("batch lot", "a batch's id"), said.take("members compare")
     chosen, every = select(said, needs_subject=False), [Name(one.name) for one in said.scope.recordings.channels[:20]]
     chosen.subjects = chosen.subjects or [*sorted(every, key=lambda one: said.step_of([one]))]
     need(not (found := fields_of(said, chosen))["where"] and len(chosen.during) < 2)
-    return found | {"during": "".join(chosen.during), "per": per, "phase": column(said, "phase step")}
+    return found | {"during": "".join(chosen.during), "per": per, "phase": said.column("phase step")}
 
 
 def _review_alarms(said: Said) -> Parameters:
-    per, _ = column(said, "tag source alarm point", "the alarms' tags"), said.take("count top members")
+    per, _ = said.column("tag source alarm point", "the alarms' tags"), said.take("count top members")
     chosen, cleared = select(said, needs_subject=False), said.state("cleared")
     chosen.conditions[:0] = filter(None, [said.state("raised")])
     need(len(chosen.during) < 2)

@@ -12,7 +12,7 @@ from stepwell.timeseries.english.measuring import query_of
 from stepwell.timeseries.english.nodes import IT
 from stepwell.timeseries.english.said import COUNTING, HEADS, Role, Said, need
 from stepwell.timeseries.english.settling import over_periods
-from stepwell.timeseries.english.studies import STUDIES, Parameters, before_and_after, column, fields_of
+from stepwell.timeseries.english.studies import STUDIES, Parameters, before_and_after, fields_of
 from stepwell.timeseries.naming.channels import names_in
 from stepwell.timeseries.query.formulas import Name, call, written
 from stepwell.timeseries.query.model import Query
@@ -44,7 +44,7 @@ def task_of(said: Said) -> tuple[str, Parameters]:
     task = task or "forecast" * said.has("future")
     task = "report" if task == "show_status" and said.has("Times") and not said.has("Subjects") else task
     is_of_a_stop = task == "what_changed" and said.has("Test Condition") and not said.has("Subjects duration")
-    if is_of_a_stop and (why := column(said, "reason")):  # the recording itself says why
+    if is_of_a_stop and (why := said.column("reason")):  # the recording itself says why
         task, said.parts = "", [*said.parts, Role("each", why, 0, 0), Role("duration", "any", 0, 0)]
     if task in _AFRESH and not said.points_back:
         said.go_on_from(None)
