@@ -51,7 +51,7 @@ from support.answers import first
             "second highest of the mean outlet temp by day: 59.479 on 2023-06-29",
         ),
         ("third highest monthly mean flow", "third highest of the mean flow by month: none"),
-        ("What data do you have?", "4 channels: flow, inlet_temp, outlet_temp, kw"),
+        ("What data do you have?", "4 channels: flow, inlet_temp, outlet_temp, kw; a sample every 1 h"),
     ],
 )
 async def test_the_first_line_gives_what_was_asked(ask, request_, line):
@@ -137,6 +137,18 @@ async def test_the_first_line_names_a_range_that_the_request_did_not(ask):
     assert "still" not in (await ask("mean flow in June")).answer
     assert (await ask("maximum flow")).answer.startswith("maximum flow: 123 l/min (still June 2023)\n")
     assert "still" not in (await ask("maximum flow of all time")).answer
+
+
+async def test_a_follow_up_goes_on_from_a_status_and_not_from_an_older_query(ask):
+    await ask("maximum flow in June")
+    await ask("what is the power now?")
+    assert (await ask("and the flow?")).answer.splitlines()[-1] == "stepwell run show_status of=flow"
+
+
+async def test_a_follow_up_is_held_back_only_once_after_a_request_with_no_answer(ask):
+    turns = [await ask(one) for one in ("mean flow in June", "mean flow in the flushing", "and the minimum?")]
+    assert [turn.status for turn in turns] == ["answered", "needs_input", "needs_input"]
+    assert first(await ask("and for weekdays?")).startswith("mean flow on weekdays: ")
 
 
 async def test_a_correction_changes_what_it_names(ask):

@@ -138,6 +138,7 @@ def test_it_says_what_the_project_can_do(ask):
 
 def test_thanks_run_nothing(ask):
     assert ask("great, thanks a lot").answer == "You are welcome."
+    assert ask("ok, got it").answer == "What would you like to know next?"
 
 
 @pytest.mark.parametrize("text", ["the redis service", "is the service restarted?"])

@@ -57,5 +57,4 @@ def read_in_turn(turns, scope):
             query, last, times = query_in(line.found), earlier.query, ()
             with suppress(CapabilityError):
                 times = singled_out(answer(query, scope)) if line.found.task == "analyze" else ()
-            is_same = last and last != query and last.as_query(during=[]) == query.as_query(during=[])
-            earlier = Earlier(query, line.found.task, times, tuple(last.during) if is_same else (), request=request)
+            earlier = Earlier(query, line.found.task, times, last, request=request, parameters=line.found.parameters)

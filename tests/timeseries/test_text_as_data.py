@@ -476,3 +476,11 @@ def test_machines_in_one_column_lead_to_the_wildcard(plant):
         with pytest.raises(QueryError, match=r"each machine has its own channels.*of='\* temp'"):
             plant(of=of, per="machine")
     assert [row.value for row in plant(of="* temp").rows] == [1, 2]
+
+
+def test_a_row_with_no_reason_for_a_stop_is_time_without_a_jam(plant):
+    rows = [(at, 0 if at < 3 else 10, {0: "Jam", 1: "Jam", 2: "Fault"}.get(at, "")) for at in range(10)]
+    plant.write("line.csv", "time,speed,reason", rows)
+    plant.settle("[channels.reason]\nchange_only = false\n")
+    assert plant(measure="share", where='reason == "Jam"').value == pytest.approx(20)
+    assert plant(**read("mean speed excluding jams", plant.scope, Earlier()).parameters).value == pytest.approx(70 / 8)

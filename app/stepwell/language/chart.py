@@ -60,7 +60,7 @@ class Production:
 
     kind: str
     pattern: str
-    build: Callable[..., Any]
+    build: Callable[..., Any] = lambda value="any": value
 
 
 class _Rule(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import pairwise, takewhile
@@ -290,7 +291,19 @@ def _date_at_hand(phrase: Phrase, around: Surroundings) -> Point:
             return Point(first.year, first.month, first.day)
     elif phrase.kind == "since" and needs_day:
         return Point(around.now.year, around.now.month, around.now.day, relative=True)
-    raise Unclear(f"{'On which day' if needs_day else 'In which month'} is “{phrase.text}”?")
+    question = f"{'On which day' if needs_day else 'In which month'} is “{phrase.text}”?"
+    raise Unclear(question, _in_each_month(phrase, around))
+
+
+def _in_each_month(phrase: Phrase, around: Surroundings) -> list[str]:
+    """For "the 17th": that day in each month of the data, the latest first."""
+    covered, day, found = around.coverage(), phrase.first, []
+    if covered and covered.end and day and day.day and not day.month:
+        for month in (add(covered.end.replace(day=1), -back, "month") for back in range(12)):
+            with suppress(Unclear):
+                dated = replace(phrase, first=replace(day, year=month.year, month=month.month))
+                found += [own.phrase] if (own := resolve_phrase(dated, around)).overlaps(covered) else []
+    return found
 
 
 def _with_some_year(phrase: Phrase, around: Surroundings) -> Interval:

@@ -28,6 +28,7 @@ from stepwell.planning.embedded.wording import (
     is_negation,
     meaningful,
     quoted,
+    refers_back,
     topic_of_how_to,
 )
 from stepwell.planning.hooks import Hooks, by_reader
@@ -294,7 +295,9 @@ class EmbeddedPlanner:
         """Nearness alone does not choose one that reads every word, and finds none of the values that it needs."""
         is_careful = getattr(self._capabilities[name], "reads_every_word", False) and name in self.parsers.names
         needs_values = is_careful and missing_parameters(self._capabilities[name], ())
-        return bool(needs_values) and self.parsers.parsed(name, text.strip()) is None
+        return (
+            bool(needs_values or (is_careful and refers_back(text))) and self.parsers.parsed(name, text.strip()) is None
+        )
 
     def _is_spelt_out(self, name: str, text: str) -> bool:
         return changes_world(self._capabilities[name]) and bool(self.objectives.assigned(name, text).values)

@@ -77,6 +77,8 @@ def inventory(scope: Scope, only: Sequence[Channel] = ()) -> Findings:
             }
         )
     found = channel_list([channel.name for channel in channels], rows)
+    if len(steps := {step for _, step in spans.values()}) == 1 and all(steps):
+        found.answer += f"; a sample every {steps.pop()}"
     found.note("; ".join(f"{name} = {entry.formula}" for name, entry in site.calculated.items()), "calculated")
     found.note("; ".join(f"{name}: {entry.where}" for name, entry in site.conditions.items()), "conditions")
     found.note("; ".join(f"{n} {start:%H:%M} to {end:%H:%M}" for n, (start, end) in scope.shifts.items()), "shifts")

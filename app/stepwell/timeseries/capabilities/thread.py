@@ -10,7 +10,8 @@ from stepwell.context.plain import from_plain
 from stepwell.context.records import TurnRecord, recent_turns
 from stepwell.settings import Settings
 from stepwell.timeseries.analysis.limits import beyond_limits
-from stepwell.timeseries.english.said import Earlier
+from stepwell.timeseries.english.said import CUT_OFF, Earlier
+from stepwell.timeseries.english.studies import STUDIES
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.result import QueryResult, singled_out
 from stepwell.timeseries.query.scope import Scope
@@ -20,7 +21,8 @@ from stepwell.timeseries.sources.channel_file import Limits
 from stepwell.timeseries.sources.recordings import open_recordings
 
 QUERIES = ("analyze", "plot", "export")
-JOBS = ("report", "energy_report", "audit_data", "what_changed", "find_related", "list_anomalies")
+JOBS: tuple[str, ...] = ("report", "energy_report", "audit_data", "what_changed", "find_related", "list_anomalies")
+JOBS += ("show_status", *STUDIES)
 _LOOKED_BACK = 12
 
 
@@ -50,7 +52,8 @@ def earlier_in(context: ContextManager, previous: Query | None = None) -> Earlie
     turns = recent_turns(context.get_raw_data(), _LOOKED_BACK)[::-1]
     runs = [(turn, step) for turn in turns for step in _runs(turn)]
     # Only a request that was taken for one about the data may have been meant to change the last query.
-    lost = any(one.question and one.question.kind == "parse" and not _runs(one) for one in turns[:1])
+    asked = [one.question for one in turns[:1] if one.question and not _runs(one)]
+    lost = any(one.kind == "parse" and not (runs and CUT_OFF in one.text) for one in asked)  # that is said once
     if not runs:
         return Earlier(previous, unanswered=lost and not previous)
     name, key = runs[0][1]["capability"], runs[0][1]["context_key"]
@@ -62,12 +65,10 @@ def earlier_in(context: ContextManager, previous: Query | None = None) -> Earlie
     if previous and name not in JOBS and previous not in queries:
         return Earlier(previous)
     last, before = queries[0], queries[:2][-1]
-    is_repeated = last and before and last != before and last.as_query(during=[]) == before.as_query(during=[])
-    ranges_before = tuple(before.during) if is_repeated and before else ()
     own = next((step["context_key"] for _, step in runs if step["capability"] != "plot"), key)
     found = _found(context, own)  # "plot the first one" leaves the others to be asked for
     found = found if own == key or (last and last.during and {*last.during} <= {*found}) else ()
-    return Earlier(last, name, found, ranges_before, lost, runs[0][0].request)
+    return Earlier(last, name, found, before, lost, runs[0][0].request, from_plain(runs[0][1].get("parameters", {})))
 
 
 def _runs(turn: TurnRecord) -> list[dict[str, Any]]:
@@ -84,8 +85,9 @@ def _runs(turn: TurnRecord) -> list[dict[str, Any]]:
 def _query_of(turn: TurnRecord, step: dict[str, Any]) -> Query | None:
     bound = next((result.bound for result in turn.results if result.context_key == step["context_key"]), {})
     given = from_plain(step.get("parameters", {})) | bound
+    fields = ("of", "during") if step["capability"] in STUDIES else Query.model_fields
     with suppress(ValidationError):
-        return Query(**{name: value for name, value in given.items() if name in Query.model_fields}).as_query()
+        return Query(**{name: value for name, value in given.items() if name in fields}).as_query()
     return None
 
 

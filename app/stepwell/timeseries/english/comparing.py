@@ -35,6 +35,7 @@ def compared(said: Said) -> Query:
     is_in_percent = said.has("share") and had_two and len(said.parts) < 3
     if not (dividers or is_a_move or is_in_percent or said.has("compare comparative")):
         return reckoned(said)
+    is_of_a_level = any(said.words(one) not in ("more", "less", "extra") for one in said.all("comparative"))  # "higher"
     kinds, moves, sense = said.take("compare"), said.take("move", when=is_a_move), said.one("comparative")
     is_by_how_much = said.has("much count unit") or not (dividers or said.has("Times"))
     is_asked = word == "minus" or is_a_move or (sense and is_by_how_much)
@@ -44,7 +45,7 @@ def compared(said: Said) -> Query:
     how = "percent" if said.take("share") else asked
     is_less = how == "difference" and (sense == "<" or "drop" in moves)
     said.take("count", when=how == "difference" and not said.has("periods samples episodes Test Condition"))
-    said.take("much", when=is_a_move)
+    said.take("much", when=is_a_move or is_of_a_level)
     need(not any(said.words(one).startswith("by") for one in said.all("much:far")))  # here that asks for a difference
     said.add("side")
     if dividers:
@@ -55,6 +56,8 @@ def compared(said: Said) -> Query:
         return _merged(said, *sides[:: -1 if is_turned != is_less else 1]).as_query(compare=how)
     is_dated, found = said.has("Times"), reckoned(said)
     need(not sense or said.earlier.query)
+    if (one := said.earlier.query_before) and found == said.before and one.during == found.during and len(one.of) < 2:
+        return _merged(said, one, found).as_query(compare=how)  # "on weekdays", "at weekends", "the difference"
     if len(found.during) == 1 and len(found.of) < 2:  # it is held against the last query, or the last two are
         before = said.before.during if found.during != said.before.during else said.earlier.ranges_before
         found = found.as_query(during=[*before, *found.during])
@@ -93,7 +96,7 @@ def _sides(said: Said, divider: Role) -> list[Query]:
     if tested and tested[-1] and all(_sort(one) != "Subjects" for one in right):  # "flow above 200 vs below 200"
         right = [one._replace(value=about(one.value, tested[-1])) if one.role == "Test" else one for one in right]
     ours, theirs = (names_in(*(one.value for one in own if _sort(one) == "Condition")) for own in (left, right))
-    found, said.parts = list[Query](), []
+    is_measured, found, said.parts = said.has("Measures on_average"), list[Query](), []
     for own, other in ((left, right), (right, left)):
         sorts = {_sort(one, ours & theirs) for one in own}
         if own is left and sorts <= {"much", "count"}:  # "is that higher than in May?"
@@ -104,7 +107,8 @@ def _sides(said: Said, divider: Role) -> list[Query]:
         taken = [one for one in other if _sort(one, ours & theirs) not in sorts]
         found.append(reckoned(side := replace(said, parts=[*own, *taken], beside=beside)))
         said.parts += side.parts
-    return found
+    is_energy = sorted(one.measure for one in found) == [["integral"], ["mean"]] and not is_measured  # "a vs b energy"
+    return [one.as_query(measure=["integral"]) for one in found] if is_energy else found
 
 
 def _sort(part: Role, tested: Set[str] = frozenset()) -> str:

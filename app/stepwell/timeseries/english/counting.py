@@ -1,10 +1,11 @@
 """How long, how often and when a condition held, and what share of a whole it made."""
 
 from stepwell.timeseries import units
-from stepwell.timeseries.english.figure import EXTREMES, Wanted, seconds_in
+from stepwell.timeseries.english.figure import EXTREMES, Wanted
 from stepwell.timeseries.english.nodes import IT, function_of, is_a_figure, side_of
 from stepwell.timeseries.english.said import Misfit, Said, need
 from stepwell.timeseries.english.settling import over_periods, settled
+from stepwell.timeseries.naming.calendars import sort_of
 from stepwell.timeseries.naming.lookup import usual
 from stepwell.timeseries.query.formulas import Name, Number, Operation, Text, call, joined
 from stepwell.timeseries.query.scope import CYCLES
@@ -22,6 +23,7 @@ def read_counting(said: Said, figure: Wanted) -> None:
     is_most = figure.picks and figure.measures == [(figure.extreme,)]  # "the year with the most days above 25"
     is_most |= bool(figure.per) and figure.measures == [("mean",)] and not figure.tests_measure  # "wet days per year"
     is_most &= any(not one.lead for one in said.all("periods"))
+    need(not (figure.is_usual and figure.picks and any(not one.lead for one in said.all("periods"))))
     is_of_values = (figure.measures not in ([], [("total",)]) and not is_most) or chosen.names_subject
     is_unbroken = said.take("unbroken", when=chosen.conditions) or figure.tests("gap")
     has_a_noun = said.has("periods") and not said.is_led_by("on in during for", "periods")
@@ -99,18 +101,19 @@ def _complete_condition(said: Said, figure: Wanted) -> None:
         said.add("share")
     if test := said.one("Lasting"):
         need(test[0] in (">", ">=") and (chosen.is_daily or not said.has("periods:day")))
-        length = test[1] if units.seconds_in(test[1].unit) else Number(seconds_in(said, test[1], figure), "s")
+        length = test[1] if units.seconds_in(test[1].unit) else Number(said.seconds_in(test[1], chosen.nodes), "s")
         chosen.lasting = "longer" if test[0] == ">" else "lasting", length
     is_timed = said.has(f"duration time longest often episodes:any when unbroken {_OF_TIME}")
     is_timed |= said.has("periods") and said.has("count share_of") and not said.has("much")
     is_timed |= said.has("share_of") and said.has("period:day") and not chosen.conditions  # "the odds of rain on a day"
-    is_timed &= said.has("unbroken") or {*figure.measures} <= {("total",), ("first",), ("last",)}
     is_a_state = any(one.kind == "state" and not one.is_text for one in said.channels_in(chosen.subjects))
+    is_timed &= said.has("unbroken") or {*figure.measures} <= {("total",), ("first",), ("last",)} or is_a_state
     if (is_timed or (is_a_state and said.has("share"))) and chosen.names_subject and len(chosen.subjects) == 1:
         is_how_much = said.has("much unit recorded") or ("total",) in figure.measures
+        is_a_verb = getattr(chosen.subjects[0], "implied", "") == "rate"  # "it was producing"
         is_in_episodes = said.has("when") and not figure.measures
         is_in_episodes |= bool(chosen.conditions) and said.has("longest episodes")
-        if is_a_state or (figure.is_amount and not (is_how_much or is_in_episodes)):
+        if is_a_state or ((figure.is_amount or is_a_verb) and not (is_how_much or is_in_episodes)):
             chosen.conditions.append(call("on" if is_a_state else "some", chosen.subjects[0]))
             chosen.names_subject = False
 
@@ -126,7 +129,7 @@ def _asks_how_often(said: Said, figure: Wanted, is_of_values: bool) -> bool:
 
 def are_events(said: Said, figure: Wanted) -> bool:
     """A log's rows and a signal's steps are events by themselves. Other times are episodes."""
-    return figure.tests("diff") or said.are_of_a_log(figure.of.conditions)
+    return figure.tests("diff") or (said.are_of_a_log(figure.of.conditions) and not figure.of.lasting)
 
 
 def _counted(said: Said, figure: Wanted) -> str:
@@ -146,10 +149,14 @@ def _counted(said: Said, figure: Wanted) -> str:
 def _read_duration(said: Said, figure: Wanted) -> None:
     unit, is_measured = _UNITS.get(said.one(_OF_TIME)), figure.measures not in ([], [("total",)])
     need(unit or not (said.has("count") and said.has("episodes")))  # "how many times, and how long" are two things
-    # "The mean length by month" is that of each month's episodes, which a query cannot give.
-    need(not (figure.per and is_measured and figure.of.conditions) or figure.picks or figure.is_over_groups)
     said.take("duration time count episodes samples" + " periods:day" * bool(unit or figure.of.is_daily))
-    figure.counted, figure.unit = "duration", unit or figure.unit
+    figure.counted, figure.unit, chosen = "duration", unit or figure.unit, figure.of
+    need(chosen.conditions or not said.are_of_a_log(map(Name, figure.per)))  # one row has no length
+    if figure.per and is_measured and not (figure.picks or figure.is_over_groups):  # "the mean length by month"
+        test = joined("and", chosen.conditions or [call("not", call("missing", said.scope.read(figure.per[0])))])
+        need(figure.take("mean") and not chosen.lasting)
+        chosen.subjects, chosen.conditions = [call("/", call("duration", test), call("episodes", test))], []
+        figure.counted = ""
     figure.per += ["episode"] * (not (figure.per or figure.is_set) and (figure.is_ranked or is_measured))
 
 
@@ -176,14 +183,15 @@ def _read_periods(said: Said, figure: Wanted, then: str) -> None:
     chosen, is_listed, period = figure.of, said.has("listed"), said.one("periods listed")
     said.take("count separate samples:one" + " periodic:day" * (period == "day"))
     figure.per = [one for one in figure.per if not (then and one == period)]
-    need(period not in CYCLES and not (then and chosen.names_subject and not figure.is_amount))
+    need(period not in (*CYCLES, "shift") and not (then and chosen.names_subject and not figure.is_amount))
     chosen.names_subject &= not then
     if said.take("always", when=chosen.is_daily) or (chosen.is_daily and period == "day"):
-        figure.counted = then
+        figure.counted = "samples" if is_listed else then
         return
     need(not (then and figure.per) and not figure.tests("gap", "missing"))
     own, throughout = figure.measures.pop()[0] if then and figure.measures else "", bool(said.take("always"))
-    chosen.conditions = [over_periods(said, one, period, own, throughout, must=not then) for one in chosen.conditions]
+    hours = [one for one in chosen.calendar if period != "day" or sort_of(one) == "hours"]  # "the mean at night"
+    chosen.conditions = [over_periods(said, one, period, own, hours, throughout, not then) for one in chosen.conditions]
     if then:
         figure.counted, figure.per, figure.then = "count", [period], None if is_listed else then
 
@@ -226,4 +234,5 @@ def _read_share(said: Said, figure: Wanted) -> None:
         of_time = said.take(f"time duration often {_OF_TIME}") or figure.tests("missing")
         of_samples = (said.take("samples") or said.before.measure == ["count"]) and not of_time
         of_samples |= bool(figure.per) and not chosen.conditions and said.are_of_a_log(map(Name, figure.per))
+        need(of_samples or of_time or not (chosen.conditions and said.are_of_a_log(chosen.conditions)))
         figure.counted, figure.weight = "share", "samples" if of_samples else None

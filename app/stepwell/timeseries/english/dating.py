@@ -10,13 +10,13 @@ from operator import and_
 from stepwell.errors import CapabilityError, Unclear
 from stepwell.language.times.intervals import Interval, add
 from stepwell.language.times.phrases import Phrase
-from stepwell.language.times.points import MONTHS
 from stepwell.language.times.ranges import PARTS_OF_DAY, range_named, resolve_phrase
-from stepwell.timeseries.english.nodes import function_of, negated
+from stepwell.timeseries.english.nodes import negated
 from stepwell.timeseries.english.said import Said, need
+from stepwell.timeseries.naming.calendars import hours_of, months_of, sort_of
 from stepwell.timeseries.naming.lookup import MOST_CHOICES
-from stepwell.timeseries.query.formulas import Name, Node, Operation, Text, TimeOfDay, call, joined, mapped, walk
-from stepwell.timeseries.query.scope import CALENDAR, hours_between
+from stepwell.timeseries.query.formulas import Name, Node, Operation, Text, call, joined, mapped, walk
+from stepwell.timeseries.query.scope import hours_between
 
 _HOURS = PARTS_OF_DAY | {"day": (time(6), time(18)), "working": (time(8), time(17))}
 WHOLE_WEEK = {Name("weekday"), Name("weekend")}
@@ -38,7 +38,7 @@ class Dates:
         with suppress(CapabilityError):
             self._last = said.scope.ranges(said.before.during, channels) if said.before.during else []
         around = said.scope.surroundings(channels, next(reversed(self._last), None))
-        self._around = replace(around, compared=len(self._last) > 1, range_only=said.parts == said.all("Times"))
+        self._around = replace(around, compared=len(self._last) > 1, range_only=said.is_only("Times"))
         is_bare = self._around.range_only and all(one.end - one.opens == 1 for one in said.parts)  # "I meant May"
         self.during, self.within = list[str](), list[Interval]()
         lists, days, unwanted = said.take("Times"), said.take("Days"), said.take("not_then")
@@ -88,7 +88,8 @@ class Dates:
 
     def _by_the_last(self, lists: list[Phrases], is_bare: bool) -> list[Phrases]:
         """ "The same hours, the next day" moves the last range, and a month is of each year that was compared."""
-        years = list(dict.fromkeys(one.start.year for one in self._last if one.start))
+        starts = [one.start for one in self._last if one.start]
+        years = list(dict.fromkeys(one.year for one in starts if len({own.month for own in starts}) == 1))
         start = self._last[0].start if len(self._last) == 1 else None
         is_after_a_day = is_bare and start and self._last[0].end == add(start, 1, "day")
         match sorted((one for own in lists for one in own), key=lambda one: one.kind != "same"):
@@ -128,13 +129,14 @@ class Dates:
                 own = resolve_phrase(phrase, replace(around, previous=found, siblings=()))
                 if phrase.kind != "enclosing" or all(one.holds(own) for one in self._last):
                     return own
+        around = replace(around, previous=around.previous or (around.coverage() if "whole" in phrase.text else None))
         since = around.previous and around.previous.start
         if phrase.kind == "later" and phrase.text.lower().startswith("since") and since:
             return Interval(since, None)
         try:
             return resolve_phrase(phrase, around)
         except Unclear as doubt:
-            if not (options := [*doubt.choices, *self._in_each_month(phrase)]):
+            if not (options := list(doubt.choices)):
                 raise
             every = [*filter(None, [months_of(phrase)])]
             is_climate = self._is_climate and every and len(options) > 2
@@ -142,16 +144,6 @@ class Dates:
         self.calendar += [] if isinstance(chosen, str) else [chosen]
         around = replace(around, siblings=(), range_only=False)
         return range_named(chosen.removeprefix("the time "), around) if isinstance(chosen, str) else Interval()
-
-    def _in_each_month(self, phrase: Phrase) -> list[str]:
-        """For "the 17th": that day in each month of the data, the latest first."""
-        covered, day, found = self._around.coverage(), phrase.first, []
-        if covered and covered.end and day and day.day and not day.month:
-            for month in (add(covered.end.replace(day=1), -back, "month") for back in range(12)):
-                with suppress(Unclear):
-                    dated = replace(phrase, first=replace(day, year=month.year, month=month.month))
-                    found += [own.phrase] if (own := resolve_phrase(dated, self._around)).overlaps(covered) else []
-        return found
 
     def _ranges(self, lists: list[Phrases]) -> list[Interval]:
         """Those of one list are set side by side. Ranges that are said apart lie one within the other."""
@@ -204,31 +196,3 @@ class Dates:
             f"“{phrase.text}” is no part of the range.", when=not is_a_part if base else span == Interval()
         )
         return call("during", Text(self._words(phrase, span)))
-
-
-def sort_of(node: Node) -> str:
-    """Of a condition on the calendar: `days`, `months`, `hours` or `during`."""
-    while isinstance(node, Operation) and node.function in ("not", "and", "or"):
-        node = node.arguments[0]
-    return function_of(CALENDAR.get(node.text, call("hours")) if isinstance(node, Name) else node)
-
-
-def months_of(phrase: Phrase) -> Node | None:
-    """Months with no year, as those of every year."""
-    points = [one for one in (phrase.first, phrase.second) if one and one.unit == "month" and not one.year]
-    months = [one.month - 1 for one in points if one.month]
-    if len(months) != {"point": 1, "between": 2}.get(phrase.kind):
-        return None
-    count = (months[-1] - months[0]) % 12 + 1
-    return joined("or", [Name(MONTHS[(months[0] + at) % 12].lower()) for at in range(count)])
-
-
-def hours_of(phrase: Phrase) -> Node:
-    start, end = ((one and one.clock) or timedelta() for one in (phrase.first, phrase.second))
-    if phrase.first and phrase.second and not phrase.first.meridiem and phrase.second.meridiem == "p":  # "2 to 5 pm"
-        start += timedelta(hours=12 * (start + timedelta(hours=12) < end))
-    elif phrase.kind in ("before", "until"):
-        start, end = timedelta(), start
-    elif phrase.kind == "point":
-        raise Unclear(f"On which day is “{phrase.text}”?")
-    return call("hours", *(TimeOfDay(int(one.total_seconds()) % 86400) for one in (start, end)))

@@ -2,16 +2,17 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from itertools import count, pairwise
 
 from stepwell.timeseries import units
-from stepwell.timeseries.english.dating import sort_of
 from stepwell.timeseries.english.nodes import IT, about, function_of, levels_in, swapped, tested_in
 from stepwell.timeseries.english.said import Role, Said, need
 from stepwell.timeseries.english.selecting import AMOUNTS, Selected
 from stepwell.timeseries.english.settling import one_channel, settled
+from stepwell.timeseries.naming.calendars import sort_of
 from stepwell.timeseries.naming.channels import Named, names_in
-from stepwell.timeseries.query.formulas import Node, Number, Text, call, calls_in, mapped, written
+from stepwell.timeseries.query.formulas import Name, Node, Number, Text, call, calls_in, mapped, written
 from stepwell.timeseries.query.scope import PERIODS
 
 EXTREMES = ("max", "min")
@@ -37,6 +38,7 @@ class Wanted:
     tests_measure: bool = False
     """The measure stands right before what is tested, as in "days with mean wind above 6"."""
     is_set: bool = False
+    is_usual: bool = False
     is_judged: bool = False
     """The best or the worst is wanted."""
     asks_when: bool = False
@@ -128,12 +130,16 @@ def _read_measures(said: Said, figure: Wanted) -> None:
     figure.measures = list(dict.fromkeys(own))
     figure.measures.sort(key=lambda one: one in (("first",), ("last",)) and not chosen.conditions)  # never over groups
     is_ranked_by = said.has("top") and len(figure.measures) == 1 and parts[0].follows("by")  # "top 3 days by peak"
-    is_twice = len(own) == 2 > len(figure.measures) and (figure.is_over_groups or parts[1].follows("of"))
+    is_twice = len(own) == 2 > len(figure.measures)
+    is_twice = is_twice and (figure.is_over_groups or parts[1].follows("of") or chosen.names_members)
     figure.measures *= 2 if is_twice or (is_ranked_by and figure.extreme) else 1  # "the mean of the daily means"
+    figure.is_usual = said.has("on_average") or any(
+        one.lead[-1:] == ("on",) or said.words(one)[-2:] == "ly" for one in parts
+    )
     if said.take("on_average") and ("mean",) not in figure.measures:
         figure.is_over_groups |= said.has("per unit_per periodic")
         figure.measures.insert(len(figure.measures) if said.has("pick period top") else 0, ("mean",))
-    is_added_up = figure.is_amount or said.has("episodes")  # "the mean kWh per day", "the mean alarms per hour"
+    is_added_up = figure.is_amount or said.has("episodes time duration periods:hour periods:minute")
     figure.is_over_groups |= is_added_up and said.has("per unit_per") and figure.measures == [("mean",)]
 
 
@@ -150,24 +156,36 @@ def _read_set(said: Said, figure: Wanted) -> None:
     if chosen.names_members:
         chosen.subjects = [mapped(one, as_set) for one in chosen.subjects]
         chosen.conditions = [mapped(one, as_set) for one in chosen.conditions]
+    is_of_all = (
+        chosen.names_members and "all" in said.tagged.text.split() and len(said.channels_in(chosen.subjects)) > 1
+    )
+    if is_of_all and figure.take("total", "sum"):
+        every: list[Node] = [
+            Name(one.name) for one in said.channels_in([settled(said, one) for one in chosen.subjects])
+        ]
+        chosen.subjects = [said.names.in_formula(reduce(partial(call, "+"), every))]
+        figure.measures += [("total",)] * figure.is_amount
     figure.way = "".join(said.take("either_way", when=("slope",) in figure.measures))
     figure.is_set = any(said.scope.recordings.like(name) for name in names_in(*chosen.nodes))
 
 
-def seconds_in(said: Said, length: Number, figure: Wanted) -> float:
-    return length.value * (units.seconds_in(length.unit) or said.step_of(figure.of.nodes))
-
-
 def _read_shape(said: Said, figure: Wanted) -> None:
     """Steps from one sample to the next and rolling windows, which change the signal before it is measured."""
+    is_by = any(one.word == "by" for one in said.tagged.pieces)
+    for part in said.all("Length") if figure.extreme and not said.has("rolling unbroken move step Lasting") else ():
+        is_plural = not part.lead and said.words(part).endswith(("days", "weeks"))  # "the best 5 days"
+        if is_plural and said.choose("Are those the top ones, or so many in a row?", [1, 0][: 2 - is_by]):
+            said.put(part, "top", part.value)
     chosen, length = figure.of, said.one("Length")
     shape: Node = call("unit", IT, Text(stated)) if (stated := said.one("stated")) else IT
     if error := said.one("error"):  # from a level that is stated, or from the setpoint
-        loop, _ = said.names.loop(names_in(chosen.subjects[0])), said.take("reference")
+        loop, _ = said.names.loop(names_in(*chosen.subjects[:1]) or {*said.names.by_name}), said.take("reference")
         need(loop or said.has("number"))
         aim = said.one("number") or Named("", (loop or ())[1:])
+        chosen.subjects = [Named("", loop[:1])] if loop and isinstance(aim, Named) else chosen.subjects
+        said.take("against")
         shape = call("abs", call("-", shape, aim)) if error == "abs" or figure.extreme else call("-", shape, aim)
-    length = length if length and abs(seconds_in(said, length, figure) - said.step_of(chosen.nodes)) > 1 else None
+    length = length if length and abs(said.seconds_in(length, chosen.nodes) - said.step_of(chosen.nodes)) > 1 else None
     is_tested = chosen.names_condition and not chosen.names_subject and not figure.extreme
     is_counted = chosen.conditions and said.has("periods episodes:any time samples:any")
     said.take("move:drop", when=figure.extreme == "min" and not (figure.is_set or said.has("step")))
@@ -187,7 +205,7 @@ def _read_shape(said: Said, figure: Wanted) -> None:
         if is_rolling or said.choose("Is that a rolling window, or fixed periods?", [1, 0]):
             is_a_rate = figure.total == "integral" and (inner == "total" or (figure.is_amount and inner != "std"))
             shape = call(f"rolling_{'mean' if is_a_rate else inner.replace('total', 'sum')}", shape, length)
-            shape = call("*", shape, length) if is_a_rate else shape
+            shape = call("*", shape, Number(said.seconds_in(length, chosen.nodes) / 3600, "h")) if is_a_rate else shape
         else:
             figure.per, figure.measures = [written(length)], [*figure.measures, (inner,)]
     elif length:  # "use a 12h window"
@@ -204,8 +222,9 @@ def _read_shape(said: Said, figure: Wanted) -> None:
 
 def _step(said: Said, figure: Wanted, signal: Node, length: Number | None) -> Node:
     ways, is_daily = set(said.take("move step")), figure.of.is_daily
-    if said.is_led_by("a an", "period") and not (is_daily or length):  # "within an hour"
-        length = Number(1, units.symbol_of(said.one("period")) or "")
+    need(not (figure.extreme and any(said.words(one).startswith("per ") for one in said.all("each"))))  # "per 10 min"
+    if (said.is_led_by("a an", "period") or said.has("per:minute per:hour")) and not (is_daily or length):
+        length = Number(1, units.symbol_of(said.one("period per")) or "")
         need(length.unit)
     length = length or (Number(1, "d") if "day" in ways and not is_daily else None)
     step = call("-", signal, call("shift", signal, length)) if length else call("diff", signal)
@@ -229,11 +248,13 @@ def _read_groups(said: Said, figure: Wanted) -> None:
         said.take("periodic:day period:day" + " per:day" * (figure.measures == [("mean",)]))
     figure.per = list(dict.fromkeys([*picked, *figure.per, *said.take("periodic per each")]))
     figure.picks |= bool(picked)
+    if picked == ["month"] and chosen.is_daily and figure.is_usual and not chosen.during:  # "the wettest on average"
+        figure.per = ["month_of_year"]
     need(sum(one in PERIODS for one in figure.per) < 2)
     is_of_months = list(map(sort_of, chosen.calendar)) == ["months"] and not (is_daily_said or chosen.conditions)
     if is_of_months and figure.total == "sum" and ("mean",) in figure.measures and not figure.per:
         figure.per, figure.is_over_groups = ["year"], True  # "the average October rainfall" is of each year's total
-    said.take("grouped", when=figure.per or figure.top or said.has("bins"))
+    said.take("grouped", when=figure.per or (figure.top or 0) > 1 or said.has("bins"))
 
 
 def _read_ranks(said: Said, figure: Wanted) -> list[str]:

@@ -6,11 +6,12 @@ from dataclasses import replace
 from stepwell.errors import Unclear
 from stepwell.language.times.phrases import Phrase
 from stepwell.timeseries import units
-from stepwell.timeseries.english.dating import WHOLE_WEEK, Dates, sort_of
+from stepwell.timeseries.english.dating import WHOLE_WEEK, Dates
 from stepwell.timeseries.english.nodes import IT, function_of, levels_in, narrowed, negated, swapped, tested_in
-from stepwell.timeseries.english.said import COUNTING, HEADS, Said, need
-from stepwell.timeseries.english.selecting import Selected, any_channel, named_in
+from stepwell.timeseries.english.said import COUNTING, HEADS, INSTANTS, Said, need
+from stepwell.timeseries.english.selecting import Selected, named_in
 from stepwell.timeseries.english.states import of_alarms, read_states
+from stepwell.timeseries.naming.calendars import sort_of
 from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.query.formulas import Name, Node, Number, Operation, Text, call, joined, parts_of, walk
 from stepwell.timeseries.query.model import Query, rank_of
@@ -29,6 +30,8 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
     is_meant = said.points_back or any(one.follows("its that") for one in said.parts)
     if is_of_a_state and is_meant and said.has("Condition Subjects yield"):
         raise Unclear("If that is about the one that I found, ask again with its name.")
+    if last.top and said.is_only("number") and not said.last.conditions:  # "make it 10"
+        said.add("top", said.one("number"))
     _read_opposites(said)
     is_grouped = read_states(said)
     _mark_the_whole(said)
@@ -47,12 +50,17 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
         said.put(part, noun, "day") if noun else said.drop(part)
         found.subjects = [narrowed(one, low) for one in found.subjects]
         found.conditions = [narrowed(one, low) for one in found.conditions]
+    need(not any(said.is_before(one, "Days") for one in said.all("count")) or said.has("periods"))  # "how many nights"
+    for part in [one for one in said.all("periods") if said.words(one).endswith("weekends")]:
+        said.put(part, "periods", "week")
+    is_only_the_whole = said.is_only("Times") and any(one.value[0].kind in ("whole", "enclosing") for one in said.parts)
     dates = Dates(said, found.nodes, is_daily=found.is_daily)
     need(said.points_back != "any" or all(one.start and one.end for one in dates.within))  # not "the one before that"
     found.calendar, found.within = dates.calendar, dates.within
     kept = last.during * (said.goes_on == "too")
-    found.during = [*kept, *dates.during] if dates.is_said else _last_range(said, found)
-    if not found.is_whole and (dropped := said.one("unfiltered")) in (None, Name("days")):
+    found.during = [*dict.fromkeys([*kept, *dates.during])] if dates.is_said else _last_range(said, found)
+    is_widened = said.last.calendar and is_only_the_whole and said.choose("On all days, or as before?", [1, 0])
+    if not found.is_whole and not is_widened and (dropped := said.one("unfiltered")) in (None, Name("days")):
         found.calendar = _with_last_calendar(said, found.calendar, {"during" * dates.is_said, "days" * bool(dropped)})
     return found
 
@@ -126,7 +134,7 @@ def _keep_conditions(said: Said, found: Selected, is_narrowing: bool) -> None:
     is_a_band = adds and {function_of(one)[:1] for one in (*last, *found.conditions)} == {"<", ">"}
     found.conditions[:0] = [one for one in last if is_a_band or names_in(one).isdisjoint(changed)]
     found.lasting = lasting
-    is_only_a_name = len(found.subjects) == 1 and not (found.names_condition or said.has(HEADS))
+    is_only_a_name = len(found.subjects) == 1 and not (found.names_condition or said.has(HEADS) or said.points_back)
     if was_counted and is_only_a_name and (old := _only_channel(last)):  # "and the outlet?" keeps the level
         need(len({(one.unit, one.kind) for one in said.channels_in([old, *found.subjects])}) == 1)
         found.conditions = [swapped(one, old, found.subjects[0]) for one in found.conditions]
@@ -170,12 +178,12 @@ def _unnamed(said: Said, found: Selected, is_needed: bool) -> list[Node]:
         is_measured = said.has("Measures") and not said.has(f"{COUNTING} when")
         is_by_its_unit = found.names_condition and not (said.tagged.channels or said.last.conditions)
         if is_measured and is_by_its_unit:  # "the most that we got below 6 m/s"
-            return [any_channel(said, (), [], of_rows=False)]
+            return [said.any_channel((), [], of_rows=False)]
         return [said.choose("Which channel shall I measure?", tested if is_measured else tested[:1])]
     if not is_needed or (found.conditions and not said.has("Measures")):
         return []
     names = said.names.of_quantity(units.quantity_of(said.peek("unit") or ""))
-    return [any_channel(said, names, [], of_rows=said.has("samples covered") and not said.has("Measures"))]
+    return [said.any_channel(names, [], of_rows=said.has("samples covered") and not said.has("Measures"))]
 
 
 def _last_range(said: Said, found: Selected) -> list[str]:
@@ -183,12 +191,20 @@ def _last_range(said: Said, found: Selected) -> list[str]:
     times, before = said.earlier.found, said.before
     if said.has("nth:first nth:last") and said.has("when") and found.conditions:
         said.add("Measures", (said.one("nth"),))
+        said.put(said.all("when")[0], "duration" if before.measure != ["count"] else "when", "any")
+    elif before.measure in INSTANTS and said.points_back and not found.names_condition:
+        need(found.names_subject or not said.has("Measures degree"))  # an instant has no peak
+        if said.has("duration"):
+            said.add("Measures", (before.measure[0].removesuffix("_time"),))
+            return list(before.during)
     if len(both := [*said.earlier.ranges_before, *before.during]) == 2 and said.take("together"):
         found.calendar.append(joined("or", [call("during", Text(one)) for one in both]))
         return []
     is_then = said.points_back == "any" and len(times) == 1 and not said.has("longest")
     is_then &= bool(before.then or not said.last.conditions)
-    is_then &= found.names_subject or found.names_condition or said.has("Measures degree")
+    is_then &= found.names_subject or found.names_condition or said.has("Measures degree duration")
+    if len(times) == 1 and found.names_subject and said.is_only("much") and said.asks_anew and not is_then:
+        is_then = said.choose("Is that at the time that I found, or over the whole range?", [True, False])
     if not (nth := said.one("nth") or "first" * is_then):
         return list(before.during)
     place = {"first": 1, "last": len(times), "next": 0}.get(nth, nth.isdigit() and int(nth))
@@ -197,6 +213,7 @@ def _last_range(said: Said, found: Selected) -> list[str]:
     if not said.has("duration"):
         found.conditions, found.lasting = found.conditions * found.names_condition, None
     said.go_on_from(Query(of=before.of))
+    found.within = said.scope.ranges([times[place - 1]], [])
     return [times[place - 1]]
 
 

@@ -9,24 +9,15 @@ from typing import Any
 
 from stepwell.language.chart import Grammar, Production
 from stepwell.language.times.phrases import Phrase
-from stepwell.timeseries.english.dating import hours_of, months_of, sort_of
-from stepwell.timeseries.english.nodes import (
-    IT,
-    LIMIT,
-    THAT,
-    about,
-    calculated,
-    function_of,
-    narrowed,
-    side_of,
-    tested_in,
-)
+from stepwell.timeseries.english.nodes import IT, LIMIT, THAT, about, function_of, narrowed, side_of, tested_in
+from stepwell.timeseries.naming.calendars import hours_of, months_of, sort_of
 from stepwell.timeseries.naming.channels import Named, names_in
 from stepwell.timeseries.query.formulas import Name, Node, Number, Operation, call, joined, walk
 from stepwell.timeseries.query.scope import is_aggregate
 
 _UNITS = {"second": "s", "minute": "min", "hour": "h", "day": "d", "week": "week"}
 _SIGNS = {"max": ">", "min": "<", "rise": ">", "drop": "<"}
+_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "**": 3}
 _LEVEL, _AMOUNT = "number|Series|Statistic|Level", "number|Statistic"
 _EXTREME, _TO, _WHEN = "measure:max|measure:min", "'to|-|–|..'", "'when|while|where'"
 _APART, _NOUN = "~compare:difference|measure:spread|quality:gap 'between'", "~episodes|samples|periods|pointer"
@@ -55,9 +46,17 @@ def _multiple(count: Number, figure: Node) -> Node | None:
     return call("*", count, figure) if figure == call("std", IT) else None
 
 
+def _calculated(left: Node, sign: str, right: Node) -> Node | None:
+    """None where the usual order of operations joins them in another way."""
+    if isinstance(left, Number) and isinstance(right, Number):
+        return None
+    before, after = (_BINDING.get(function_of(one), 4) for one in (left, right))
+    return call(sign, left, right) if before >= _BINDING[sign] < after else None
+
+
 def _of_figures(left: Node, sign: str, right: Node) -> Node | None:
     """ "Min/max" is a list."""
-    return None if sign == "/" and IT in walk(right) and function_of(left) != "std" else calculated(left, sign, right)
+    return None if sign == "/" and IT in walk(right) and function_of(left) != "std" else _calculated(left, sign, right)
 
 
 def _between(low: Number, high: Number) -> Node:
@@ -76,10 +75,6 @@ def _apart(sign: str, amount: Node, side: str, level: Node) -> Node | None:
     return (gap := gaps.get(side[0])) and call(sign, gap, amount)
 
 
-def _alarm(side: str | None, level: Number) -> Node:
-    return call(_SIGNS[side], IT, level) if side else call("beyond", IT, level)
-
-
 def _latched(test: Node, level: Number) -> Node | None:
     """ "An alarm at 100 that resets at 95"."""
     match test:
@@ -95,10 +90,6 @@ def _also(test: Node, word: str, other: Node) -> Node | None:
     """The second test is about the channel of the first."""
     subject = tested_in(test) if function_of(test) not in ("and", "or") else None
     return subject and joined(word, [test, about(other, subject)])
-
-
-def _is_value(state: Node, sign: str | None, test: Operation) -> Node | None:
-    return (test if sign in (None, "==") else call("not", test)) if names_in(test) & names_in(state) else None
 
 
 def _at_its_extreme(before: Node | None, end: str, after: Node | None) -> Node | None:
@@ -133,16 +124,12 @@ def _rate(before: str | None, amount: Number, after: str | None, per: str) -> tu
     return None if money == "°C" else (amount.value / 100, "", per) if money == "cent" else (amount.value, money, per)
 
 
-def _edges(low: Number, high: Number, rest: tuple[Number, ...] | None) -> tuple[Number, ...] | None:
-    return (low, high) if not rest else (low, *rest) if rest[0].value == high.value else None
-
-
 _TABLE: list[tuple[Any, ...]] = [
     # Signals
     ("Series", "Atom"),
     ("Series", "'(' Series ')'", lambda inner: call("brackets", inner) if function_of(inner) else None),
-    ("Series", "Series|number adding|times|hyphen Series|number", calculated),
-    ("Series", "Series power_of", lambda base, power: calculated(base, "**", Number(int(power)))),
+    ("Series", "Series|number adding|times|hyphen Series|number", _calculated),
+    ("Series", "Series power_of", lambda base, power: _calculated(base, "**", Number(int(power)))),
     ("Series", "'previous' Atom", lambda it: call("brackets", call("-", it, call("diff", it)))),
     ("Series", "function 'of'? Series", call),
     ("Series", f"{_APART} Series 'and' Series", lambda one, other: call("brackets", call("-", one, other))),
@@ -187,7 +174,8 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Test", "quality|switched", lambda state: call(state, IT)),
     ("Test", "move 'to'? Test", lambda move, test: test if function_of(test)[:1] == _SIGNS.get(move) else None),
     ("Test", "~back 'up|down'? 'to'? Test", lambda test: call("back", test) if side_of(test) else None),
-    ("Test", "side? ~limit:any|limit:beyond|starts:off 'set'? 'at' number", _alarm),
+    ("Test", "side? ~limit:any|limit:beyond|starts:off 'set'? 'at' number",
+     lambda side, level: call(_SIGNS.get(side, "beyond"), IT, level)),
     ("Test", "Test ','? 'and|but'? ~resets ~'at'|sign? number", _latched),
     ("Test", "~stays|always Test", lambda test: call("stays", test)),
     ("Test", "~not ~range? Test", lambda test: call("not", test)),
@@ -207,9 +195,11 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Values", "value ','? 'or|and|,' Values",
      lambda one, rest: joined("or", [one, rest]) if names_in(one) == names_in(rest) else None),
     ("Condition", "'tagged|labelled|labeled|marked|classed|flagged'? 'as'? Values"),
-    ("Condition", "value Atom", lambda test, state: _is_value(state, None, test)),
-    ("Condition", "Atom sign:==|sign:!=|not|leave_out? Values", _is_value),
+    ("Condition", "value Atom", lambda test, it: test if names_in(test) & names_in(it) else None),
+    ("Condition", "Atom sign:==|sign:!=|not|leave_out? Values",
+     lambda it, no, own: (own if no in (None, "==") else call("not", own)) if names_in(own) & names_in(it) else None),
     ("Condition", "Condition conjunction Test", _also),
+    ("Condition", "Atom 'and' Atom 'both' Test", lambda a, b, test: joined("and", [about(test, a), about(test, b)])),
     ("Condition", f"Condition 'or' {_WHEN}|'either'? Condition", _either),
     ("Condition", "'no|not|non|without' Condition", lambda test: call("not", test)),
     ("Condition", f"~while|'at' ~time? 'of'? Atom? 'at'? {_EXTREME} Atom?", _at_its_extreme),
@@ -275,7 +265,8 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Measures", "ordinal 'and|,' Measures",
      lambda rank, rest: (f"p{rank:g}", *rest) if rest[0][1:].isdigit() else None),
     ("Measures", "~measure:min ~measure:max Measures?", lambda own: (*dict.fromkeys(("min", "max", *(own or ()))),)),
-    ("Measures", "Measure Measure Measure", lambda *own: sum(own, ()) if {("min",), ("max",)} < {*own} else None),
+    ("Measures", "Measure Measure Measure",
+     lambda *own: sum(own, ()) if {("min",), ("max",)} < {*own} or all(one[0][1:].isdigit() for one in own) else None),
     ("Measures", "'(' ~measure:max ~adding:-|hyphen ~measure:min", lambda: ("spread",)),
     ("Measures", "~range", lambda: ("min", "max")),
     ("Measures", "measure:correlation|measure:r2 'between'", _listed),
@@ -309,9 +300,9 @@ _TABLE: list[tuple[Any, ...]] = [
     ("+each", "'down'? ~each period"),
     ("+each", "~each|'per' length", lambda length: f"{length.value:g}{length.unit}"),
     ("+each", "period 'by' period", lambda one, other: one if one == other else None),
-    ("+each", "~each|'per' calendar:weekday|episodes:one|number",
-     {"weekday": "day_of_week", "one": "episode", Number(1): "episode"}.get),
-    ("+pick", "'which|what' period"),
+    ("+each", "~each|'per' calendar:weekday|episodes:one|number|time",
+     {"weekday": "day_of_week", "one": "episode", "any": "episode", Number(1): "episode"}.get),
+    ("+pick", "'which|what' period|calendar:weekday", lambda own: own.replace("weekday", "day_of_week")),
     ("+period", "'in|on' 'one|any' 'one'? period"),
     ("+listed", "'which|what' periods"),
     ("Parts", "~count Days",
@@ -320,7 +311,8 @@ _TABLE: list[tuple[Any, ...]] = [
     ("+top", "'top' number|length"),
     ("+samples", "'at' 'least' 'one' samples:one"),
     ("+place", "ordinal", lambda place: f"{place:g}"),
-    ("Edges", f"number {_TO} number ',|and'? Edges?", _edges),
+    ("Edges", f"number {_TO} number ',|and'? Edges?",
+     lambda low, high, rest: (low, high) if not rest else (low, *rest) if rest[0].value == high.value else None),
     ("Bins", "~bins 'of|into'? Edges|number"),
     ("Bins", "Edges|number 'wide'? ~bins"),
     ("+bins", "Bins", lambda bins: None if isinstance(bins, tuple) and len(bins) == 2 else (None, bins)),
@@ -338,13 +330,8 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Parts", "task 'it|that'", lambda task: _parts(task=task, pointer="any")),
     ("Parts", "Atom 'ok|okay|fine|alright'", lambda it: _parts(task="show_status", Subjects=(it,))),
     ("Parts", "'how' Atom? 'doing'", lambda it: _parts(task="show_status", Subjects=(it,) if it else ())),
+    ("+again", "'not' ~measure|phrase ','"),
     ("+again", "'instead|rather' 'of|than' ~measure|Atom|phrase|Days|number|length"),
     ("+remark", "'for|in' 'the|my|our|this|her|his|their|a' ~task|shape:export|purpose", tuple),
 ]  # fmt: skip
-
-
-def _production(kind: str, pattern: str, build: Any = lambda value="any": value) -> Production:
-    return Production(kind, pattern, build)
-
-
-GRAMMAR = Grammar([_production(kind, *rest) for kinds, *rest in _TABLE for kind in kinds.split("|")])
+GRAMMAR = Grammar([Production(kind, *rest) for kinds, *rest in _TABLE for kind in kinds.split("|")])

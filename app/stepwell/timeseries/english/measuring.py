@@ -4,7 +4,7 @@ from stepwell.timeseries import units
 from stepwell.timeseries.english.counting import are_events, read_counting
 from stepwell.timeseries.english.figure import EXTREMES, Wanted, figure_of
 from stepwell.timeseries.english.follow_ups import COUNTED, select
-from stepwell.timeseries.english.nodes import IT, about, is_a_figure
+from stepwell.timeseries.english.nodes import IT, about, function_of, is_a_figure
 from stepwell.timeseries.english.said import Said, need
 from stepwell.timeseries.english.settling import settled
 from stepwell.timeseries.naming.channels import Named, names_in
@@ -16,7 +16,8 @@ from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES, OF_A_LINE, 
 
 _YES_OR_NO = [("was",), ("is",), ("did",), ("were",)]
 _OF_TEXT = ("", "first", "last", "samples", "distinct", *COUNTED)
-_SUMMARY = ["mean", "min", "max"]
+_SUMMARY, _OF_GROUPS = ["mean", "min", "max"], ("mean", "median", "sum")
+_LONG = ("shift", "week", "month", "year")
 _RANKED, _TIMED = 10, {"min_time", "max_time", "first", "last", *COUNTED}
 
 
@@ -88,14 +89,17 @@ def _inner(said: Said, figure: Wanted, outer: str) -> list[str]:
         return [] if said.before.per and not (chosen.names_subject or said.has("samples")) else ["samples"]
     is_asked = chosen.names_subject or figure.unit or said.has("much unit")
     if figure.is_amount and is_asked and not _is_an_instant(figure):
-        need(outer or figure.total != "sum" or not said.has("samples:one"))  # a meter's reading is not its increase
+        if figure.total == "sum" and not outer and (said.has("samples:one") or "reading" in word.text):
+            return ["last"]  # a meter's reading is not its increase
         is_kept = said.goes_on == "any" and said.before.measure and figure.total == "sum" and not said.has("much")
         return [] if is_kept else [figure.total]
-    if figure.total and said.has("much") and chosen.names_subject and not outer:
+    if figure.total and said.has("much") and chosen.names_subject and not (outer or _is_an_instant(figure)):
         return [figure.total]
     if outer and chosen.subjects and (chosen.names_subject or not said.before.per):  # "the windiest day"
         is_usual = word.leaning or not figure.picks or figure.per[0] in CYCLES or figure.is_judged
         is_usual = is_usual or (figure.is_ranked and figure.per != ["episode"])
+        if not (is_usual or figure.is_amount or word.implied) and figure.per[0] in _LONG and outer == "min":
+            is_usual = said.choose("By its mean, or by its one most extreme sample?", [True, False])
         return [figure.total if figure.is_amount else "mean" if is_usual else outer]
     is_a_follow_up = said.before.measure[:1] not in ([], ["max"], ["min"]) and not chosen.within
     return [word.implied] if word.implied in EXTREMES and not (is_a_follow_up or word.text.endswith("s")) else []
@@ -122,7 +126,8 @@ def _keep_measures(said: Said, figure: Wanted) -> Query:
     fits = not chosen.names_subject or last.measure not in (["sum"], ["integral"]) or [figure.total] == last.measure
     fits = bool(chosen.conditions) and not chosen.names_subject if set(last.measure) & set(CONDITION_MEASURES) else fits
     fits &= not (chosen.names_condition and said.opening[:1] in _YES_OR_NO)
-    if not last.measure or not fits or (said.has("shown") and chosen.names_subject):
+    is_new = chosen.names_subject and (said.asks_anew or (said.has("shown") and said.goes_on != "too"))
+    if not last.measure or not fits or is_new or (said.has("shown") and last.then and chosen.within):
         return Query()
     regroups = bool(figure.per) and figure.per != last.groupings
     if not figure.is_ranked and not (regroups and (last.per == "episode" or last.then in ("count", "share"))):
@@ -142,11 +147,16 @@ def _keep_groups(said: Said, figure: Wanted, measures: list[str]) -> list[str]:
         chosen.subjects = [Named("", (pair[own],))]  # after the highest of the highs, the lowest of the lows
         figure.asks_when |= last.measure[0] != was
     figure.unit = figure.unit or (last.unit if measures == last.measure else None)
-    has_groups = last.per or (last.top and last.measure != ["samples"])
+    is_plain = not (figure.counted or last.then or last.top or {*last.measure} & {*COUNTED})
+    if said.goes_on == "too" and is_plain and chosen.subjects == said.last.subjects:
+        figure.per = last.groupings
+        return [*dict.fromkeys([*last.measure, *measures])]
+    has_groups = last.per or (last.top and (last.measure != ["samples"] or own in EXTREMES))
     if not has_groups or last.then in ("count", "share") or figure.in_longest or own == "samples":
         return []
-    ranks = own in EXTREMES or (last.per == "episode" and own in ("mean", "median", "sum") and not said.points_back)
-    if (last.then or last.top or said.has("which")) and ranks and len(measures) == 1:
+    are_amounts = last.measure[0] in ("sum", "integral", *COUNTED) and last.per != "episode"
+    ranks = own in EXTREMES or ((are_amounts or last.per == "episode") and own in _OF_GROUPS and not said.points_back)
+    if (last.then or last.top or are_amounts or said.has("which")) and ranks and len(measures) == 1:
         figure.per, figure.unit, figure.then = last.groupings, figure.unit or last.unit, own
         if last.top and own in EXTREMES:
             figure.top, figure.then = abs(last.top) * (1 if own == "max" else -1), last.then
@@ -163,7 +173,7 @@ def _is_an_instant(figure: Wanted) -> bool:
 def _usual(said: Said, figure: Wanted) -> list[str]:
     """With no measure at all: the episodes of a condition, the mean of a selection, or else a summary."""
     chosen, channels = figure.of, said.channels_in(figure.of.subjects)
-    if chosen.conditions and not chosen.names_subject:
+    if chosen.conditions and not (chosen.names_subject or figure.picks):
         is_timed = said.has("much") or any(one.kind == "timed" for one in said.tagged.tags)
         is_counted = chosen.is_daily or are_events(said, figure)
         need(not (is_counted and said.has("much")))
@@ -184,7 +194,7 @@ def _usual(said: Said, figure: Wanted) -> list[str]:
 def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Query:
     chosen, first = figure.of, "".join(measures[:1]).replace("max_time", "max").replace("min_time", "min")
     subjects = [settled(said, one, outer if first == "samples" else first) for one in chosen.subjects]
-    tests = [settled(said, one) for one in chosen.conditions]
+    tests = [said.with_blanks(settled(said, one)) for one in chosen.conditions]
     whole = [settled(said, one) for one in (*said.take("whole"), *chosen.calendar)]
     if first == "slope" and not (figure.per or said.has("against")):  # a counter always rises, but its rate need not
         counters = [one for one in subjects if [own.kind for own in said.channels_in([one])] == ["counter"]]
@@ -200,7 +210,7 @@ def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Que
         subjects, tests = ([joined("and", tests)], []) if first == "share" and whole else ([], tests)
     elif tests and first:  # "was the mean above 5?" is no mean of what was above 5, and a gap has no samples
         need(not (is_tested and chosen.names_condition and said.opening[:1] in _YES_OR_NO))
-        need(not any(calls_in(one, "gap", "missing") for one in tests))
+        need(not any(calls_in(one, "gap", "missing") and function_of(one) != "or" for one in tests))
     need(first in _OF_TEXT or not any(one.is_text for one in said.channels_in(subjects)))
     if against := said.one("against"):
         need(first in OF_A_LINE)

@@ -1,18 +1,7 @@
 """Formulas while they are being read: with a gap for the channel, and marks for what the words leave to the data."""
 
 from stepwell.timeseries.naming.channels import Named, names_in
-from stepwell.timeseries.query.formulas import (
-    COMPARISONS,
-    Name,
-    Node,
-    Number,
-    Operation,
-    call,
-    calls_in,
-    joined,
-    mapped,
-    walk,
-)
+from stepwell.timeseries.query.formulas import COMPARISONS, Name, Node, Number, Operation, call, joined, mapped, walk
 from stepwell.timeseries.query.scope import ChannelName
 from stepwell.timeseries.query.selection import is_summary
 
@@ -26,7 +15,6 @@ BEYOND = call("beyond", IT)
 """It is outside its limits."""
 _OPPOSITE = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "==": "!=", "!=": "==", "on": "off", "off": "on"}
 _TESTS = (*COMPARISONS, "between", "in", "on", "off", "gap", "missing", "stuck", "repeated", "beyond", "some", "none")
-_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "**": 3}
 
 
 def about(node: Node, subject: Node) -> Node:
@@ -73,14 +61,6 @@ def side_of(test: Node) -> str:
     return {">": "max", "<": "min"}.get(function_of(test)[:1], "")
 
 
-def calculated(left: Node, sign: str, right: Node) -> Node | None:
-    """None where the usual order of operations joins them in another way."""
-    if isinstance(left, Number) and isinstance(right, Number):
-        return None
-    before, after = (_BINDING.get(function_of(one), 4) for one in (left, right))
-    return call(sign, left, right) if before >= _BINDING[sign] < after else None
-
-
 def narrowed(formula: Node, word: Node) -> Node:
     """With the channels that both could mean."""
 
@@ -96,4 +76,4 @@ def narrowed(formula: Node, word: Node) -> Node:
 def is_a_figure(node: Node) -> bool:
     """Whether it has channels only inside measures, as `max(a) - min(b)` has."""
     plain = mapped(node, lambda one: ChannelName("") if isinstance(one, Name) else None)
-    return bool(calls_in(node, "total")) or is_summary(plain)
+    return "total" in map(function_of, walk(node)) or is_summary(plain)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from stepwell.errors import CapabilityError, Unclear
 from stepwell.language.chart import Cover, Edge, TooIntricate, covers, is_weak, weak
 from stepwell.timeseries.english.grammar import GRAMMAR
-from stepwell.timeseries.english.said import COUNTING, HEADS, Earlier, Hole, Misfit, Role, Said, need
+from stepwell.timeseries.english.said import COUNTING, CUT_OFF, HEADS, Earlier, Hole, Misfit, Role, Said, need
 from stepwell.timeseries.english.settling import ANY_CHANNEL
 from stepwell.timeseries.english.studies import Parameters
 from stepwell.timeseries.english.tasks import SeveralRequests, task_of
@@ -28,7 +28,7 @@ _PARTS = frozenset(_BY_THEMSELVES.split())
 # The parts that some small words are, where nothing else gives a reading.
 _SMALL = dict.fromkeys(["'and'", "','", "'or'", "'to'", "'with'"], "and")
 _SMALL |= {"adding:-": "minus", "unknown": "label", "sign": "bare_sign", "limit:any": "limit"}
-_NO_LINK_BEFORE = {"over": "Subjects unit", "from": "Test"}  # there the word has a meaning
+_NO_LINK_BEFORE = {"over": "Subjects unit", "from": "Test", "which": "Days"}  # there the word has a meaning
 _OWN = "Subjects Condition yield adjective every_channel task figure members degree"
 _OFTEN_WEAK = ("remark", "and", "label", "versus", "comparative")
 _MOST_SETTLED, _MOST_VALUES, _MOST_PIECES = 400, 32, 300
@@ -146,7 +146,9 @@ class Parser:
         those = [one for one in said.all("Times") if has_found and words[one.start] in ("those", "these")]
         is_of_many = bool(those) or (said.has("each:episode") and not said.has("Condition Test"))
         said.goes_on = again[0] * bool(self._earlier.query)
-        said.points_back = max([*said.take("pointer"), "many" * is_of_many])
+        is_of_one = said.picks_an_episode and {"it", "that"} & {*words} and not said.has("Times when pick")
+        said.points_back = max([*said.take("pointer"), "many" * is_of_many, "any" * bool(is_of_one)])
+        said.parts += [Role("which", "any", 0, 0)] * ("which" in said.opening and bool(said.before.per))
         said.drop(*those)
         return said
 
@@ -155,7 +157,7 @@ class Parser:
             self._scope.recordings.require_channels()
             refused = self._scope.recordings.refused[:2]
             raise Unclear(" ".join([f"I know no channel for “{said.words(absent)[:60]}”.", *refused]))
-        need(said.parts != said.all("remark") or said.goes_on)
+        need(not said.is_only("remark") or said.goes_on)
         need(not any(said.is_led_by(word, roles) for word, roles in _NO_LINK_BEFORE.items()))
         need(not said.is_led_by("within", "period") or said.has("move step"))
         need(not said.is_led_by("to into", "Times") or self._earlier.query or len(said.all("Times")) > 1)
@@ -166,15 +168,19 @@ class Parser:
         leans = said.points_back or said.goes_on or small & {"its", "that"} or not said.has(f"{_OWN} Calculated Test")
         is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and not leans
         is_cut_off = self._earlier.unanswered and not (is_whole or (said.has("Times") and said.has(HEADS)))
+        is_an_edit = (said.parts or said.goes_on == "too" or not cover.parts) and not said.has(
+            f"{_OWN} {HEADS.replace('on_average', '')} unit periods when pick"
+        )
         lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]
         unusual = [one for one in cover.parts if is_weak(one) and one.kind not in _OFTEN_WEAK]
         is_a_link = any(one.kind == "Test" and one.start in self.tagged.idle - self.tagged.light for one in unusual)
         refused = self._scope.recordings.refused[:2] if set(cover.lost) & set(self.tagged.unknown) else ()
         said.doubt(" ".join([f"I do not know what to do with {', '.join(lost)}.", *refused]), when=lost)
         said.doubt("I had to take some words in an unusual sense.", when=len(unusual) > 1 or is_a_link)
-        said.doubt("This cannot go on from the last request, which got no answer.", when=is_cut_off)
+        said.doubt(CUT_OFF, when=is_cut_off)
         task, parameters = task_of(said)
-        need(not said.parts)
+        is_a_repeat = (task, parameters) == (said.earlier.task, self._earlier.parameters) and task == "analyze"
+        need(not said.parts and not (is_a_repeat and is_an_edit))  # an edit that changes nothing was misread
         return Parse(task, parameters, " ".join(said.doubts), uses=cover.uses)
 
     def _is_about_recordings(self, cover: Cover, is_read: bool) -> bool:

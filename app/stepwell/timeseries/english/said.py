@@ -14,6 +14,8 @@ from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.selection import is_condition
 from stepwell.timeseries.query.sets import spread
 
+CUT_OFF = "This cannot go on from the last request, which got no answer."
+INSTANTS = (["first_time"], ["last_time"])
 HEADS = "Measures count often duration share_of longest Calculated degree judged much on_average"
 """The parts that ask for a figure."""
 COUNTING = "count often duration share share_of longest episodes time periods listed Lasting"
@@ -45,11 +47,17 @@ class Earlier:
     """What was done with it."""
     found: tuple[str, ...] = ()
     """The stretches of time that the last result singled out: its episodes, its top groups, or the time of its peak."""
-    ranges_before: tuple[str, ...] = ()
-    """Those of the query before the last, if it asked the same of another time."""
+    query_before: Query | None = None
     unanswered: bool = False
     """Whether a request since then got no answer."""
     request: str = ""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def ranges_before(self) -> list[str]:
+        """Those of the query before the last, if it asked the same of another time."""
+        one, last = self.query_before, self.query
+        return one.during if one and last and one != last == one.as_query(during=last.during) else []
 
 
 class Role(NamedTuple):
@@ -101,6 +109,9 @@ class Said(Lookup):
     def has(self, roles: str) -> bool:
         return bool(self.all(roles))
 
+    def is_only(self, roles: str) -> bool:
+        return self.parts == self.all(roles)
+
     def take_parts(self, roles: str) -> list[Role]:
         self.drop(*(found := self.all(roles)))
         return found
@@ -146,6 +157,15 @@ class Said(Lookup):
     @property
     def before(self) -> Query:
         return self.earlier.query or Query()
+
+    @property
+    def asks_anew(self) -> bool:
+        """ "What was the flow?" is a question of its own, and "and the flow?" changes the last one."""
+        return not self.goes_on and any(one.word in ("was", "is", "were") for one in self.tagged.pieces)
+
+    @property
+    def picks_an_episode(self) -> bool:
+        return len(self.earlier.found) == 1 and (self.before.per == "episode" or self.before.measure in INSTANTS)
 
     def go_on_from(self, query: Query | None) -> None:
         """In place of the last query."""

@@ -9,7 +9,7 @@ from stepwell.timeseries import units
 from stepwell.timeseries.english.nodes import BEYOND, IT, about, function_of, levels_in, narrowed, side_of, tested_in
 from stepwell.timeseries.english.said import COUNTING, Role, Said, need
 from stepwell.timeseries.naming.channels import Named, names_in
-from stepwell.timeseries.naming.lookup import MOST_CHOICES, usual
+from stepwell.timeseries.naming.lookup import usual
 from stepwell.timeseries.query.formulas import Node, Number, call, calls_in, walk, written
 
 AMOUNTS = ("energy", "volume")
@@ -46,6 +46,8 @@ class Selected:
 def named_in(said: Said) -> Selected:
     """Words such as "the turbine" or "windiest" only hint at channels: they narrow a name, or stand in for one."""
     lists, has_members = said.take_parts("Subjects"), said.has("members")
+    cut = [one for one in lists if said.is_before(one, "Condition")]  # "a and b valve above 5" must not lose its a
+    need(not any(one.follows("and") or " and " in said.words(one) for one in cut))
     hints = [one for one in (*said.take("within yield members"), said.peek("degree")) if one and names_in(one)]
     conditions, tested = _conditions(said, lists, hints)
     tests_amounts = any(units.quantity_of(level.unit) in AMOUNTS for one in conditions for level in levels_in(one))
@@ -56,15 +58,20 @@ def named_in(said: Said) -> Selected:
     if said.take("every_channel"):
         subjects = [Named("", (one.name,)) for one in said.names.measurable if one.kind != "state"]
     if quotient := said.one("quotient"):  # "kWh per m³"
-        subjects = [_amount_in(said, one) if isinstance(one, str) else one for one in quotient]
+        subjects = [said.amount_in(one) if isinstance(one, str) else one for one in quotient]
         need(all(said.names.total_of(name) for name in names_in(*subjects)))
         said.add("Calculated", call("/", call("total", subjects[0]), call("total", subjects.pop())))
     unit = said.peek("unit") or (said.peek("unit_per") or [""])[0]
     has_a_total = any(said.names.total_of(name) for name in names_in(*said.last.subjects))
     if units.quantity_of(unit) in AMOUNTS and not (subjects or hints or has_a_total):
-        hints.append(_amount_in(said, unit))
+        hints.append(said.amount_in(unit))
     for hint in hints:
         is_tested = names_in(*conditions) & names_in(hint)
+        is_signed = re.match("consum|dr[ae]w|import", hint.text) and usual(said.scope, hint.names[0], "min")[0] < 0
+        said.doubt(
+            f"{hint.names[0]} has both signs, and I do not know which is “{hint.text}”.",
+            when=is_signed and not is_tested,
+        )
         is_counted = is_tested and said.has(COUNTING) and not said.has("unit much")
         last = () if hint.implied or said.has("Times") else said.last.subjects or said.last.conditions
         is_no_news = last and all(names_in(one) <= names_in(hint) for one in last)
@@ -77,10 +84,6 @@ def named_in(said: Said) -> Selected:
         need(subjects and names_in(*subjects).isdisjoint([its_own] if its_own else names_in(anchor)))
         conditions.append(anchor)
     return Selected(subjects, conditions, bool(subjects), bool(conditions), has_members)
-
-
-def _amount_in(said: Said, unit: str) -> Named:
-    return Named(unit, said.names.adding_up_to(units.quantity_of(unit)), "total")
 
 
 def _as_one(lists: list[tuple[Node, ...]]) -> list[Node]:
@@ -99,6 +102,7 @@ def _conditions(said: Said, lists: list[Role], hints: list[Named]) -> tuple[list
     found = []
     for test in tests:
         need(not (said.is_before(test, "periods unbroken") and said.words(test).endswith(("more", "+"))))  # a length
+        need(not re.search(r"\btop \S+? ?(%|percent)", said.words(test)))  # a rank
         is_open = IT in walk(test.value)
         subject, part = _subject_for(said, test, [*lists, *tests], [*hints, *adjectives]) if is_open else (IT, test)
         found.append(about(test.value, subject))
@@ -141,26 +145,12 @@ def _subject_for(said: Said, test: Role, parts: list[Role], hints: list[Named]) 
             return narrowed(node, Named("", fitting)), part
     said.doubt(f"“{said.words(test)}” does not say of what.", when=is_a_switch)
     of_rows = bool(calls_in(test.value, "gap", "missing", "repeated"))
-    return any_channel(said, fitting, levels_in(test.value), of_rows=of_rows), test
-
-
-def any_channel(said: Said, names: tuple[str, ...], levels: list[Number], *, of_rows: bool) -> Named:
-    """Of these or of all, the ones whose values reach the levels. The rows of a file are those of any of its own."""
-    said.scope.recordings.require_channels()
-    need(names := names or tuple(one.name for one in said.names.measurable[: MOST_CHOICES + 1]))
-    channels = [said.names.by_name[name] for name in names]
-    if not 1 < len(names) <= MOST_CHOICES or any(one.source for one in channels) or said.names.pair(names):
-        return Named("", names)
-    if of_rows and len({one.recording for one in channels if one.parts}) == 1:
-        return Named("", names[:1])
-    ends = {name: usual(said.scope, name, "min", "max") for name in names if levels}
-    able = [name for name, (low, high) in ends.items() if all(low <= one.value <= high for one in levels)]
-    return Named("", tuple(sorted(able, key=lambda name: said.names.total_of(name) == "sum")) or names)
+    return said.any_channel(fitting, levels_in(test.value), of_rows=of_rows), test
 
 
 def _as_condition(said: Said, word: Named) -> Node:
     """ "Wet" is any rain at all. "Hot" needs a level, and some are offered."""
-    need(word.names)
+    need(word.names and not any(said.names.by_name[name].is_text for name in word.names))
     if word.text.lower() not in ("high", "low") and all(said.names.total_of(name) == "sum" for name in word.names):
         return call(">" if word.leaning == "max" else "==", word, Number(0))
     need(word.text)

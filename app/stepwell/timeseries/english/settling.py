@@ -1,32 +1,21 @@
 """Writes out what a formula left to the data: which channel a name means, its limits, and what "on" is."""
 
 import math
-import re
 from dataclasses import replace
 
-from stepwell.errors import Unclear
 from stepwell.timeseries import units
 from stepwell.timeseries.english.nodes import LIMIT, function_of, levels_in, negated, side_of, swapped, tested_in
 from stepwell.timeseries.english.said import Said, need
 from stepwell.timeseries.english.selecting import AMOUNTS
-from stepwell.timeseries.naming.channels import Named, names_in
+from stepwell.timeseries.naming.channels import Named, are_alike, names_in
 from stepwell.timeseries.naming.lookup import usual
 from stepwell.timeseries.problems import RecordingError
-from stepwell.timeseries.query.formulas import (
-    COMPARISONS,
-    Name,
-    Node,
-    Number,
-    Operation,
-    Text,
-    call,
-    joined,
-    walk,
-    written,
-)
+from stepwell.timeseries.query import formulas
+from stepwell.timeseries.query.formulas import Name, Node, Number, Operation, Text, call, joined, walk, written
 from stepwell.timeseries.query.texts import is_switch
 from stepwell.timeseries.sources.files.kinds import may_be_angle
 
+_SELDOM_RECORDED = ("°F", "mph", "km/h", "knot", "inch")
 ANY_CHANNEL = "Which channel do you mean?"
 
 
@@ -44,16 +33,10 @@ def one_channel(said: Said, word: Named, leaning: str = "") -> str:
     named = [[*names_in(one.value)] for one in said.tagged.tags if one.kind == "Atom" and not one.marks]
     others = [own[0] for own in named if len(own) == 1] + [one.name for one in said.channels_in(said.last.subjects)]
     others = [one for one in others if one not in options or one in used]
-    alike = [one for one in options if any(_are_alike(one, other) for other in others)]
+    alike = [one for one in options if any(are_alike(one, other) for other in others)]
     whole = [one for one in options if said.names.lexicon.listed("whole") & {*said.names.lexicon.concepts(one)}]
     options = next((own for own in (alike, whole) if len(own) == 1 and word.text), options)
     return str(said.choose(f"Which channel do you mean by {words}?" if word.text else ANY_CHANNEL, options))
-
-
-def _are_alike(name: str, other: str) -> bool:
-    """Whether they are of one numbered piece of equipment, or the same signal of two."""
-    numbers = re.findall(r"\d+", name)
-    return bool(numbers) and (numbers == re.findall(r"\d+", other) or re.split(r"\d+", name) == re.split(r"\d+", other))
 
 
 def settled(said: Said, node: Node, leaning: str = "") -> Node:
@@ -88,12 +71,15 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
             return call((isinstance(own, Name) and said.names.total_of(own.text)) or "sum", own, *period)
         case Operation("on" | "off" | "none" | "some" | "beyond" as state, (inner,)):
             return _in_state(said, state, settled(said, inner))
-        case Operation(sign, (inner, level)) if sign in COMPARISONS:
+        case Operation(sign, (inner, level)) if sign in formulas.COMPARISONS:
             own = settled(said, inner, leaning or side_of(node))
             need(not isinstance(level, Named) or said.names.may_follow(written(own), one_channel(said, level)))
             need(isinstance(level, Text) == any(one.is_text for one in said.channels_in([own])))
-            level = _limit(said, own, sign) if level == LIMIT else _as_level(said, settled(said, level), own)
+            level = said.limit_of(own, sign) if level == LIMIT else _as_level(said, settled(said, level), own)
             need(own != level)
+            unit = level.unit if isinstance(level, Number) and isinstance(own, Name) and not said.unit_of(own) else ""
+            if unit in _SELDOM_RECORDED and said.choose(f"Is {written(own)} in {unit}?", [False, True]) is False:
+                own = call("unit", own, Text(units.usual_unit(units.quantity_of(unit))))
             return call(sign, own, level)
         case Operation("between", (inner, *levels)):
             own = settled(said, inner, leaning)
@@ -127,20 +113,14 @@ def _as_level(said: Said, level: Node, tested: Node) -> Node:
     return Number(level.value) if is_plain else level
 
 
-def _limit(said: Said, tested: Node, sign: str) -> Node:
-    limits = said.scope.limits_of(tested.text) if isinstance(tested, Name) else None
-    if not limits or not math.isfinite(level := limits.high if sign[0] == ">" else limits.low):
-        raise Unclear(f"{getattr(tested, 'text', 'That')} has no such limit. Ask with a level, such as “above 10”.")
-    return Number(level)
-
-
 def _in_state(said: Said, state: str, node: Node) -> Node:
     need(isinstance(node, Name))
     channel = said.names.channel(getattr(node, "text", ""))
     if state == "beyond":
+        need(not channel.is_text)
         limits = said.scope.limits_of(channel.name)
         sides = [sign for sign, level in (("<", limits.low), (">", limits.high)) if math.isfinite(level)] or [">"]
-        return joined("or", [call(sign, node, _limit(said, node, sign)) for sign in sides])
+        return joined("or", [call(sign, node, said.limit_of(node, sign)) for sign in sides])
     if channel.is_text:
         need(is_switch(said.scope.series(channel).texts))
         return call("and" if state in ("on", "some") else "not", node)
@@ -151,21 +131,25 @@ def _in_state(said: Said, state: str, node: Node) -> Node:
     return call(">" if is_on else "==" if said.names.total_of(channel.name) == "sum" else "<=", node, Number(0))
 
 
-def over_periods(said: Said, test: Node, period: str, measure: str, throughout: bool, *, must: bool) -> Node:
-    """A condition on days, from one on samples: by a measure of each, or that it held at some time or at all times.
+def over_periods(
+    said: Said, test: Node, period: str, measure: str, hours: list[Node], always: bool, must: bool
+) -> Node:
+    """A condition on days, from one on samples: by a measure of their `hours`, or that it held once or `always`.
 
     Unless it `must` be made so, one that held at some time stays as it is.
     """
     if isinstance(test, Operation) and test.function in ("and", "or"):
-        parts = [over_periods(said, one, period, measure, throughout, must=must) for one in test.arguments]
+        parts = [over_periods(said, one, period, measure, hours, always, must) for one in test.arguments]
         return joined(test.function, parts)
-    throughout, plain = throughout or function_of(test) in ("not", "stays", "none"), settled(said, test)
-    tested, side = tested_in(plain), side_of(call("stays", plain) if throughout else plain) * (throughout or must)
+    always, plain = always or function_of(test) in ("not", "stays", "none"), settled(said, test)
+    tested, side = tested_in(plain), side_of(call("stays", plain) if always else plain) * (always or must)
     total = said.names.total_of(tested.text) if isinstance(tested, Name) else ""
     is_an_amount = total == "sum" or any(units.quantity_of(one.unit) in AMOUNTS for one in levels_in(plain))
     is_an_amount |= any(getattr(one, "implied", "") == "total" for one in walk(test))
     own = total if measure in ("", "total") and is_an_amount else measure or side
-    if tested and own and function_of(plain) in (*COMPARISONS, "between"):
-        return swapped(plain, tested, call(own, tested, Name(period)))
-    counted = call("count", negated(plain) if throughout else plain, Name(period))
-    return call("==" if throughout else ">", counted, Number(0)) if throughout or must else plain
+    if tested and own and function_of(plain) in (*formulas.COMPARISONS, "between"):
+        return swapped(
+            plain, tested, call(own, call("only", tested, joined("and", hours)) if hours else tested, Name(period))
+        )
+    counted = call("count", joined("and", [negated(plain) if always else plain, *hours]), Name(period))
+    return call("==" if always else ">", counted, Number(0)) if always or must else plain

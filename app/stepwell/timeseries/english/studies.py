@@ -43,12 +43,6 @@ def _baseline(said: Said) -> str:
     return "".join(Dates(replace(said, parts=[part]), []).during[:1])
 
 
-def _of_quantity(said: Said, quantity: str) -> Named:
-    """Of several temperatures, the weather's."""
-    every, outdoors = said.names.of_quantity(quantity), said.names.of_quantity("outdoor")
-    return Named(quantity, tuple(one for one in every if one in outdoors) or every)
-
-
 def _named_figure(said: Said) -> Parameters:
     figure = figure_named(name := said.one("figure") or "cost", said.scope)
     said.take("money much count" + " share" * (figure.unit == "%"))
@@ -61,7 +55,7 @@ def _named_figure(said: Said) -> Parameters:
         given[role] = said.one("number")  # "a 1.5 MW machine"
     chosen = select(said, needs_subject=False)
     for role in figure.inputs.keys() & {"power", "temperature"}:
-        own = chosen.subjects[0] if chosen.subjects else _of_quantity(said, role)
+        own = chosen.subjects[0] if chosen.subjects else said.of_quantity(role)
         pair = said.names.pair(own.names) if isinstance(own, Named) else {}
         midpoint = pair and call("/", call("+", *map(Name, pair.values())), Number(2))
         given[role] = midpoint or (own if names_in(own) else None)
@@ -90,7 +84,7 @@ def _forecast(said: Said) -> Parameters:
 def _compare_to_baseline(said: Said) -> Parameters:
     """ "Before and after 17 June", "savings since November against a baseline of October"."""
     baseline = _baseline(said)
-    against = said.one("against") or (said.take("adjusted") and _of_quantity(said, "temperature"))
+    against = said.one("against") or (said.take("adjusted") and said.of_quantity("temperature"))
     said.take("compare move much share" + " Measures" * (said.peek("Measures") == ("mean",)))
     if not (said.has("Subjects") or said.last.subjects):
         said.add("Subjects", (Named("energy", said.names.adding_up_to("power")),))

@@ -48,8 +48,15 @@ def task_of(said: Said) -> tuple[str, Parameters]:
         task, said.parts = "", [*said.parts, Role("each", why, 0, 0), Role("duration", "any", 0, 0)]
     if task in _AFRESH and not said.points_back:
         said.go_on_from(None)
+    is_again = not (task or shapes or file) and said.earlier.task in STUDIES and said.is_only("Subjects Times")
+    is_again &= bool(said.goes_on) or len(said.parts) == 1
     task, shapes = (task, shapes) if task or shapes else _implied(said, file)
-    if said.has("around") and not (said.has("Subjects baseline") or said.last.subjects):
+    if is_again:  # the same study, of another channel or time
+        chosen, task = select(said, needs_subject=False), said.earlier.task
+        found = {**said.earlier.parameters, "during": "".join(chosen.during)}
+        need(len(chosen.during) < 2 and (isinstance(found.get("of"), str) or not chosen.names_subject))
+        found |= {"of": "".join(fields_of(said, chosen)["of"])} if chosen.names_subject else {}
+    elif said.has("around") and not (said.has("Subjects baseline") or said.last.subjects):
         task, found = "analyze", before_and_after(said)
     elif task:
         need(shapes <= {"line"} or task == "energy_report")
@@ -86,7 +93,7 @@ def _implied(said: Said, file: str) -> tuple[str, set[str]]:
         return "", {"export" if _is_a_table(file) else "line"}
     if roles == {"Subjects"} and said.names.by_catalog and "find" in said.opening and not said.has("Times"):
         return "list_channels", set()
-    is_new = said.has("Subjects") and said.has("Times") and not said.goes_on
+    is_new = said.has("Times") and ((said.has("Subjects") and not said.goes_on) or last == "show_status")
     if is_new or said.has(f"{HEADS} {COUNTING} periodic when compare versus"):
         return "", set()
     return last * (last in _JOBS), {"plot": {"line"}, "export": {"export"}}.get(last, set())
@@ -163,7 +170,7 @@ def _add_alert(said: Said) -> Parameters:
     query = query_of(said)
     need(query.where and not (query.during or query.per) and bool(period) == bool(measure))
     test = said.names.in_formula(said.scope.read(query.where or ""))
-    test = over_periods(said, test, period, measure[0], False, must=True) if period else test
+    test = over_periods(said, test, period, measure[0], [], False, True) if period else test
     return found | {"where": written(test)}
 
 

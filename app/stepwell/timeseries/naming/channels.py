@@ -1,5 +1,6 @@
 """Which channels some words name: by name, alias, description, unit or file, or through the catalog."""
 
+import re
 from collections import ChainMap, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -239,7 +240,7 @@ class Names:
                     numbers = [one for one in whole if not one.is_text] or whole[:1]
                     yield Edge(start, end, "Atom", Named(words, tuple(one.name for one in numbers)))
                 elif entries:  # "max temp" asks for the highest of `temp_max`
-                    side = self.side(entries[0].channel) if len(entries) == 1 and not whole else ""
+                    side = self.side(entries[0].channel) if len(entries) == 1 < end - start and not whole else ""
                     own = Named(words, tuple(one.channel.name for one in entries), side)
                     is_all = how == "file" and len(self._files) == 1 and self.measurable  # "the line", if there is one
                     yield Edge(start, end, "light" if is_all else "within" if how == "file" else "Atom", own)
@@ -305,6 +306,12 @@ def _counted(concepts: list[str], before: Collection[str] = ()) -> frozenset[str
     return frozenset(
         one + "'" * (one.isdecimal() and (one in before or one in concepts[:at])) for at, one in enumerate(concepts)
     )
+
+
+def are_alike(name: str, other: str) -> bool:
+    """Whether they are of one numbered piece of equipment, or the same signal of two."""
+    numbers = re.findall(r"\d+", name)
+    return bool(numbers) and (numbers == re.findall(r"\d+", other) or re.split(r"\d+", name) == re.split(r"\d+", other))
 
 
 def name_in_a_query(channel: Channel) -> str:

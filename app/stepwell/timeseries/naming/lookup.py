@@ -1,13 +1,26 @@
 """What the recordings say of the channels that a request names: their intervals, units, states and usual values."""
 
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
 from stepwell.errors import CapabilityError, Unclear
+from stepwell.timeseries import units
 from stepwell.timeseries.naming.channels import Named, Names, name_in_a_query
-from stepwell.timeseries.query.formulas import Name, Node, Text, call, walk, written
+from stepwell.timeseries.query.formulas import (
+    Name,
+    Node,
+    Number,
+    Operation,
+    Text,
+    call,
+    calls_in,
+    mapped,
+    walk,
+    written,
+)
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
@@ -58,6 +71,51 @@ class Lookup:
             raise Unclear(f"No column of text has {lacking}.")
         return written(Name(found[0])) if found else ""
 
+    def amount_in(self, unit: str) -> Named:
+        """The channels whose total has this unit."""
+        return Named(unit, self.names.adding_up_to(units.quantity_of(unit)), "total")
+
+    def of_quantity(self, quantity: str) -> Named:
+        """Of several temperatures, the weather's."""
+        every, outdoors = self.names.of_quantity(quantity), self.names.of_quantity("outdoor")
+        return Named(quantity, tuple(one for one in every if one in outdoors) or every)
+
+    def any_channel(self, names: tuple[str, ...], levels: list[Number], *, of_rows: bool) -> Named:
+        """Of these or of all, the ones whose values reach the levels. Any channel stands for the rows of its file."""
+        self.scope.recordings.require_channels()
+        names = names or tuple(one.name for one in self.names.measurable[: MOST_CHOICES + 1])
+        channels = [self.names.by_name[name] for name in names]
+        if not 1 < len(names) <= MOST_CHOICES or any(one.source for one in channels) or self.names.pair(names):
+            return Named("", names)
+        if of_rows and len({one.recording for one in channels if one.parts}) == 1:
+            return Named("", names[:1])
+        ends = {name: usual(self.scope, name, "min", "max") for name in names if levels}
+        able = [name for name, (low, high) in ends.items() if all(low <= one.value <= high for one in levels)]
+        return Named("", tuple(sorted(able, key=lambda name: self.names.total_of(name) == "sum")) or names)
+
+    def limit_of(self, tested: Node, sign: str) -> Node:
+        limits = self.scope.limits_of(tested.text) if isinstance(tested, Name) else None
+        if not limits or not math.isfinite(level := limits.high if sign[0] == ">" else limits.low):
+            raise Unclear(f"{getattr(tested, 'text', 'That')} has no such limit. Ask with a level, such as “above 10”.")
+        return Number(level)
+
+    def seconds_in(self, length: Number, nodes: Iterable[Node]) -> float:
+        """A length in samples is by these channels' interval."""
+        return length.value * (units.seconds_in(length.unit) or self.step_of(nodes))
+
+    def with_blanks(self, test: Node) -> Node:
+        """In a column that is mostly empty, as the reason for a stop is, an empty cell is "not a jam" too."""
+
+        def widened(node: Node) -> Node | None:
+            match node:
+                case Operation("or", parts) if calls_in(parts[-1], "missing"):
+                    return node
+                case Operation("!=", (Name() as channel, Text())) if _is_mostly_empty(self.scope, channel.text):
+                    return call("or", node, call("missing", channel))
+            return None
+
+        return mapped(test, widened)
+
     def unit_of(self, node: Node) -> str:
         return self.names.channel(node.text).unit if isinstance(node, Name) and node.text in self.names.by_name else ""
 
@@ -65,3 +123,8 @@ class Lookup:
 @lru_cache(maxsize=256)
 def usual(scope: Scope, name: str, *measures: str, during: tuple[str, ...] = ()) -> list[float]:
     return [row.value or 0 for row in answer(Query(of=[name], measure=[*measures], during=[*during]), scope).rows]
+
+
+@lru_cache(maxsize=64)
+def _is_mostly_empty(scope: Scope, name: str) -> bool:
+    return (answer(Query(measure=["share"], where=written(call("missing", Name(name)))), scope).value or 0) > 50

@@ -79,6 +79,7 @@ class Tagged(Tokenised):
         known = _places(one for one in words if one.kind != "absent")
         tags = [one for one in words if one.kind != "absent" or one.start not in known] + times
         asking = _places(one for one in words if one.kind in _ASKING and one.end - one.start > 1)
+        asking |= _places(one for one in words if one.kind == "timed")  # "downtime" is no short name for its reason
         tags = [
             one
             for one in tags
@@ -257,7 +258,7 @@ def _own_phrases(
 ) -> dict[tuple[str, ...], set[tuple[str, object]]]:
     """By their stems: the values of states, and the shifts, conditions and figures of the site and the thread."""
     found: dict[tuple[str, ...], set[tuple[str, object]]] = {}
-    scope, site = Scope(recordings, zone), recordings.site
+    scope, site, seen = Scope(recordings, zone), recordings.site, set[str]()
 
     def add(kind: str, value: object, *spellings: str) -> None:
         for one in spellings:
@@ -276,6 +277,8 @@ def _own_phrases(
             state = Named(channel.label, (name_in_a_query(channel),))
             values = list(scope.series(channel).texts.values())[:_MOST_VALUES]
             add("light", "any", *(words_in(values[0]) if len(values) == 1 else ()))  # it is true of every row
+            values = [one for one in values if " " not in one or one.split()[0] not in seen]  # "TAH-1 active" is a tag
+            seen.update(one for one in values if not one.isalpha())
             for value in values if not is_switch(scope.series(channel).texts) else ():  # "on" is a word of its own
                 adjectives = [f"{value}y", f"{value}{value[-1:]}y"] * (not value.isupper())  # "snowy", "sunny"
                 spellings = (value, " ".join(spelt_out(value)), *adjectives)

@@ -224,10 +224,17 @@ class FormulaCompiler:
 
     # Conditions
 
+    def _in_every_row(self, test: Condition, text: Node) -> Condition:
+        """A row with an empty cell still has data. Most rows have no reason for a stop, and are no jams."""
+        if not isinstance(text, ChannelName) or text.delay or not (series := self._series[text]).channel.parts:
+            return test
+        within = sql("t BETWEEN $first AND $last", first=series.extent[0], last=series.extent[1])
+        return replace(test, known=(any_of(within, *test.known),))
+
     def _of_text(self, node: Operation) -> Condition | None:
         match node:
             case Operation("contains", (inner, Text(words))):
-                return texts.contains(self.value(inner), words, written(inner))
+                return self._in_every_row(texts.contains(self.value(inner), words, written(inner)), inner)
             case Operation("==" | "!=" as sign, (Text() as text, inner)) if not isinstance(inner, Text):
                 return self._of_text(Operation(sign, (inner, text)))
             case Operation("==" | "!=" | "in" as sign, (inner, *wanted)) if wanted:
@@ -237,7 +244,7 @@ class FormulaCompiler:
                 if is_quoted or (value.kind == "text" and isinstance(wanted[0], Number)):
                     knows_all = all(one.knows_all_texts for one in self._within(inner).values())
                     notes = None if knows_all and not self._scope.awaits_texts else self.notes
-                    found = texts.is_one_of(value, wanted, written(inner), notes)
+                    found = self._in_every_row(texts.is_one_of(value, wanted, written(inner), notes), inner)
                     self._scope.unmet.extend(note for note in self.notes if note not in self._scope.unmet)
                     return replace(found, sql=sql("NOT $x", x=found.sql)) if sign == "!=" else found
                 if sign == "in":

@@ -35,6 +35,7 @@ _ASKS_HOW = re.compile(
     rf"(?:{_HOW})(?: exactly| please)?"
 )
 _CLOSES = re.compile(rf"(?:(?:{_PRAISE}) ){{0,2}}(?:{_THANKS})(?: (?:{_THANKS}|{_PRAISE})){{0,3}}")
+_AGREES = re.compile(rf"(?:(?:{_PRAISE}|got it|i see|understood|makes sense|all ?right|noted) ?){{1,3}}")
 _LISTED = 15
 
 
@@ -46,6 +47,8 @@ def small_talk(runtime: TurnRuntime) -> Proposal | None:
         return None
     if _CLOSES.fullmatch(said):
         return Proposal(request, status="answered", text="Goodbye." if said.endswith("bye") else "You are welcome.")
+    if _AGREES.fullmatch(said):
+        return Proposal(request, status="answered", text="What would you like to know next?")
     if _GREETS.fullmatch(said):
         return Proposal(request, status="answered", text="Hello! Ask in your own words, or try:", suggests=True)
     if _ASKS_HOW.fullmatch(said):
