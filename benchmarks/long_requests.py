@@ -17,8 +17,8 @@ from pathlib import Path
 from stepwell import Assistant, ConfigurationError
 from stepwell.timeseries import open_recordings
 from stepwell.timeseries.english.reader import read
-from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.naming.tagging import LONGEST_REQUEST
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.scope import Scope
 
 ROOT = Path(__file__).parents[1]

@@ -69,6 +69,7 @@ def talk(lab):
         (["7", "2"], "maximum south may"),
         (["1 and 2", "3"], "minimum north may"),
         (["2, but june"], "maximum south june"),
+        (["2,2", "2"], "maximum south may"),
         (["not north, minimum"], "minimum south may"),
         (["minimum, not south"], "minimum north may"),
         (["max", "mean", "south"], None),
@@ -96,9 +97,10 @@ async def test_words_that_fit_every_choice_are_a_new_request(talk):
     assert turn.answer.splitlines()[1] == "1. maximum in the north room, june"
 
 
-async def test_yes_does_not_choose_among_several_actions(talk, lab):
-    await talk("may", "yes", changes_world=True)
-    assert lab.ran == []
+@pytest.mark.parametrize("reply", ["yes", "ok", "1 and 2", "1, south"])
+async def test_a_vague_reply_does_not_choose_among_several_actions(talk, lab, reply):
+    _, turn = await talk("may", reply, changes_world=True)
+    assert (lab.ran, turn.status) == ([], "needs_input")
 
 
 @pytest.mark.parametrize(("reply", "kind"), [("yes", "ALARMS"), ("2", "R"), ("List the alarms", "ALARMS")])

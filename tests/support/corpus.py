@@ -8,7 +8,7 @@ from stepwell.errors import CapabilityError
 from stepwell.planning.compiler.parameters import command_line
 from stepwell.timeseries import Query
 from stepwell.timeseries.english.reader import Interpretation, read
-from stepwell.timeseries.english.said import Earlier
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.result import singled_out
 from stepwell.timeseries.query.run import answer
 

@@ -17,13 +17,13 @@ from stepwell.timeseries import Query, QueryError, open_recordings, run_query
 from stepwell.timeseries.analysis.limits import chosen_channels
 from stepwell.timeseries.capabilities.guidance import guidance_for
 from stepwell.timeseries.english.reader import read
-from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.output import plots
 from stepwell.timeseries.output.answers import first_line
 from stepwell.timeseries.output.exports import export
 from stepwell.timeseries.output.panels import panels_of
 from stepwell.timeseries.output.query_results import result_for
 from stepwell.timeseries.problems import RecordingError
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.formulas import parse, written
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources import text
@@ -484,3 +484,8 @@ def test_a_row_with_no_reason_for_a_stop_is_time_without_a_jam(plant):
     plant.settle("[channels.reason]\nchange_only = false\n")
     assert plant(measure="share", where='reason == "Jam"').value == pytest.approx(20)
     assert plant(**read("mean speed excluding jams", plant.scope, Earlier()).parameters).value == pytest.approx(70 / 8)
+
+
+def test_a_few_empty_cells_of_a_state_are_time_with_no_data(plant):
+    plant.write("line.csv", "time,kw,state", [(at, 1, "RRRRRRD   "[at].strip()) for at in range(10)])
+    assert plant(measure="share", where='state == "R"').value == pytest.approx(600 / 7)

@@ -7,8 +7,8 @@ from stepwell.timeseries import Query, QueryError, Unclear, open_recordings
 from stepwell.timeseries.capabilities.saying import in_words
 from stepwell.timeseries.capabilities.typing_help import continuations
 from stepwell.timeseries.english.reader import read
-from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.problems import RecordingError
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
 from support.corpus import conversations, query_in, read_in_turn

@@ -36,8 +36,8 @@ def named(reply: str, question: Question, *, yes_is_first: bool) -> list[str]:
         return exact[:1]
     # Among choices that are numbers, "2" could be a value as well as a place.
     places = [] if any(one.strip().isdigit() for one in choices) else places_in(reply)
-    if places and all(0 < at <= len(choices) for at in places):
-        return [choices[at - 1] for at in dict.fromkeys(places)]
+    if places and all(0 < at <= len(choices) and places.count(at) == 1 for at in places):  # "2,2" is a number
+        return [choices[at - 1] for at in places]
     if is_yes(reply):
         return choices[:1] if yes_is_first else []
     words = _words(reply)

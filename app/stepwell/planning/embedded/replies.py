@@ -126,7 +126,8 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
     elif not (left or getattr(capability, "reads_every_word", False)):
         return _read_again(reply, question, planner)
     elif not left:
-        left = planner.parsers.edited(name, reply, offered) or _in_clauses(reply, offered, question, planner)
+        left = {} if changes_world(capability) else _with_a_change(reply, offered, question, planner)
+        left = left or planner.parsers.edited(name, reply, offered)
     if len(left) == 1:
         (chosen,) = left.values()
         return planner.questions.complete(question.request, [goal.model_copy(update={"parameters": chosen})])
@@ -134,15 +135,16 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
     return asking(question.model_copy(update=fewer)) if left and left.keys() != offered.keys() else None
 
 
-def _in_clauses(reply: str, offered: _Readings, question: Question, planner: EmbeddedPlanner) -> _Readings:
-    """ "1, but in May", "not June, May". The first clause picks, and each other narrows or changes what is left."""
-    left = offered
-    for at, clause in enumerate(_CLAUSES.split(reply)):
-        if (fitting := _named(clause, question, planner.catalog.registry)) or not at:
-            left = {words: one for words, one in left.items() if words in fitting}
-        else:
-            left = planner.parsers.edited(question.subject, clause, left, may_change_all=True)
-    return left
+def _with_a_change(reply: str, offered: _Readings, question: Question, planner: EmbeddedPlanner) -> _Readings:
+    """ "1, but in May", "not June, May". The first clause picks, and the rest narrows or changes what is left."""
+    registry, (first, *rest) = planner.catalog.registry, _CLAUSES.split(reply, maxsplit=1)
+    left = {words: offered[words] for words in _named(first, question, registry) if words in offered}
+    if not (left or "but" in reply.split()):
+        return {}
+    change = "".join(rest) if left else reply
+    if left and (fitting := _named(change, question, registry)):
+        return {words: one for words, one in left.items() if words in fitting}
+    return planner.parsers.edited(question.subject, change, left or offered, may_change_all=True)
 
 
 def _all_of(offered: _Readings) -> _Readings:

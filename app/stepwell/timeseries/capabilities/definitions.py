@@ -4,9 +4,9 @@ import re
 
 from stepwell.timeseries import units
 from stepwell.timeseries.english.reader import read
-from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.naming.channels import names_of
 from stepwell.timeseries.naming.tagging import taggings
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope

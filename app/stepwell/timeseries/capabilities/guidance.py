@@ -6,9 +6,9 @@ from typing import Any
 
 from stepwell.errors import CapabilityError
 from stepwell.results.formatting import show_duration, show_number
-from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.naming.channels import name_in_a_query
 from stepwell.timeseries.naming.tagging import channels_named
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.formulas import Name, Text, written
 from stepwell.timeseries.query.scope import CYCLES, PERIODS, Scope
 from stepwell.timeseries.query.vocabulary import AGGREGATES, FUNCTIONS, MEASURES, OVER_GROUPS

@@ -14,9 +14,9 @@ from stepwell.context.context_manager import ContextManager
 from stepwell.timeseries.capabilities.saying import in_words, suggestions
 from stepwell.timeseries.capabilities.thread import earlier_in, scope_of
 from stepwell.timeseries.english.reader import Interpretation, read
-from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.live.asking import asks_to_read, asks_to_write, live_part
 from stepwell.timeseries.naming.tagging import channels_named
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.model import Query
 
 _MOST_SUGGESTED = 3

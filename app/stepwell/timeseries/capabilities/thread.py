@@ -10,8 +10,9 @@ from stepwell.context.plain import from_plain
 from stepwell.context.records import TurnRecord, recent_turns
 from stepwell.settings import Settings
 from stepwell.timeseries.analysis.limits import beyond_limits
-from stepwell.timeseries.english.said import CUT_OFF, Earlier
+from stepwell.timeseries.english.said import CUT_OFF
 from stepwell.timeseries.english.studies import STUDIES
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.result import QueryResult, singled_out
 from stepwell.timeseries.query.scope import Scope

@@ -8,9 +8,9 @@ from itertools import islice
 from stepwell.errors import CapabilityError
 from stepwell.language.times.points import MONTHS
 from stepwell.timeseries.english.reader import read
-from stepwell.timeseries.english.said import Earlier
 from stepwell.timeseries.naming.channels import names_of
 from stepwell.timeseries.naming.tagging import channels_named
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.formulas import Name
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.query.wording import Wording

@@ -36,11 +36,12 @@ def compared(said: Said) -> Query:
     if not (dividers or is_a_move or is_in_percent or said.has("compare comparative")):
         return reckoned(said)
     is_of_a_level = any(said.words(one) not in ("more", "less", "extra") for one in said.all("comparative"))  # "higher"
+    need(not any(said.is_before(one, "share") for one in said.all("Subjects") if dividers))  # "waste %, a vs b"
+    need(not any(said.is_before(one, "compare") for one in said.all("Test Condition")))  # "at least 15 apart"
     kinds, moves, sense = said.take("compare"), said.take("move", when=is_a_move), said.one("comparative")
     is_by_how_much = said.has("much count unit") or not (dividers or said.has("Times"))
     is_asked = word == "minus" or is_a_move or (sense and is_by_how_much)
     need(not any(said.tagged.pieces[one.end].word == "of" for one in said.all("share")))
-    need(not any(said.is_before(one, "share") for one in said.all("Subjects") if dividers))  # "waste %, a vs b"
     asked = next((one for one in kinds if one != "any"), "difference" if is_asked else None)
     how = "percent" if said.take("share") else asked
     is_less = how == "difference" and (sense == "<" or "drop" in moves)
@@ -100,7 +101,7 @@ def _sides(said: Said, divider: Role) -> list[Query]:
     for own, other in ((left, right), (right, left)):
         sorts = {_sort(one, ours & theirs) for one in own}
         if own is left and sorts <= {"much", "count"}:  # "is that higher than in May?"
-            need(said.earlier.query)
+            need(said.earlier.query and divider.role != "and")
             found.append(said.before.as_query(compare=None))
             continue
         beside = [phrase for one in other if _sort(one) == "Times" for phrase in one.value]

@@ -7,7 +7,7 @@ from stepwell.timeseries.english.said import Misfit, Said, need
 from stepwell.timeseries.english.settling import over_periods, settled
 from stepwell.timeseries.naming.calendars import sort_of
 from stepwell.timeseries.naming.lookup import usual
-from stepwell.timeseries.query.formulas import Name, Number, Operation, Text, call, joined
+from stepwell.timeseries.query.formulas import Name, Number, Operation, Text, call, joined, written
 from stepwell.timeseries.query.scope import CYCLES
 
 _UNITS = {"second": "s", "minute": "min", "hour": "h"}
@@ -20,12 +20,15 @@ def read_counting(said: Said, figure: Wanted) -> None:
     _complete_condition(said, figure)
     if said.has("much:far") and len(chosen.conditions) == 1 and not chosen.names_subject:
         _read_distance(said, figure)
+    for state in chosen.subjects[:1] if ("distinct",) in figure.measures else ():  # "batches that stayed below 3"
+        name = written(settled(said, state))
+        chosen.conditions = [over_periods(said, one, name, "", [], False, False) for one in chosen.conditions]
     is_most = figure.picks and figure.measures == [(figure.extreme,)]  # "the year with the most days above 25"
     is_most |= bool(figure.per) and figure.measures == [("mean",)] and not figure.tests_measure  # "wet days per year"
     is_most &= any(not one.lead for one in said.all("periods"))
     need(not (figure.is_usual and figure.picks and any(not one.lead for one in said.all("periods"))))
     is_of_values = (figure.measures not in ([], [("total",)]) and not is_most) or chosen.names_subject
-    is_unbroken = said.take("unbroken", when=chosen.conditions) or figure.tests("gap")
+    is_unbroken = said.take("unbroken", when=chosen.conditions) or (figure.tests("gap") and not figure.tests("not"))
     has_a_noun = said.has("periods") and not said.is_led_by("on in during for", "periods")
     if said.has("share share_of"):
         _read_share(said, figure)
@@ -150,6 +153,7 @@ def _read_duration(said: Said, figure: Wanted) -> None:
     unit, is_measured = _UNITS.get(said.one(_OF_TIME)), figure.measures not in ([], [("total",)])
     need(unit or not (said.has("count") and said.has("episodes")))  # "how many times, and how long" are two things
     said.take("duration time count episodes samples" + " periods:day" * bool(unit or figure.of.is_daily))
+    need(not figure.tests("back"))  # a crossing has no length
     figure.counted, figure.unit, chosen = "duration", unit or figure.unit, figure.of
     need(chosen.conditions or not said.are_of_a_log(map(Name, figure.per)))  # one row has no length
     if figure.per and is_measured and not (figure.picks or figure.is_over_groups):  # "the mean length by month"
@@ -189,7 +193,10 @@ def _read_periods(said: Said, figure: Wanted, then: str) -> None:
         figure.counted = "samples" if is_listed else then
         return
     need(not (then and figure.per) and not figure.tests("gap", "missing"))
-    own, throughout = figure.measures.pop()[0] if then and figure.measures else "", bool(said.take("always"))
+    own, throughout = (
+        figure.measures.pop()[0] if then and figure.measures else figure.of_days,
+        bool(said.take("always")),
+    )
     hours = [one for one in chosen.calendar if period != "day" or sort_of(one) == "hours"]  # "the mean at night"
     chosen.conditions = [over_periods(said, one, period, own, hours, throughout, not then) for one in chosen.conditions]
     if then:

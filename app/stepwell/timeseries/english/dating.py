@@ -63,7 +63,9 @@ class Dates:
             is_one = part.value in _DAYS and (part.role == "period" or part.follows("the"))
             if part.follows("both") or (is_one and any(abs(one / _DAYS[part.value] - 1) < 0.1 for one in days)):
                 said.drop(part)
-        # After one month, "for each month" is of all the data.
+        # A count does not keep the last instant, and "for each month" does not keep one month.
+        is_an_instant = [one.end - one.start for one in spans if one.start and one.end] == [timedelta(minutes=1)]
+        self.is_said |= is_an_instant and said.has("count often share_of episodes")
         self.is_said |= len(days) == 2 and days[0] <= 1.1 * _DAYS.get(said.peek("each pick"), -1)
         self.calendar += [negated(self._as_condition(one, spans)) for one in unwanted]
 
@@ -91,7 +93,8 @@ class Dates:
         starts = [one.start for one in self._last if one.start]
         years = list(dict.fromkeys(one.year for one in starts if len({own.month for own in starts}) == 1))
         start = self._last[0].start if len(self._last) == 1 else None
-        is_after_a_day = is_bare and start and self._last[0].end == add(start, 1, "day")
+        hours = (end - start) / timedelta(hours=1) if start and (end := self._last[0].end) else 0
+        is_after_a_day, is_after_hours = is_bare and 22 < hours < 26, self._around.range_only and 0.1 < hours < 22
         match sorted((one for own in lists for one in own), key=lambda one: one.kind != "same"):
             case [Phrase("same"), Phrase("preceding" | "following" as side, None) as other]:
                 return [(replace(other, kind="shift", count=other.count * (1 if side == "following" else -1)),)]
@@ -100,6 +103,8 @@ class Dates:
             case [Phrase("same"), Phrase("point", month) as other] if month and month.unit == "month" and start:
                 count = 12 * ((month.year or start.year) - start.year) + (month.month or 0) - start.month
                 return [(replace(other, kind="shift", first=None, count=count, unit="month"),)]
+            case [Phrase("point", day) as only] if day and day.unit == "day" and is_after_hours:
+                return [(replace(only, kind=self._said.choose("The same hours?", ["same hours", "point"])),)]
             case [Phrase("point", month) as only] if month and months_of(only) and start and is_after_a_day:
                 day = self._said.choose("Is that the same day of that month, or all of it?", [start.day, None])
                 return [(replace(only, first=replace(month, day=day, unit="day")) if day else only,)]
@@ -152,7 +157,7 @@ class Dates:
             self.during = list(said.before.during)
             return self._last
         need(all(len(own) == 1 for own in others))
-        listed = others.pop(0) if others and listed[0].text in others[0][0].text else listed  # "in June, so since June"
+        listed = others.pop(0) if [own[0].text for own in others] == [f"since {listed[0].text}"] else listed
         own, outer = list(map(self._span, listed)), [self._span(own[0]) for own in others]
         self.within = [*outer, *own * (len(own) == 1)]
         self.within.sort(key=lambda one: one.start - one.end if one.start and one.end else timedelta.min)

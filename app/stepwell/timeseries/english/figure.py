@@ -37,6 +37,8 @@ class Wanted:
     """The first measure is taken over the groups, as in "the highest daily …"."""
     tests_measure: bool = False
     """The measure stands right before what is tested, as in "days with mean wind above 6"."""
+    of_days: str = ""
+    """The same beside a figure of its own, as in "the power on days with mean wind above 6"."""
     is_set: bool = False
     is_usual: bool = False
     is_judged: bool = False
@@ -105,7 +107,9 @@ def _measure_words(said: Said, figure: Wanted) -> list[Role]:
             True,
         )
         options = ["max"] if is_bad or word.value == "max" else ["min"] if figure.total else EXTREMES
-        parts.append(word._replace(value=(said.choose("Is the worst the highest or the lowest?", options),)))
+        is_open = (word.value == "max" and said.has("time")) or any(map(said.is_a_counter, figure.of.subjects))
+        end = said.choose(f"Is the {said.words(word)} the highest or the lowest?", EXTREMES if is_open else options)
+        parts.append(word._replace(value=(end,)))
     for word in said.take_parts("degree"):  # "how hot did it get" asks for an extreme, and "how hot was it" does not
         is_extreme = said.take("move") or not said.take("lasts") or said.names.pair(word.value.names)
         own = word.value.leaning if is_extreme else "total" if figure.total == "sum" else "mean"
@@ -121,6 +125,8 @@ def _read_measures(said: Said, figure: Wanted) -> None:
         swing = call("-", *(Named("", (pair[end],)) for end in EXTREMES))  # "the daily range"
         chosen.conditions = [swapped(one, chosen.subjects[0], swing) for one in chosen.conditions]
         chosen.subjects, parts = [swing], [one for one in parts if one not in swings]
+    is_of_days = chosen.names_subject and chosen.names_condition and said.has("periods") and not chosen.is_daily
+    figure.of_days = parts.pop().value[0] if is_of_days and parts and parts[-1].follows("with when where") else ""
     for one, other in pairwise(parts):  # with "and" they are side by side, and not one over the other
         need(one.value == other.value or said.has("pick period top") or not other.follows("and"))
     need(not (len(parts) > 2 and parts[0].value == parts[-1].value != parts[1].value))  # which is over which?
@@ -129,9 +135,9 @@ def _read_measures(said: Said, figure: Wanted) -> None:
     own = [("total",) if one.value == ("sum",) and parts[1:] else one.value for one in parts]
     figure.measures = list(dict.fromkeys(own))
     figure.measures.sort(key=lambda one: one in (("first",), ("last",)) and not chosen.conditions)  # never over groups
-    is_ranked_by = said.has("top") and len(figure.measures) == 1 and parts[0].follows("by")  # "top 3 days by peak"
+    is_ranked_by = said.has("top") and len(figure.measures) == 1 and parts[0].follows("by for")  # "top 3 days by peak"
     is_twice = len(own) == 2 > len(figure.measures)
-    is_twice = is_twice and (figure.is_over_groups or parts[1].follows("of") or chosen.names_members)
+    is_twice = is_twice and (figure.is_over_groups or parts[1].follows("of by for") or chosen.names_members)
     figure.measures *= 2 if is_twice or (is_ranked_by and figure.extreme) else 1  # "the mean of the daily means"
     figure.is_usual = said.has("on_average") or any(
         one.lead[-1:] == ("on",) or said.words(one)[-2:] == "ly" for one in parts
@@ -139,7 +145,8 @@ def _read_measures(said: Said, figure: Wanted) -> None:
     if said.take("on_average") and ("mean",) not in figure.measures:
         figure.is_over_groups |= said.has("per unit_per periodic")
         figure.measures.insert(len(figure.measures) if said.has("pick period top") else 0, ("mean",))
-    is_added_up = figure.is_amount or said.has("episodes time duration periods:hour periods:minute")
+    is_added_up = figure.is_amount or said.has("episodes time periods:hour periods:minute")
+    is_added_up = not chosen.conditions if said.has("duration") else is_added_up
     figure.is_over_groups |= is_added_up and said.has("per unit_per") and figure.measures == [("mean",)]
 
 

@@ -27,8 +27,9 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
         if (rank := re.fullmatch(r"(?:the )?(\d+)\D\D", said.words(one))) and not one.follows("on"):
             said.put(one, "Measures", (f"p{rank[1]}",))
     is_of_a_state = last.then in ("max", "min") and last.per not in (*PERIODS, *CYCLES, "episode")  # a batch, say
-    is_meant = said.points_back or any(one.follows("its that") for one in said.parts)
-    if is_of_a_state and is_meant and said.has("Condition Subjects yield"):
+    is_of_a_state |= bool(last.top) and any(map(said.scope.recordings.like, last.of))  # or one of a set
+    is_meant = said.points_back or any(one.follows("its it that") for one in said.parts)
+    if is_of_a_state and is_meant and said.has("Condition Subjects yield much"):
         raise Unclear("If that is about the one that I found, ask again with its name.")
     if last.top and said.is_only("number") and not said.last.conditions:  # "make it 10"
         said.add("top", said.one("number"))
@@ -54,9 +55,12 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
     for part in [one for one in said.all("periods") if said.words(one).endswith("weekends")]:
         said.put(part, "periods", "week")
     is_only_the_whole = said.is_only("Times") and any(one.value[0].kind in ("whole", "enclosing") for one in said.parts)
+    need(not (is_only_the_whole and last.per and "overall" in said.tagged.text))  # it may as well end the groups
+    need(not (last.measure in INSTANTS and said.is_only("time Times") and said.has("time")))  # "the time before"
     dates = Dates(said, found.nodes, is_daily=found.is_daily)
     need(said.points_back != "any" or all(one.start and one.end for one in dates.within))  # not "the one before that"
     found.calendar, found.within = dates.calendar, dates.within
+    need(not WHOLE_WEEK.issubset(found.calendar))
     kept = last.during * (said.goes_on == "too")
     found.during = [*dict.fromkeys([*kept, *dates.during])] if dates.is_said else _last_range(said, found)
     is_widened = said.last.calendar and is_only_the_whole and said.choose("On all days, or as before?", [1, 0])
@@ -95,10 +99,11 @@ def _mark_the_whole(said: Said) -> None:
     need(not (tests and shares and said.is_led_by("were", "Times")))  # "what share of them were in May"
     is_restated = len(tests) == 2 and tests[1].follows("(") and not tests[0].follows("when while of")
     if len(tests) > 1 and shares and not (said.has("whole") or is_restated):
-        is_named = tests[0].opens == shares[0].end and tests[-1].follows("is was are were")
+        is_named = shares[0].end <= tests[0].start and [one.follows("is was are were") for one in tests] == [0, 1]
         whole = tests[:1] * (is_named or tests[0].start < shares[0].start < tests[-1].start)
-        if len(tests) == 2 and said.has("share_of") and tests[1].opens == shares[0].end:  # "a is what % of b"
-            whole = tests[1:]
+        is_a_part = whole and not is_named and said.has("share_of") and "of" not in said.opening  # "a is what % of b"
+        if (is_a_part and not said.has("time samples periods")) or tests[-1].follows("during"):
+            whole = tests[-1:]
         elif not whole and tests[-1].follows("when where"):
             whole = tests[-1:] * said.choose("Is that a share of the time after “when”, or of all?", [1, 0])
         need(not any(IT in walk(one.value) for one in whole))
@@ -123,7 +128,8 @@ def _keep_conditions(said: Said, found: Selected, is_narrowing: bool) -> None:
         said.take("unfiltered", when=names_in(dropped))
     was_counted = not set(said.before.measure).isdisjoint(COUNTED)
     # After "how long was it above 5", "and the mean?" is about all samples, and "the mean then" about those.
-    is_of_all = said.has("Measures degree much") and not (said.has(f"{COUNTING} when") or said.points_back)
+    is_among_them = said.points_back or "which" in said.opening
+    is_of_all = said.has("Measures degree much") and not (said.has(f"{COUNTING} when") or is_among_them)
     if not last or (was_counted and is_of_all and said.before.per != "episode"):
         return
     changed, adds = names_in(*found.conditions), said.goes_on in ("only", "too")
@@ -136,7 +142,8 @@ def _keep_conditions(said: Said, found: Selected, is_narrowing: bool) -> None:
     found.lasting = lasting
     is_only_a_name = len(found.subjects) == 1 and not (found.names_condition or said.has(HEADS) or said.points_back)
     if was_counted and is_only_a_name and (old := _only_channel(last)):  # "and the outlet?" keeps the level
-        need(len({(one.unit, one.kind) for one in said.channels_in([old, *found.subjects])}) == 1)
+        both = said.channels_in([old, *found.subjects])
+        need(len({one.name if one.is_text else (one.unit, one.kind) for one in both}) == 1)
         found.conditions = [swapped(one, old, found.subjects[0]) for one in found.conditions]
         found.subjects, found.names_subject = [], False
 
@@ -219,7 +226,8 @@ def _last_range(said: Said, found: Selected) -> list[str]:
 
 def _with_last_calendar(said: Said, own: list[Node], gone: set[str]) -> list[Node]:
     """Days replace days and hours replace hours. "Too" adds to them, and what is left out is taken from them."""
-    last = [one for one in said.last.calendar if sort_of(one) not in gone]
+    others = [one for node in own if function_of(node) == "not" for one in walk(node)]  # "outside those hours"
+    last = [one for one in said.last.calendar if sort_of(one) not in gone and one not in others]
     kept = [one for one in last if sort_of(one) not in map(sort_of, own)]
     for node in own:
         alike = [one for one in last if sort_of(one) == sort_of(node) and one != node]

@@ -46,7 +46,7 @@ def state_limits(said: Said) -> None:
         level, _ = said.one("number"), said.take("limit reference")
         if not level and mark == THAT:  # the last answer
             need(len(last.measure) == 1 and is_aggregate(last.measure[0]) and not (last.per or last.where))
-            need(not said.has("Times Subjects Condition"))
+            need(not said.has("Times Subjects Condition") and last.measure != ["std"])
             level, said.points_back = call(last.measure[0], IT), "many"
         said.put(test, test.role, swapped(test.value, mark, level or mark))
     match tests:

@@ -28,7 +28,9 @@ def query_of(said: Said) -> Query:
     is_plotted, kept = said.has("shown") and figure.measures and not said.has("side"), Query()
     read_counting(said, figure)
     figure.weight = "time" if said.take("weighted") else figure.weight
-    is_formula = _read_formula(said, figure)
+    if formula := said.one("Calculated"):  # "mean + 3 sigma"
+        figure.of.subjects = [about(formula, one) for one in figure.of.subjects] if IT in walk(formula) else [formula]
+    is_formula = bool(figure.of.subjects) and all(map(is_a_figure, figure.of.subjects))
     outer = _outer(said, figure, is_formula)
     need(len(figure.measures) <= (not (figure.counted or is_formula)))
     measures = [figure.counted] if figure.counted else [] if is_formula else _inner(said, figure, outer)
@@ -47,14 +49,6 @@ def query_of(said: Said) -> Query:
     found = _written(said, figure, measures, outer)
     is_a_pair = 2 in (len(found.during), len(found.of))
     return found.as_query(against=found.against or kept.against, compare=kept.compare if is_a_pair else None)
-
-
-def _read_formula(said: Said, figure: Wanted) -> bool:
-    """ "Mean + 3 sigma". Gives whether the subjects are whole figures."""
-    chosen = figure.of
-    if formula := said.one("Calculated"):
-        chosen.subjects = [about(formula, one) for one in chosen.subjects] if IT in walk(formula) else [formula]
-    return bool(chosen.subjects) and all(map(is_a_figure, chosen.subjects))
 
 
 def _outer(said: Said, figure: Wanted, is_formula: bool) -> str:
@@ -125,7 +119,8 @@ def _keep_measures(said: Said, figure: Wanted) -> Query:
     chosen, last = figure.of, said.before
     fits = not chosen.names_subject or last.measure not in (["sum"], ["integral"]) or [figure.total] == last.measure
     fits = bool(chosen.conditions) and not chosen.names_subject if set(last.measure) & set(CONDITION_MEASURES) else fits
-    fits &= not (chosen.names_condition and said.opening[:1] in _YES_OR_NO)
+    fits &= not (chosen.names_condition and said.opening[:1] in _YES_OR_NO) or said.has("side")
+    fits &= last.measure == ["sum"] or not chosen.names_subject or not any(map(said.is_a_counter, chosen.subjects))
     is_new = chosen.names_subject and (said.asks_anew or (said.has("shown") and said.goes_on != "too"))
     if not last.measure or not fits or is_new or (said.has("shown") and last.then and chosen.within):
         return Query()
@@ -197,8 +192,7 @@ def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Que
     tests = [said.with_blanks(settled(said, one)) for one in chosen.conditions]
     whole = [settled(said, one) for one in (*said.take("whole"), *chosen.calendar)]
     if first == "slope" and not (figure.per or said.has("against")):  # a counter always rises, but its rate need not
-        counters = [one for one in subjects if [own.kind for own in said.channels_in([one])] == ["counter"]]
-        subjects = [call("rate", one) if one in counters else one for one in subjects]
+        subjects = [call("rate", one) if said.is_a_counter(one) else one for one in subjects]
     is_tested = {*said.channels_in(subjects)} <= {*said.channels_in(tests)}
     is_tested &= all(isinstance(one, Name) or any(one in walk(test) for test in tests) for one in subjects)
     need(figure.per or figure.is_set or not (figure.top and first == "count"))

@@ -10,12 +10,13 @@ from pydantic import ValidationError
 from stepwell.errors import CapabilityError, Unclear
 from stepwell.language.chart import Cover, Edge, TooIntricate, covers, is_weak, weak
 from stepwell.timeseries.english.grammar import GRAMMAR
-from stepwell.timeseries.english.said import COUNTING, CUT_OFF, HEADS, Earlier, Hole, Misfit, Role, Said, need
+from stepwell.timeseries.english.said import COUNTING, CUT_OFF, HEADS, Hole, Misfit, Role, Said, need
 from stepwell.timeseries.english.settling import ANY_CHANNEL
 from stepwell.timeseries.english.studies import Parameters
 from stepwell.timeseries.english.tasks import SeveralRequests, task_of
 from stepwell.timeseries.naming.lookup import MOST_CHOICES
 from stepwell.timeseries.naming.tagging import LONGEST_REQUEST, Tagged, taggings
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.scope import Scope
 from stepwell.timeseries.sources.files.doubts import unasked
 
@@ -161,6 +162,9 @@ class Parser:
         need(not any(said.is_led_by(word, roles) for word, roles in _NO_LINK_BEFORE.items()))
         need(not said.is_led_by("within", "period") or said.has("move step"))
         need(not said.is_led_by("to into", "Times") or self._earlier.query or len(said.all("Times")) > 1)
+        is_judging = said.opening[:2] in (("is", "that"), ("was", "that")) and not said.has("versus compare Subjects")
+        need(not (is_judging and said.has("Test Measures on_average")))  # "is that normal?" asks for no new figure
+        need(all(self.tagged.pieces[one.end].word != "from" for one in cover.parts[-1:] if one.kind == "Test"))
         for remark in said.all("remark") if not said.has(_OWN) else ():
             named = [one for one in self.tagged.tags if one.kind in ("Atom", "absent") and one.start >= remark.start]
             need(all(one.start >= remark.end for one in named))  # the request may be about what the remark names
@@ -168,9 +172,8 @@ class Parser:
         leans = said.points_back or said.goes_on or small & {"its", "that"} or not said.has(f"{_OWN} Calculated Test")
         is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and not leans
         is_cut_off = self._earlier.unanswered and not (is_whole or (said.has("Times") and said.has(HEADS)))
-        is_an_edit = (said.parts or said.goes_on == "too" or not cover.parts) and not said.has(
-            f"{_OWN} {HEADS.replace('on_average', '')} unit periods when pick"
-        )
+        is_an_edit = said.goes_on == "too" or bool(said.parts) or not cover.parts  # all but "again"
+        is_an_edit &= not said.has(f"{_OWN} count duration much unit periods when pick")
         lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]
         unusual = [one for one in cover.parts if is_weak(one) and one.kind not in _OFTEN_WEAK]
         is_a_link = any(one.kind == "Test" and one.start in self.tagged.idle - self.tagged.light for one in unusual)

@@ -21,9 +21,9 @@ def reckoned(said: Said) -> Query:
     if units.quantity_of(level.unit) in ("energy", "volume") and not said.has("unit"):
         said.add("unit", level.unit)
     query, figure = _as_formula(said, query_of(said))
-    need(query.of and (level.unit or query.measure != ["integral"]))
+    need(query.of and not query.then and (level.unit or query.measure != ["integral"]))
     level = Number(level.value, level.unit or said.unit_of(said.scope.read("".join(query.of) or "0")))
-    need(way or _has_a_true_zero(said, figure))
+    need(way or said.has_a_true_zero(figure))
     own = call("-", *(level, figure)[:: 1 if way == "<" else -1]) if way else call("/", figure, level)
     own = own if way or level.unit else call("*", Number(100), own)  # with no unit to cancel, "%" only labels it
     return query.as_query(of=[written(own)], measure=[], unit=query.unit if way else "%")
@@ -45,15 +45,10 @@ def _at_a_rate(said: Said, amount: float, of: str, per: str) -> Query:
 def share_between(said: Said, part: Query, whole: Query) -> Query:
     need(part.as_query(during=[]) == whole.as_query(during=[]) and len(part.during) == len(whole.during) == 1)
     query, figure = _as_formula(said, part)
-    need(query.of and not query.per and _has_a_true_zero(said, figure))
+    need(query.of and not query.per and said.has_a_true_zero(figure))
     own = said.scope.read(query.of[0])
     sides = [swapped(figure, own, call("only", own, call("during", Text(one.during[0])))) for one in (part, whole)]
     return query.as_query(of=[written(call("/", *sides))], measure=[], during=[], unit="%")
-
-
-def _has_a_true_zero(said: Said, figure: Node) -> bool:
-    """A percentage of a temperature depends on its scale."""
-    return {one.name for one in said.channels_in([figure])}.isdisjoint(said.names.of_quantity("temperature"))
 
 
 def _as_formula(said: Said, query: Query) -> tuple[Query, Node]:

@@ -9,6 +9,7 @@ from stepwell.errors import CapabilityError
 from stepwell.language.times.phrases import Phrase
 from stepwell.timeseries.naming.lookup import MOST_CHOICES, Lookup
 from stepwell.timeseries.naming.tagging import Tagged
+from stepwell.timeseries.query.earlier import Earlier
 from stepwell.timeseries.query.formulas import Node, parts_of
 from stepwell.timeseries.query.model import Query
 from stepwell.timeseries.query.selection import is_condition
@@ -36,28 +37,6 @@ class Hole(Exception):
 
     def __init__(self, question: str, options: Sequence[Any]) -> None:
         self.question, self.options = question, options[:MOST_CHOICES]
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """What the thread has."""
-
-    query: Query | None = None
-    task: str = "analyze"
-    """What was done with it."""
-    found: tuple[str, ...] = ()
-    """The stretches of time that the last result singled out: its episodes, its top groups, or the time of its peak."""
-    query_before: Query | None = None
-    unanswered: bool = False
-    """Whether a request since then got no answer."""
-    request: str = ""
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def ranges_before(self) -> list[str]:
-        """Those of the query before the last, if it asked the same of another time."""
-        one, last = self.query_before, self.query
-        return one.during if one and last and one != last == one.as_query(during=last.during) else []
 
 
 class Role(NamedTuple):

@@ -120,6 +120,7 @@ def _subject_for(said: Said, test: Role, parts: list[Role], hints: list[Named]) 
     quantity = units.quantity_of(next((one.unit for one in levels_in(test.value) if one.unit), ""))
     # It is of the name before it, unless its unit says otherwise, as in "the power at 6 to 7 m/s".
     need(quantity or not any(one[1:3] == (test.start, "Atom") and not one.marks for one in said.tagged.tags))
+    need(not (said.has("Days") and re.fullmatch(r"between [01]?\d and [012]?\d", said.words(test))))  # or hours
     if re.fullmatch(r"(from )?[0-3]?\d ?(to|-) ?[0-3]?\d", said.words(test)):  # these may be days
         had_a_band = any(calls_in(one, "between") for one in said.last.conditions)
         need(had_a_band or (len(parts) > 1 and not test.follows("(")))

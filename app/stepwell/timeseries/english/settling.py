@@ -74,7 +74,7 @@ def settled(said: Said, node: Node, leaning: str = "") -> Node:
         case Operation(sign, (inner, level)) if sign in formulas.COMPARISONS:
             own = settled(said, inner, leaning or side_of(node))
             need(not isinstance(level, Named) or said.names.may_follow(written(own), one_channel(said, level)))
-            need(isinstance(level, Text) == any(one.is_text for one in said.channels_in([own])))
+            need(isinstance(level, Text) == any(one.is_text for one in said.channels_in([own])[:1]))
             level = said.limit_of(own, sign) if level == LIMIT else _as_level(said, settled(said, level), own)
             need(own != level)
             unit = level.unit if isinstance(level, Number) and isinstance(own, Name) and not said.unit_of(own) else ""

@@ -21,11 +21,11 @@ def read_states(said: Said) -> bool:
         is_a_state = [one.is_text and bool(one.parts) for one in own] == [True] and not function_of(part.value[0])
         if not is_a_state or tested & names_in(part.value[0]) or is_of_an_instant:
             continue
-        is_ranked = said.peek("Measures") in (("max",), ("min",)) and not said.has("count pick period")
+        is_ranked = said.peek("Measures") in (("max",), ("min",)) or said.has("judged")
+        is_ranked &= not said.has("count pick period")
         is_ranked |= is_plain and said.words(part).endswith("s")  # "batches with …"
         is_counted = said.has("separate") or not (said.are_of_a_log(part.value) or said.has("samples episodes"))
         if is_counted and not said.has("Measures") and said.take("count"):  # "how many batches"
-            need(not any(function_of(one.value) in ("not", "stays") for one in said.all("Test Condition")))  # "never"
             said.add("Measures", ("distinct",))
             said.take("separate episodes")
         elif len(subjects) == 1 and (is_ranked or said.has("which duration time") or not said.has(_OF_A_VALUE)):
@@ -41,7 +41,8 @@ def read_states(said: Said) -> bool:
     need(not (groups and is_of_an_instant))  # "what was the weather?"
     for part in groups:
         said.drop(*(one for one in said.all("Subjects") if one.value == (part.value,)))
-        said.put(part, "pick" if said.take("which") else "each", written(settled(said, part.value)))
+        role = "each" if said.words(part).startswith(("each", "every", "by", "all")) else "per"
+        said.put(part, "pick" if said.take("which") else role, written(settled(said, part.value)))
     _read_switches(said)
     is_of_text = tested and all(one.is_text for one in said.channels_in(map(Name, tested)))
     for part in said.all("Subjects") if is_of_text and said.has("duration time share_of") else ():  # "TIC101 in manual"

@@ -18,6 +18,7 @@ from stepwell.timeseries.query.formulas import Name, call, written
 from stepwell.timeseries.query.model import Query
 
 _PAST = re.compile(r"was|were|did|went|got|fell|rose|had|(?!chang)\w{3,}[^e]ed")
+_TABLE = re.compile(r"\.(csv|xlsx)$", re.IGNORECASE)
 _FILES, _AFRESH = ("export", "xlsx"), ("report", "energy_report", "audit_data", "add_alert")
 
 
@@ -54,6 +55,7 @@ def task_of(said: Said) -> tuple[str, Parameters]:
     if is_again:  # the same study, of another channel or time
         chosen, task = select(said, needs_subject=False), said.earlier.task
         found = {**said.earlier.parameters, "during": "".join(chosen.during)}
+        need("baseline" not in found or chosen.during == said.before.during)  # it may depend on the range
         need(len(chosen.during) < 2 and (isinstance(found.get("of"), str) or not chosen.names_subject))
         found |= {"of": "".join(fields_of(said, chosen)["of"])} if chosen.names_subject else {}
     elif said.has("around") and not (said.has("Subjects baseline") or said.last.subjects):
@@ -66,15 +68,11 @@ def task_of(said: Said) -> tuple[str, Parameters]:
     return task, {name: value for name, value in (found | {"file": file}).items() if value or name == "level"}
 
 
-def _is_a_table(file: str) -> bool:
-    return file.lower().endswith((".csv", ".xlsx"))
-
-
 def _refuse_several(said: Said) -> None:
     """ "Plot it and export it", "plot the flow and give me its mean", "plot it if the mean is above 500"."""
     families = {one.value if one.role == "task" else one.value in _FILES for one in said.all("shape task")}
     is_a_picture = any(said.words(one).startswith("save") for one in said.all("shape")) and not said.has("shape:xlsx")
-    is_a_picture &= len(said.all("shape:export")) < 2 and not _is_a_table(said.peek("file") or "")
+    is_a_picture &= len(said.all("shape:export")) < 2 and not _TABLE.search(said.peek("file") or "")
     is_joined = said.is_led_by("and", "shape task") or bool(said.points_back)
     is_several = len(families - {is_a_picture or None}) > 1 and is_joined
     if said.has("shape") and said.has(heads := "Measures count duration share share_of"):
@@ -90,18 +88,20 @@ def _implied(said: Said, file: str) -> tuple[str, set[str]]:
     roles, last = {one.role for one in said.parts} - {"Times", "within"}, said.earlier.task
     is_shown = roles == {"Subjects"} and {"show", "display"} & {*said.opening} and not said.is_led_by("at", "Times")
     if file or is_shown or ("against" in roles and not said.has(HEADS)):
-        return "", {"export" if _is_a_table(file) else "line"}
+        return "", {"export" if _TABLE.search(file) else "line"}
     if roles == {"Subjects"} and said.names.by_catalog and "find" in said.opening and not said.has("Times"):
         return "list_channels", set()
     is_new = said.has("Times") and ((said.has("Subjects") and not said.goes_on) or last == "show_status")
     if is_new or said.has(f"{HEADS} {COUNTING} periodic when compare versus"):
         return "", set()
-    return last * (last in _JOBS), {"plot": {"line"}, "export": {"export"}}.get(last, set())
+    return last * (last in _JOBS and roles <= {"Subjects", "nth"}), {"plot": {"line"}, "export": {"export"}}.get(
+        last, set()
+    )
 
 
 def _shown(said: Said, shapes: set[str], file: str) -> tuple[str, Parameters]:
     """A plot or an export. One that names its channel keeps only the last range."""
-    is_a_plot = not shapes.issubset(_FILES) and not _is_a_table(file)
+    is_a_plot = not shapes.issubset(_FILES) and not _TABLE.search(file)
     need(len(kinds := shapes - {"line", "export"}) < 2)
     if x := said.one("against"):
         said.parts = [one._replace(value=(*one.value, x)) if one.role == "Subjects" else one for one in said.parts]

@@ -50,6 +50,13 @@ class Lookup:
     def are_of_a_log(self, nodes: Iterable[Node]) -> bool:
         return all(one.is_text and one.parts and self.scope.series(one).is_log for one in self.channels_in(nodes))
 
+    def is_a_counter(self, node: Node) -> bool:
+        return not calls_in(node, "rate") and [one.kind for one in self.channels_in([node])] == ["counter"]
+
+    def has_a_true_zero(self, node: Node) -> bool:
+        """A percentage of a temperature depends on its scale."""
+        return {one.name for one in self.channels_in([node])}.isdisjoint(self.names.of_quantity("temperature"))
+
     def step_of(self, nodes: Iterable[Node]) -> float:
         """The usual interval of their channels, in seconds."""
         channels = self.channels_in(nodes) or self.scope.recordings.channels[:1]
@@ -110,8 +117,9 @@ class Lookup:
             match node:
                 case Operation("or", parts) if calls_in(parts[-1], "missing"):
                     return node
-                case Operation("!=", (Name() as channel, Text())) if _is_mostly_empty(self.scope, channel.text):
-                    return call("or", node, call("missing", channel))
+                case Operation("!=", (Name() as channel, Text())):
+                    own = [self.scope.series(one) for one in self.channels_in([channel]) if one.parts]
+                    return call("or", node, call("missing", channel)) if own and own[0].is_mostly_empty else None
             return None
 
         return mapped(test, widened)
@@ -123,8 +131,3 @@ class Lookup:
 @lru_cache(maxsize=256)
 def usual(scope: Scope, name: str, *measures: str, during: tuple[str, ...] = ()) -> list[float]:
     return [row.value or 0 for row in answer(Query(of=[name], measure=[*measures], during=[*during]), scope).rows]
-
-
-@lru_cache(maxsize=64)
-def _is_mostly_empty(scope: Scope, name: str) -> bool:
-    return (answer(Query(measure=["share"], where=written(call("missing", Name(name)))), scope).value or 0) > 50

@@ -37,6 +37,7 @@ def _respelt(text: str, names: Names, stems: Container[str]) -> str:
     text = re.sub(
         rf"\b({_POINT})-(to|through|thru|until|till)-(?=(?:{_POINT})\b)", r"\1 \2 ", text, flags=re.I
     )  # "May-to-July"
+    text = re.sub(r"\b(all(?: \w+)?|everything) but\b", r"\1 except", text, flags=re.I)
     text = _BARE_HOURS.sub(_as_hours, text)
 
     def in_full(found: re.Match[str]) -> str:

@@ -91,6 +91,8 @@ class Tagged(Tokenised):
         longer = [one for one in tags if one.end - one.start > 1 and not one.marks]
         spans = {one[:2] for one in longer if one.kind not in ("Atom", "within", "weighty") and one not in channels}
         inner = {(start, end) for a, b in spans for start in range(a, b) for end in range(start, b + 1)} - spans
+        signs = _places(one for one in longer if one.kind == "sign" and self.pieces[one.end].number is not None)
+        tags = [one for one in tags if one.kind != "measure" or one.start not in signs]  # as in "at least 5"
         taken = _places(exact)  # what lies within a longer tag is seldom meant by itself
         self.tags = exact + [
             weak(one) if one[:2] in inner else one for one in tags if taken.isdisjoint(range(*one[:2]))
@@ -245,6 +247,7 @@ class Tagged(Tokenised):
             usual = {"monday friday": "weekday", "saturday sunday": "weekend"}.get(f"{own[0]} {own[-1]}")
             calendar = edge._replace(kind="Days", value=Name(usual) if usual else joined("or", list(map(Name, own))))
             is_one = not days[2] and sum(bool(_DAY_NAMES.fullmatch(one.text)) for one in phrases) == 1
+            is_one &= not re.search(r"\b(except|excluding|not|but)( on| for)? $", text[: phrase.start], re.I)
             yield from [edge, weak(calendar)] if is_one else [calendar]
 
 

@@ -225,8 +225,9 @@ class FormulaCompiler:
     # Conditions
 
     def _in_every_row(self, test: Condition, text: Node) -> Condition:
-        """A row with an empty cell still has data. Most rows have no reason for a stop, and are no jams."""
-        if not isinstance(text, ChannelName) or text.delay or not (series := self._series[text]).channel.parts:
+        """Most rows have no reason for a stop. They are time with data, and with no jam."""
+        series = self._series[text] if isinstance(text, ChannelName) and not text.delay else None
+        if not (series and series.channel.parts and series.is_mostly_empty):
             return test
         within = sql("t BETWEEN $first AND $last", first=series.extent[0], last=series.extent[1])
         return replace(test, known=(any_of(within, *test.known),))

@@ -21,6 +21,10 @@ def first_values(samples: str) -> list[float]:
     return [row[0] for row in query(f"SELECT v FROM ({samples}) ORDER BY t, n LIMIT {_LOOKED_AT}")]
 
 
+def is_mostly_empty(rows: str) -> bool:
+    return bool(query(f"SELECT 2 * count(v0) < count(*) FROM ({rows})")[0][0])
+
+
 def marks_changes(rows: str) -> bool:
     """Whether a column of text, `v0`, is mostly empty, and has values that recur but never twice running."""
     cells = [row[0] for row in query(f"SELECT v0 FROM ({rows}) LIMIT {10 * _LOOKED_AT}")]

@@ -20,7 +20,13 @@ from stepwell.timeseries.sources.files.loading import found_in, notes_on, rows_o
 from stepwell.timeseries.sources.files.segments import segments_of
 from stepwell.timeseries.sources.files.tables import Part
 from stepwell.timeseries.sources.files.zones import zone_named
-from stepwell.timeseries.sources.on_change import Evidence, evidence_of_change_only, first_values, marks_changes
+from stepwell.timeseries.sources.on_change import (
+    Evidence,
+    evidence_of_change_only,
+    first_values,
+    is_mostly_empty,
+    marks_changes,
+)
 from stepwell.timeseries.sources.text import Texts, within_limit
 from stepwell.timeseries.sources.timing import Timing, is_sparse, timing_of
 
@@ -154,6 +160,14 @@ class Series:
         if self.channel.is_text:  # an empty cell is no value, unless the text is written only when it changes
             return bool(self._stated_change_only and (self.channel.change_only or self._marks_changes))
         return bool(self._remembered(["sparse", [part.column.index for part in parts]], find))
+
+    @cached_property
+    def is_mostly_empty(self) -> bool:
+        """As the reason for a stop is. An empty cell then says that there is none, and not that data is missing."""
+        parts, rows = self.channel.parts, _read([self], self.extent[0], self.extent[1] + 1)
+        if not any(found_in(part).has_empty_cells for part in parts):
+            return False
+        return bool(self._remembered(["empty", [part.column.index for part in parts]], lambda: is_mostly_empty(rows)))
 
     @cached_property
     def _marks_changes(self) -> bool:

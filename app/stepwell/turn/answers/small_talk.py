@@ -2,7 +2,7 @@
 
 import re
 
-from stepwell.context.records import Goal
+from stepwell.context.records import Goal, recent_turns
 from stepwell.planning.catalog import Catalog
 from stepwell.planning.embedded.questions import Questions
 from stepwell.planning.proposal import Proposal
@@ -47,7 +47,7 @@ def small_talk(runtime: TurnRuntime) -> Proposal | None:
         return None
     if _CLOSES.fullmatch(said):
         return Proposal(request, status="answered", text="Goodbye." if said.endswith("bye") else "You are welcome.")
-    if _AGREES.fullmatch(said):
+    if _AGREES.fullmatch(said) and all(one.status == "answered" for one in recent_turns(runtime.turn.store, 1)):
         return Proposal(request, status="answered", text="What would you like to know next?")
     if _GREETS.fullmatch(said):
         return Proposal(request, status="answered", text="Hello! Ask in your own words, or try:", suggests=True)
