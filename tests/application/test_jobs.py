@@ -119,6 +119,10 @@ async def test_what_changed_names_the_channel_that_moved_and_claims_no_cause(ask
     assert first(turn).startswith("inlet_temp rose to 70") and "no proof of cause" in turn.answer
 
 
+async def test_the_answer_to_why_starts_with_the_channel_that_was_asked_about(ask):
+    assert first(await ask("why did the flow drop around 03:00 on 7 June")).startswith("flow was as usual; inlet_temp")
+
+
 async def test_what_goes_with_a_channel_finds_its_lag(ask, data):
     noise = [n * n * 7919 % 101 for n in range(300)]
     rows = [f"{datetime(2023, 1, 1) + timedelta(hours=n)},{noise[n]},{noise[n - 2]},{n % 2}" for n in range(2, 300)]

@@ -60,8 +60,8 @@ class _Move:
     """It has no data at the very time that was asked about."""
 
 
-def what_changed(scope: Scope, at: str, names: Sequence[str] = ()) -> Findings:
-    """Ranks the channels by how far and how early they moved from their own past."""
+def what_changed(scope: Scope, at: str, names: Sequence[str] = (), about: str = "") -> Findings:
+    """Ranks the channels by how far and how early they moved from their own past. The answer starts with `about`."""
     channels = chosen_channels(scope, names)
     recorded = [one for one in channels if one.is_recorded] or scope.recordings.channels[:1]
     with in_field("at"):
@@ -100,7 +100,7 @@ def what_changed(scope: Scope, at: str, names: Sequence[str] = ()) -> Findings:
             skipped.append(channel.name)
     window = Interval.between(low, high, scope.zone)
     in_days = all(series.is_daily for series in there)
-    found = _ranked(scope, moves, window, len(channels), in_days=in_days)
+    found = _ranked(scope, moves, window, len(channels), about, in_days=in_days)
     if sum(map(len, outages.values())) == len(channels) and not any(move.onset for move in moves):
         found.answer = found.headline = "what happened then cannot be told"
     for edges, own in outages.items():
@@ -166,7 +166,9 @@ def _move(
     return _Move(name, curve.unit, size, since, until, usual, extreme, way > 0, repeats * (not is_anomalous))
 
 
-def _ranked(scope: Scope, moves: list[_Move], window: Interval, channels: int, *, in_days: bool) -> Findings:
+def _ranked(
+    scope: Scope, moves: list[_Move], window: Interval, channels: int, about: str, *, in_days: bool
+) -> Findings:
     assert window.start and window.end
     length = to_micros(window.end) - to_micros(window.start)
     earliest = to_micros(window.start) - length
@@ -206,7 +208,11 @@ def _ranked(scope: Scope, moves: list[_Move], window: Interval, channels: int, *
     moved = [event.subject for event in found.events]
     if moved:
         found.headline = f"{len(moved)} of {plural(channels, 'channel')} moved"
-        found.answer = said[0] + f"; also moved: {listed(moved[1:], 6)}" * (len(moved) > 1)
+        at = moved.index(about) if about in moved else 0
+        others = moved[:at] + moved[at + 1 :]
+        found.answer = said[at] + f"; also moved: {listed(others, 6)}" * bool(others)
+        is_steady = any(move.name == about and not (move.onset or move.is_out) for move in moves)
+        found.answer = f"{about} was as usual; " * is_steady + found.answer
     else:
         found.headline = (
             "no channel moved far from its own past" if rows else "no channel has enough past to compare with"

@@ -168,11 +168,13 @@ class WhatChanged(ChannelsJob):
         model_config = ConfigDict(extra="forbid")
 
         at: str = Field(description="A time or a range: 14:00 on 17 June")
+        about: str = Field("", description="The channel that was asked about")
 
     def run(self, scope: Scope) -> Findings:
         from stepwell.timeseries.analysis.causes import what_changed  # it needs NumPy
 
-        return what_changed(scope, self.given(self.Parameters).at)
+        given = self.given(self.Parameters)
+        return what_changed(scope, given.at, about=given.about)
 
     def page_charts(self, made: datetime, window: Window) -> list[Chart]:
         return charts_of_events(self, made, window)

@@ -147,7 +147,8 @@ def _read_measures(said: Said, figure: Wanted) -> None:
         figure.measures.insert(len(figure.measures) if said.has("pick period top") else 0, ("mean",))
     is_added_up = figure.is_amount or said.has("episodes time periods:hour periods:minute")
     is_added_up = not chosen.conditions if said.has("duration") else is_added_up
-    figure.is_over_groups |= is_added_up and said.has("per unit_per") and figure.measures == [("mean",)]
+    is_outer = figure.measures == [("mean",)] or (said.has("time") and len(figure.measures) == 1)
+    figure.is_over_groups |= is_added_up and said.has("per unit_per") and is_outer
 
 
 def _read_set(said: Said, figure: Wanted) -> None:
@@ -178,10 +179,9 @@ def _read_set(said: Said, figure: Wanted) -> None:
 
 def _read_shape(said: Said, figure: Wanted) -> None:
     """Steps from one sample to the next and rolling windows, which change the signal before it is measured."""
-    is_by = any(one.word == "by" for one in said.tagged.pieces)
     for part in said.all("Length") if figure.extreme and not said.has("rolling unbroken move step Lasting") else ():
-        is_plural = not part.lead and said.words(part).endswith(("days", "weeks"))  # "the best 5 days"
-        if is_plural and said.choose("Are those the top ones, or so many in a row?", [1, 0][: 2 - is_by]):
+        is_plural, text = not part.lead and said.words(part).endswith(("days", "weeks")), said.tagged.text
+        if is_plural and said.choose("Are those the top ones, or so many in a row?", [1, 0][: 2 - (" by " in text)]):
             said.put(part, "top", part.value)
     chosen, length = figure.of, said.one("Length")
     shape: Node = call("unit", IT, Text(stated)) if (stated := said.one("stated")) else IT
@@ -194,7 +194,7 @@ def _read_shape(said: Said, figure: Wanted) -> None:
         shape = call("abs", call("-", shape, aim)) if error == "abs" or figure.extreme else call("-", shape, aim)
     length = length if length and abs(said.seconds_in(length, chosen.nodes) - said.step_of(chosen.nodes)) > 1 else None
     is_tested = chosen.names_condition and not chosen.names_subject and not figure.extreme
-    is_counted = chosen.conditions and said.has("periods episodes:any time samples:any")
+    is_counted = chosen.conditions and said.has("periods episodes:any time duration samples:any")
     said.take("move:drop", when=figure.extreme == "min" and not (figure.is_set or said.has("step")))
     if said.has("step") or (said.has("move") and not figure.is_set and figure.extreme == "max"):
         shape = _step(said, figure, shape, length)

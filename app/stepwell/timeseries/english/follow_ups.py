@@ -204,6 +204,9 @@ def _last_range(said: Said, found: Selected) -> list[str]:
         if said.has("duration"):
             said.add("Measures", (before.measure[0].removesuffix("_time"),))
             return list(before.during)
+    if before.top and before.per in PERIODS and said.take("each:episode"):  # "for each one", of the top days
+        said.go_on_from(Query(of=before.of))
+        return list(times)
     if len(both := [*said.earlier.ranges_before, *before.during]) == 2 and said.take("together"):
         found.calendar.append(joined("or", [call("during", Text(one)) for one in both]))
         return []

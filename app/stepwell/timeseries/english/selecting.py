@@ -67,11 +67,8 @@ def named_in(said: Said) -> Selected:
         hints.append(said.amount_in(unit))
     for hint in hints:
         is_tested = names_in(*conditions) & names_in(hint)
-        is_signed = re.match("consum|dr[ae]w|import", hint.text) and usual(said.scope, hint.names[0], "min")[0] < 0
-        said.doubt(
-            f"{hint.names[0]} has both signs, and I do not know which is “{hint.text}”.",
-            when=is_signed and not is_tested,
-        )
+        for name in hint.names[: not is_tested] if re.match("consum|dr[ae]w|import", hint.text) else ():
+            said.doubt(f"{name} has both signs. Which is “{hint.text}”?", when=usual(said.scope, name, "min")[0] < 0)
         is_counted = is_tested and said.has(COUNTING) and not said.has("unit much")
         last = () if hint.implied or said.has("Times") else said.last.subjects or said.last.conditions
         is_no_news = last and all(names_in(one) <= names_in(hint) for one in last)

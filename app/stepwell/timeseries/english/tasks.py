@@ -136,14 +136,14 @@ def _energy_report(said: Said) -> Parameters:
 
 
 def _what_changed(said: Said) -> Parameters:
-    """ "Why did the flow drop on 17 June?" All channels are looked at, so the one that is named only gives the year."""
-    said.take("move Test Condition comparative adjective episodes")
+    """ "Why did the flow drop on 17 June?" All channels are looked at, and the answer starts with the named one."""
+    named, _ = names_in(*said.peek("Subjects") or ()), said.take("move Test Condition comparative adjective episodes")
     need(not said.has("Measures which"))
     found = [] if said.has("Times nth") else list(said.earlier.found[:1])
     if len(found := found or select(said, needs_subject=False).during) != 1:
         raise Unclear("Around what time? Ask again with one, such as “around 14:00 on 17 June”.")
     said.take("Subjects within")
-    return {"at": found[0]}
+    return {"at": found[0], "about": min(named) if len(named) == 1 else ""}
 
 
 def _list_channels(said: Said) -> Parameters:

@@ -70,8 +70,12 @@ class Wording:
             length = "longest" if (query.top or 0) > 0 or query.then == "max" else "shortest"
             return f"{_rank(query)}{length} time {where}"
         text = " ".join(filter(None, [self._measured(query, where), groups and f"by {groups}"]))
+        if query.per == "episode" and query.measure == ["duration"] and query.then in ("first", "last"):
+            return f"length of the {query.then} episode {where}"
         if query.per == "episode" and query.measure == ["duration"] and query.then:
             return f"{name_of(query.then).removesuffix(' of')} length of the episodes {where}"
+        if query.measure == ["duration"] and query.then and not (query.top or query.of) and len(query.groupings) == 1:
+            return f"{name_of(query.then).removesuffix(' of')} time per {groups} {where}".strip()
         if query.top:
             text = f"{_rank(query)}{'highest' if query.top > 0 else 'lowest'} of the {text}"
         is_over = query.then and not (query.top and query.then == "last")
@@ -92,11 +96,10 @@ class Wording:
             return " ".join(filter(None, [_listed(names), link.join(map(self.value, nodes)), against, where]))
         own = {
             "count": f"number of {self.rows}",
-            "duration": "duration" if query.then else "time",
             **({"share": "share of samples"} if query.weight == "samples" else {}),
         }
         name = _listed([own.get(one) or name_of(one) for one in measures or ["episodes"]])
-        tests = link.replace(" and ", " vs ").join(self._when(one) for one in query.of)
+        tests = link.replace(" and ", " vs ").join(self._when(written(one)) for one in nodes)
         whole = (
             f", of the time {where}" if "share" in query.measure and tests and where.startswith("with") else f" {where}"
         )
