@@ -3,27 +3,51 @@
 python benchmarks/requests_corpus.py DATA
 
 DATA has the folders `tables` and `plants`. It fails if a reading has changed, or if a production serves fewer than
-three different requests.
+three different requests. It also puts each different query into words, and reads those back.
 """
 
 import sys
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 from datetime import UTC
+from itertools import starmap
 from pathlib import Path
 
+import pytest
+
+from stepwell.errors import CapabilityError
 from stepwell.timeseries import open_recordings
+from stepwell.timeseries.capabilities.saying import in_words
 from stepwell.timeseries.english.grammar import GRAMMAR
+from stepwell.timeseries.english.reader import read
+from stepwell.timeseries.query.earlier import Earlier
+from stepwell.timeseries.query.run import answer
 from stepwell.timeseries.query.scope import Scope
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 
-from support.corpus import conversations, read_in_turn  # noqa: E402
+from support.corpus import conversations, query_in, read_in_turn  # noqa: E402
+from support.random_requests import meaning  # noqa: E402
+
+
+def read_back(query, scope):
+    found = read(in_words("analyze", query.given(), scope), scope, Earlier())
+    if not found or found.question:
+        return "asked"
+    if meaning(query_in(found), scope) == meaning(query, scope):
+        return "the same query"
+    with suppress(CapabilityError):
+        ours, theirs = ([row.value for row in answer(one, scope).rows] for one in (query, query_in(found)))
+        if ours == pytest.approx(theirs):
+            return "the same values"
+    print(f"{query.given()} is read back as {found.parameters}")
+    return "another query"
 
 
 def main(data):
-    tally, served, slowest = Counter(), defaultdict(set), 0.0
+    tally, served, slowest, titles = Counter(), defaultdict(set), 0.0, {}
     for name, own in conversations().items():
         scope = Scope(open_recordings(ROOT / "data" if name == "bundled" else data / name), UTC)
         for turns in own:
@@ -38,6 +62,8 @@ def main(data):
                 uses = line.found.readings[0].uses if line.found and line.found.readings and not is_known else 0
                 for production in (one for at, one in enumerate(GRAMMAR.productions) if uses >> at & 1):
                     served[production.pattern, production.build].add(line.request.casefold())
+                if outcome == "as labelled" and line.reading != "?" and line.found.task == "analyze":
+                    titles[name, line.reading] = query_in(line.found), scope
                 start = time.process_time()
     rules = {(one.pattern, one.build): one.kind for one in GRAMMAR.productions}
     rare = [rule for rule in rules if len(served[rule]) < 3]
@@ -45,6 +71,8 @@ def main(data):
         print(f"{rules[rule]} ← {rule[0]} serves only {sorted(served[rule])}")
     print(f"{tally.total()} requests: {', '.join(f'{count} {name}' for name, count in tally.most_common())}")
     print(f"{len(rules)} productions, {len(rare)} of them rare; the slowest line took {slowest:.2f} s")
+    back = Counter(starmap(read_back, titles.values()))
+    print(f"{back.total()} queries read back: {', '.join(f'{count} {name}' for name, count in back.most_common())}")
     return bool(rare or tally["changed"])
 
 

@@ -18,7 +18,7 @@ _HOLIDAYS = {
 }
 
 _MONTH = rf"(?P<name>{'|'.join(MONTHS)}|(?:{SHORT_MONTH})\b\.?)"
-_NOT_MODAL = r"(?!may (?:i|we|you|it|be|have|not|also|ask|want|need|well)\b)"
+_NOT_MODAL = r"(?:(?<=\b(?:in|of) )|(?<=\bfor )|(?!may (?:i|we|you|it|be|have|not|also|ask|want|need|well)\b))"
 _YEAR = r"(?P<year>(?:1[7-9]|2[0-2])\d\d|['’]\d\d)(?![.,:]\d)"
 _OF_YEAR = rf"(?:(?:,? |-| of | in |,){_YEAR}|,? (?:of )?(?P<which>this|last) year)?"
 _DAY = r"(?P<day>3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?(?![:.]\d| ?[ap]\.?m\b)"

@@ -34,14 +34,13 @@ def select(said: Said, *, needs_subject: bool = True) -> Selected:
     if last.top and said.is_only("number") and not said.last.conditions:  # "make it 10"
         said.add("top", said.one("number"))
     _read_opposites(said)
-    is_grouped = read_states(said)
+    is_needed = not read_states(said) and needs_subject
     _mark_the_whole(said)
     found = named_in(said)
     found.conditions = found.conditions if found.subjects else of_alarms(said, found.conditions)
     found.is_whole = said.has(f"{HEADS} {COUNTING}") and bool(found.nodes) and not (said.goes_on or said.points_back)
     if not found.is_whole:
         _keep_conditions(said, found, is_narrowing)
-    is_needed = needs_subject and not is_grouped
     found.subjects = _edited(said, found.subjects) if found.subjects else _unnamed(said, found, is_needed)
     found.is_daily = abs(said.step_of(found.nodes) / 86400 - 1) < 0.05
     for part in [one for one in said.all("Days") if function_of(one.value) == "part" and found.is_daily]:
@@ -128,8 +127,7 @@ def _keep_conditions(said: Said, found: Selected, is_narrowing: bool) -> None:
         said.take("unfiltered", when=names_in(dropped))
     was_counted = not set(said.before.measure).isdisjoint(COUNTED)
     # After "how long was it above 5", "and the mean?" is about all samples, and "the mean then" about those.
-    is_among_them = said.points_back or "which" in said.opening
-    is_of_all = said.has("Measures degree much") and not (said.has(f"{COUNTING} when") or is_among_them)
+    is_of_all = said.has("Measures degree much") and not (said.has(f"{COUNTING} when which") or said.points_back)
     if not last or (was_counted and is_of_all and said.before.per != "episode"):
         return
     changed, adds = names_in(*found.conditions), said.goes_on in ("only", "too")

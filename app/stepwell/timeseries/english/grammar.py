@@ -267,7 +267,6 @@ _TABLE: list[tuple[Any, ...]] = [
     ("Measures", "~measure:min ~measure:max Measures?", lambda own: (*dict.fromkeys(("min", "max", *(own or ()))),)),
     ("Measures", "Measure Measure Measure",
      lambda *own: sum(own, ()) if {("min",), ("max",)} < {*own} or all(one[0][1:].isdigit() for one in own) else None),
-    ("Measures", "'(' ~measure:max ~adding:-|hyphen ~measure:min", lambda: ("spread",)),
     ("Measures", "~range", lambda: ("min", "max")),
     ("Measures", "measure:correlation|measure:r2 'between'", _listed),
     ("Parts", "superlative", lambda word: _parts(Measures=(word.leaning,), within=word)),

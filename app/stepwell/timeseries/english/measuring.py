@@ -1,5 +1,8 @@
 """From the parts of a request to its query: which measure is of the samples, and which is over the groups."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 from stepwell.timeseries import units
 from stepwell.timeseries.english.counting import are_events, read_counting
 from stepwell.timeseries.english.figure import EXTREMES, Wanted, figure_of
@@ -14,10 +17,9 @@ from stepwell.timeseries.query.scope import CYCLES
 from stepwell.timeseries.query.selection import can_hold
 from stepwell.timeseries.query.vocabulary import CONDITION_MEASURES, OF_A_LINE, OVER_GROUPS
 
-_YES_OR_NO = [("was",), ("is",), ("did",), ("were",)]
+_YES_OR_NO, _LONG = [("was",), ("is",), ("did",), ("were",)], ("shift", "week", "month", "year")
 _OF_TEXT = ("", "first", "last", "samples", "distinct", *COUNTED)
 _SUMMARY, _OF_GROUPS = ["mean", "min", "max"], ("mean", "median", "sum")
-_LONG = ("shift", "week", "month", "year")
 _RANKED, _TIMED = 10, {"min_time", "max_time", "first", "last", *COUNTED}
 
 
@@ -32,7 +34,7 @@ def query_of(said: Said) -> Query:
         figure.of.subjects = [about(formula, one) for one in figure.of.subjects] if IT in walk(formula) else [formula]
     is_formula = bool(figure.of.subjects) and all(map(is_a_figure, figure.of.subjects))
     outer = _outer(said, figure, is_formula)
-    need(len(figure.measures) <= (not (figure.counted or is_formula)))
+    need(len(figure.measures) <= (not (figure.counted or is_formula)) and not (figure.counted and formula))
     measures = [figure.counted] if figure.counted else [] if is_formula else _inner(said, figure, outer)
     if measures and not figure.per:
         measures = _keep_groups(said, figure, measures) or measures
@@ -45,10 +47,14 @@ def query_of(said: Said) -> Query:
     need(not figure.asks_when or figure.then or figure.top or {*measures} & _TIMED)
     need(not is_plotted or figure.per or figure.counted or figure.top)
     said.take("samples side shown much")  # "the highest reading", "and how much was it?"
-    said.take("which", when=figure.per or figure.is_set or figure.top or said.before.per or figure.asks_when)
+    has_rows = said.before.per or said.last.conditions
+    said.take("which", when=figure.per or figure.is_set or figure.top or figure.asks_when or has_rows)
+    for span in figure.of.within if measures == ["change"] and len(figure.of.within) == 1 else ():
+        if span.end and span.end.minute % 5 == 0 and ":" in span.phrase:  # "from 08:00 to 20:00" takes in 20:00
+            figure.of.during = [replace(span, end=span.end + timedelta(minutes=1)).phrase]
     found = _written(said, figure, measures, outer)
-    is_a_pair = 2 in (len(found.during), len(found.of))
-    return found.as_query(against=found.against or kept.against, compare=kept.compare if is_a_pair else None)
+    compare = kept.compare if 2 in (len(found.during), len(found.of)) else None
+    return found.as_query(against=found.against or kept.against, compare=compare)
 
 
 def _outer(said: Said, figure: Wanted, is_formula: bool) -> str:
@@ -183,7 +189,8 @@ def _usual(said: Said, figure: Wanted) -> list[str]:
     is_narrowed = figure.per or chosen.conditions or len(chosen.during) > 1 or said.has("side")
     is_narrowed = is_narrowed or (chosen.is_daily and chosen.is_one_day)
     need(is_narrowed or chosen.names_subject or said.has("samples"))
-    return ["sum"] if figure.total == "sum" else ["mean"] if is_narrowed else _SUMMARY
+    is_listed = chosen.conditions and said.has("samples:any") and not figure.per
+    return ["samples"] if is_listed else ["sum"] if figure.total == "sum" else ["mean"] if is_narrowed else _SUMMARY
 
 
 def _written(said: Said, figure: Wanted, measures: list[str], outer: str) -> Query:

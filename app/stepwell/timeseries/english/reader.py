@@ -149,7 +149,9 @@ class Parser:
         said.goes_on = again[0] * bool(self._earlier.query)
         is_of_one = said.picks_an_episode and {"it", "that"} & {*words} and not said.has("Times when pick")
         said.points_back = max([*said.take("pointer"), "many" * is_of_many, "any" * bool(is_of_one)])
-        said.parts += [Role("which", "any", 0, 0)] * ("which" in said.opening and bool(said.before.per))
+        said.parts += [Role("which", "any", 0, 0)] * (
+            "which" in said.opening and bool(said.before.per or said.last.conditions)
+        )
         said.drop(*those)
         return said
 
@@ -171,16 +173,16 @@ class Parser:
         small = {self.tagged.pieces[at].word for at in self.tagged.light}
         leans = said.points_back or said.goes_on or small & {"its", "that"} or not said.has(f"{_OWN} Calculated Test")
         is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and not leans
-        is_cut_off = self._earlier.unanswered and not (is_whole or (said.has("Times") and said.has(HEADS)))
+        is_whole |= said.has("Times") and said.has(HEADS) and "that" not in small
         is_an_edit = said.goes_on == "too" or bool(said.parts) or not cover.parts  # all but "again"
-        is_an_edit &= not said.has(f"{_OWN} count duration much unit periods when pick")
+        is_an_edit &= not said.has(f"{_OWN} count duration much unit when pick")
         lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]
         unusual = [one for one in cover.parts if is_weak(one) and one.kind not in _OFTEN_WEAK]
         is_a_link = any(one.kind == "Test" and one.start in self.tagged.idle - self.tagged.light for one in unusual)
         refused = self._scope.recordings.refused[:2] if set(cover.lost) & set(self.tagged.unknown) else ()
         said.doubt(" ".join([f"I do not know what to do with {', '.join(lost)}.", *refused]), when=lost)
         said.doubt("I had to take some words in an unusual sense.", when=len(unusual) > 1 or is_a_link)
-        said.doubt(CUT_OFF, when=is_cut_off)
+        said.doubt(CUT_OFF, when=self._earlier.unanswered and not is_whole)
         task, parameters = task_of(said)
         is_a_repeat = (task, parameters) == (said.earlier.task, self._earlier.parameters) and task == "analyze"
         need(not said.parts and not (is_a_repeat and is_an_edit))  # an edit that changes nothing was misread

@@ -34,10 +34,8 @@ def read_states(said: Said) -> bool:
     for part in said.all("Condition") if said.has("Subjects yield") and is_plain else ():
         if function_of(part.value) == "or" and " and " in said.words(part):  # "the yield of B1, B2 and B3"
             said.add("members", tested_in(part.value))
-    known = said.names.by_name
-    # "Which phase" and "by product" are groups, and "which pump" is a set.
-    states = {name for name in names_in(*(one.value for one in said.all("members"))) if known[name].kind == "state"}
-    groups = [one for one in said.all("members") if names_in(one.value) <= states]
+    known = said.names.by_name  # "which phase" and "by product" are groups, and "which pump" is a set
+    groups = [one for one in said.all("members") if all(known[name].kind == "state" for name in names_in(one.value))]
     need(not (groups and is_of_an_instant))  # "what was the weather?"
     for part in groups:
         said.drop(*(one for one in said.all("Subjects") if one.value == (part.value,)))

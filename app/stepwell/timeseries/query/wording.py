@@ -188,6 +188,8 @@ class Wording:
                 return f"{self.value(inner)} {self.verb}between {low:.12g} and {self._level(high, inner)}"
             case Operation("not", (Operation(sign, _) as inner,)) if sign in _SIGNS and sign not in ("==", "!="):
                 return self._test(inner).replace(f" {_SIGNS[sign]} ", f" not {_SIGNS[sign]} ", 1)
+            case Operation("or", (Operation("!=", (one, Text())) as own, Operation("missing", (it,)))) if one == it:
+                return self._test(own)
             case Operation("or", parts) if not any(_is_call(one, "and") or self._days(one) for one in parts):
                 return " or ".join(map(self._test, parts))
             case Operation("lasting" | "longer" as function, (inner, length)) if all(
