@@ -489,3 +489,8 @@ def test_a_row_with_no_reason_for_a_stop_is_time_without_a_jam(plant):
 def test_a_few_empty_cells_of_a_state_are_time_with_no_data(plant):
     plant.write("line.csv", "time,kw,state", [(at, 1, "RRRRRRD   "[at].strip()) for at in range(10)])
     assert plant(measure="share", where='state == "R"').value == pytest.approx(600 / 7)
+
+
+def test_downtime_is_a_channel_where_one_of_numbers_is_so_called(plant):
+    plant.write("line.csv", "time,speed,downtime_min", [(at, 10, at % 3) for at in range(10)])
+    assert read("max downtime", plant.scope, Earlier()).parameters == {"of": ["downtime_min"], "measure": ["max"]}

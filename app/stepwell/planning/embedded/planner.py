@@ -295,9 +295,8 @@ class EmbeddedPlanner:
         """Nearness alone does not choose one that reads every word, and finds none of the values that it needs."""
         is_careful = getattr(self._capabilities[name], "reads_every_word", False) and name in self.parsers.names
         needs_values = is_careful and missing_parameters(self._capabilities[name], ())
-        return (
-            bool(needs_values or (is_careful and refers_back(text))) and self.parsers.parsed(name, text.strip()) is None
-        )
+        needs_more = needs_values or (is_careful and refers_back(text))  # "list them" is no request for notes
+        return bool(needs_more) and self.parsers.parsed(name, text.strip()) is None
 
     def _is_spelt_out(self, name: str, text: str) -> bool:
         return changes_world(self._capabilities[name]) and bool(self.objectives.assigned(name, text).values)

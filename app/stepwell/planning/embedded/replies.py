@@ -121,10 +121,10 @@ def _after_parse(reply: str, fitting: list[str], question: Question, planner: Em
     offered = dict(zip(question.choices, question.options, strict=False))
     capability = planner.catalog.registry.capabilities[name]
     left = {choice: offered[choice] for choice in fitting if choice in offered}
-    if _ALL.fullmatch(reply) or (len(fitting) > 1 and places_in(reply)):
-        left = {} if changes_world(capability) else _all_of(left or offered)
-    elif not (left or getattr(capability, "reads_every_word", False)):
+    if not (left or getattr(capability, "reads_every_word", False)):
         return _read_again(reply, question, planner)
+    if (not left and _ALL.fullmatch(reply)) or (len(fitting) > 1 and places_in(reply)):
+        left = {} if changes_world(capability) else _all_of(left or offered)
     elif not left:
         left = {} if changes_world(capability) else _with_a_change(reply, offered, question, planner)
         left = left or planner.parsers.edited(name, reply, offered)

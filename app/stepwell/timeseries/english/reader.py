@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from stepwell.errors import CapabilityError, Unclear
 from stepwell.language.chart import Cover, Edge, TooIntricate, covers, is_weak, weak
 from stepwell.timeseries.english.grammar import GRAMMAR
-from stepwell.timeseries.english.said import COUNTING, CUT_OFF, HEADS, Hole, Misfit, Role, Said, need
+from stepwell.timeseries.english.said import COUNTING, CUT_OFF, HEADS, INSTANTS, Hole, Misfit, Role, Said, need
 from stepwell.timeseries.english.settling import ANY_CHANNEL
 from stepwell.timeseries.english.studies import Parameters
 from stepwell.timeseries.english.tasks import SeveralRequests, task_of
@@ -147,7 +147,8 @@ class Parser:
         those = [one for one in said.all("Times") if has_found and words[one.start] in ("those", "these")]
         is_of_many = bool(those) or (said.has("each:episode") and not said.has("Condition Test"))
         said.goes_on = again[0] * bool(self._earlier.query)
-        is_of_one = said.picks_an_episode and {"it", "that"} & {*words} and not said.has("Times when pick")
+        is_picked = len(self._earlier.found) == 1 and (said.before.per == "episode" or said.before.measure in INSTANTS)
+        is_of_one = is_picked and {"it", "that"} & {*words} and not said.has("Times when pick")
         said.points_back = max([*said.take("pointer"), "many" * is_of_many, "any" * bool(is_of_one)])
         said.parts += [Role("which", "any", 0, 0)] * (
             "which" in said.opening and bool(said.before.per or said.last.conditions)

@@ -142,10 +142,6 @@ class Said(Lookup):
         """ "What was the flow?" is a question of its own, and "and the flow?" changes the last one."""
         return not self.goes_on and any(one.word in ("was", "is", "were") for one in self.tagged.pieces)
 
-    @property
-    def picks_an_episode(self) -> bool:
-        return len(self.earlier.found) == 1 and (self.before.per == "episode" or self.before.measure in INSTANTS)
-
     def go_on_from(self, query: Query | None) -> None:
         """In place of the last query."""
         self.earlier = replace(self.earlier, query=query)

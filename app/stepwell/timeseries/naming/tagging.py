@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import tzinfo
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, product
 from typing import cast
 
 from stepwell.errors import CapabilityError
@@ -79,7 +79,8 @@ class Tagged(Tokenised):
         known = _places(one for one in words if one.kind != "absent")
         tags = [one for one in words if one.kind != "absent" or one.start not in known] + times
         asking = _places(one for one in words if one.kind in _ASKING and one.end - one.start > 1)
-        asking |= _places(one for one in words if one.kind == "timed")  # "downtime" is no short name for its reason
+        lengths = {one[:2] for one in words if one.kind == "timed"}  # "downtime" is no short name for its reason
+        asking |= _places(one for one in channels if one[:2] in lengths and names.by_name[one.value.names[0]].is_text)
         tags = [
             one
             for one in tags
@@ -169,10 +170,11 @@ class Tagged(Tokenised):
     def _mention(self, found: re.Match[str]) -> Edge | None:
         """The quoted words, or else as many as some text has in a row."""
         words = [found[1]] if found[1] else found[2].split()[:_LONGEST]
-        for own in (" ".join(words[:count]) for count in range(len(words), 0, -1)):
-            for channel in [one for one in self._scope.recordings.texts if one.parts and len(own) > 2][:_MOST_STATES]:
+        channels = [one for one in self._scope.recordings.texts if one.parts][:_MOST_STATES]
+        for own, channel in product((" ".join(words[:count]) for count in range(len(words), 0, -1)), channels):
+            with suppress(CapabilityError):  # whatever reads the channel reports it
                 texts = {one.casefold() for one in self._scope.series(channel).texts.values()}
-                if any(own.casefold() in one for one in texts - {"" if found[1] else own.casefold()}):
+                if own[2:] and any(own.casefold() in one for one in texts - {"" if found[1] else own.casefold()}):
                     test = call("contains", Named("", (name_in_a_query(channel),)), Text(own))
                     end = found.end() if found[1] else found.start(2) + len(own)
                     return Edge(*self.between(found.start(), end), "value", test)
