@@ -120,7 +120,9 @@ async def test_what_changed_names_the_channel_that_moved_and_claims_no_cause(ask
 
 
 async def test_the_answer_to_why_starts_with_the_channel_that_was_asked_about(ask):
-    assert first(await ask("why did the flow drop around 03:00 on 7 June")).startswith("flow was as usual; inlet_temp")
+    turn = await ask("why did the outlet drop around 03:00 on 7 June")
+    assert first(turn).startswith("outlet_temp was as usual; inlet_temp rose")
+    assert first(await ask("why did the flow rise around 03:00 on 7 June")).startswith("flow rose to 123")
 
 
 async def test_what_goes_with_a_channel_finds_its_lag(ask, data):

@@ -168,7 +168,7 @@ class WhatChanged(ChannelsJob):
         model_config = ConfigDict(extra="forbid")
 
         at: str = Field(description="A time or a range: 14:00 on 17 June")
-        about: str = Field("", description="The channel that was asked about")
+        about: str = Field("", description="A channel")
 
     def run(self, scope: Scope) -> Findings:
         from stepwell.timeseries.analysis.causes import what_changed  # it needs NumPy

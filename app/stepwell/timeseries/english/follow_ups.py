@@ -205,7 +205,8 @@ def _last_range(said: Said, found: Selected) -> list[str]:
     if before.top and before.per in PERIODS and said.take("each:episode"):  # "for each one", of the top days
         said.go_on_from(Query(of=before.of))
         return list(times)
-    if len(both := [*said.earlier.ranges_before, *before.during]) == 2 and said.take("together"):
+    is_a_sum = [one.value for one in said.parts] == [("total",)] and before.measure in (["sum"], ["integral"])
+    if len(both := [*said.earlier.ranges_before, *before.during]) == 2 and (said.take("together") or is_a_sum):
         found.calendar.append(joined("or", [call("during", Text(one)) for one in both]))
         return []
     is_then = said.points_back == "any" and len(times) == 1 and not said.has("longest")

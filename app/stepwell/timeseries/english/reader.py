@@ -176,7 +176,7 @@ class Parser:
         is_whole = said.has(f"{HEADS} {COUNTING} Times task shape figure when") and not leans
         is_whole |= said.has("Times") and said.has(HEADS) and "that" not in small
         is_an_edit = said.goes_on == "too" or bool(said.parts) or not cover.parts  # all but "again"
-        is_an_edit &= not said.has(f"{_OWN} count duration much unit when pick")
+        is_an_edit &= not said.has(f"{_OWN} Measures count duration much unit when pick")
         lost = [f"“{self.tagged.pieces[at].text[:40]}”" for at in cover.lost[:6]]
         unusual = [one for one in cover.parts if is_weak(one) and one.kind not in _OFTEN_WEAK]
         is_a_link = any(one.kind == "Test" and one.start in self.tagged.idle - self.tagged.light for one in unusual)
