@@ -22,7 +22,7 @@ def read_counting(said: Said, figure: Wanted) -> None:
         _read_distance(said, figure)
     for state in chosen.subjects[:1] if ("distinct",) in figure.measures else ():  # "batches that stayed below 3"
         name = written(settled(said, state))
-        chosen.conditions = [over_periods(said, one, name, "", [], False, False) for one in chosen.conditions]
+        chosen.conditions = [over_periods(said, one, name, "", []) for one in chosen.conditions]
     is_most = figure.picks and figure.measures == [(figure.extreme,)]  # "the year with the most days above 25"
     is_most |= bool(figure.per) and figure.measures == [("mean",)] and not figure.tests_measure  # "wet days per year"
     is_most &= any(not one.lead for one in said.all("periods"))
@@ -193,12 +193,10 @@ def _read_periods(said: Said, figure: Wanted, then: str) -> None:
         figure.counted = "samples" if is_listed else then
         return
     need(not (then and figure.per) and not figure.tests("gap", "missing"))
-    own, throughout = (
-        figure.measures.pop()[0] if then and figure.measures else figure.of_days,
-        bool(said.take("always")),
-    )
+    own = figure.measures.pop()[0] if then and figure.measures else figure.of_days
     hours = [one for one in chosen.calendar if period != "day" or sort_of(one) == "hours"]  # "the mean at night"
-    chosen.conditions = [over_periods(said, one, period, own, hours, throughout, not then) for one in chosen.conditions]
+    how = {"always": bool(said.take("always")), "must": not then}
+    chosen.conditions = [over_periods(said, one, period, own, hours, **how) for one in chosen.conditions]
     if then:
         figure.counted, figure.per, figure.then = "count", [period], None if is_listed else then
 

@@ -58,15 +58,15 @@ class Dates:
         self.is_said, spans = bool(lists), self._ranges(lists) if lists else self._last
         said.take("together", when=self.calendar or spans == [Interval()])
         self._read_hours(clocks, spans)
-        days = [(one.end - one.start).days for one in (*spans, around.coverage()) if one and one.start and one.end]
+        sizes = [(one.end - one.start).days for one in (*spans, around.coverage()) if one and one.start and one.end]
         for part in said.all("period periods"):  # "in the quarter" and "over both months" only name the range
             is_one = part.value in _DAYS and (part.role == "period" or part.follows("the"))
-            if part.follows("both") or (is_one and any(abs(one / _DAYS[part.value] - 1) < 0.1 for one in days)):
+            if part.follows("both") or (is_one and any(abs(one / _DAYS[part.value] - 1) < 0.1 for one in sizes)):
                 said.drop(part)
         # A count does not keep the last instant, and "for each month" does not keep one month.
         is_an_instant = [one.end - one.start for one in spans if one.start and one.end] == [timedelta(minutes=1)]
         self.is_said |= is_an_instant and said.has("count often share_of episodes")
-        self.is_said |= len(days) == 2 and days[0] <= 1.1 * _DAYS.get(said.peek("each pick"), -1)
+        self.is_said |= len(sizes) == 2 and sizes[0] <= 1.1 * _DAYS.get(said.peek("each pick"), -1)
         self.calendar += [negated(self._as_condition(one, spans)) for one in unwanted]
 
     def _is_apart(self, part: Node, hours: Phrase) -> bool:

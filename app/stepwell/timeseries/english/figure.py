@@ -102,10 +102,8 @@ def _measure_words(said: Said, figure: Wanted) -> list[Role]:
     if are_means or any(one.value[0] not in (*EXTREMES, "mean", "total") for one in exact):
         parts = exact or parts
     for word in said.take_parts("judged"):  # the worst drop is the largest, and the worst output the lowest
-        is_bad, figure.is_judged = (
-            said.has("move step duration time") or figure.total == "sum" or figure.tests("gap"),
-            True,
-        )
+        figure.is_judged = True
+        is_bad = said.has("move step duration time") or figure.total == "sum" or figure.tests("gap")
         options = ["max"] if is_bad or word.value == "max" else ["min"] if figure.total else EXTREMES
         is_open = (word.value == "max" and said.has("time")) or any(map(said.is_a_counter, figure.of.subjects))
         end = said.choose(f"Is the {said.words(word)} the highest or the lowest?", EXTREMES if is_open else options)
@@ -168,9 +166,8 @@ def _read_set(said: Said, figure: Wanted) -> None:
         chosen.names_members and "all" in said.tagged.text.split() and len(said.channels_in(chosen.subjects)) > 1
     )
     if is_of_all and figure.take("total", "sum"):
-        every: list[Node] = [
-            Name(one.name) for one in said.channels_in([settled(said, one) for one in chosen.subjects])
-        ]
+        members = said.channels_in([settled(said, one) for one in chosen.subjects])
+        every: list[Node] = [Name(one.name) for one in members]
         chosen.subjects = [said.names.in_formula(reduce(partial(call, "+"), every))]
         figure.measures += [("total",)] * figure.is_amount
     figure.way = "".join(said.take("either_way", when=("slope",) in figure.measures))

@@ -47,8 +47,7 @@ def query_of(said: Said) -> Query:
     need(not figure.asks_when or figure.then or figure.top or {*measures} & _TIMED)
     need(not is_plotted or figure.per or figure.counted or figure.top)
     said.take("samples side shown much")  # "the highest reading", "and how much was it?"
-    has_rows = said.before.per or said.last.conditions
-    said.take("which", when=figure.per or figure.is_set or figure.top or figure.asks_when or has_rows)
+    said.take("which", when=figure.per or figure.is_set or figure.top or figure.asks_when or said.has_rows)
     for span in figure.of.within if measures == ["change"] and len(figure.of.within) == 1 else ():
         if span.end and span.end.minute % 5 == 0 and ":" in span.phrase:  # "from 08:00 to 20:00" takes in 20:00
             figure.of.during = [replace(span, end=span.end + timedelta(minutes=1)).phrase]

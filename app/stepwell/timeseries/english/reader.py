@@ -150,9 +150,8 @@ class Parser:
         is_picked = len(self._earlier.found) == 1 and (said.before.per == "episode" or said.before.measure in INSTANTS)
         is_of_one = is_picked and {"it", "that"} & {*words} and not said.has("Times when pick")
         said.points_back = max([*said.take("pointer"), "many" * is_of_many, "any" * bool(is_of_one)])
-        said.parts += [Role("which", "any", 0, 0)] * (
-            "which" in said.opening and bool(said.before.per or said.last.conditions)
-        )
+        if "which" in said.opening and said.has_rows:
+            said.parts.append(Role("which", "any", 0, 0))
         said.drop(*those)
         return said
 

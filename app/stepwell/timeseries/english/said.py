@@ -142,6 +142,11 @@ class Said(Lookup):
         """ "What was the flow?" is a question of its own, and "and the flow?" changes the last one."""
         return not self.goes_on and any(one.word in ("was", "is", "were") for one in self.tagged.pieces)
 
+    @property
+    def has_rows(self) -> bool:
+        """Whether the last answer had groups or episodes, of which "which" can pick one."""
+        return bool(self.before.per or self.last.conditions)
+
     def go_on_from(self, query: Query | None) -> None:
         """In place of the last query."""
         self.earlier = replace(self.earlier, query=query)

@@ -132,14 +132,14 @@ def _in_state(said: Said, state: str, node: Node) -> Node:
 
 
 def over_periods(
-    said: Said, test: Node, period: str, measure: str, hours: list[Node], always: bool, must: bool
+    said: Said, test: Node, period: str, measure: str, hours: list[Node], *, always: bool = False, must: bool = False
 ) -> Node:
     """A condition on days, from one on samples: by a measure of their `hours`, or that it held once or `always`.
 
     Unless it `must` be made so, one that held at some time stays as it is.
     """
     if isinstance(test, Operation) and test.function in ("and", "or"):
-        parts = [over_periods(said, one, period, measure, hours, always, must) for one in test.arguments]
+        parts = [over_periods(said, one, period, measure, hours, always=always, must=must) for one in test.arguments]
         return joined(test.function, parts)
     always, plain = always or function_of(test) in ("not", "stays", "none"), settled(said, test)
     tested, side = tested_in(plain), side_of(call("stays", plain) if always else plain) * (always or must)
@@ -148,8 +148,7 @@ def over_periods(
     is_an_amount |= any(getattr(one, "implied", "") == "total" for one in walk(test))
     own = total if measure in ("", "total") and is_an_amount else measure or side
     if tested and own and function_of(plain) in (*formulas.COMPARISONS, "between"):
-        return swapped(
-            plain, tested, call(own, call("only", tested, joined("and", hours)) if hours else tested, Name(period))
-        )
+        samples = call("only", tested, joined("and", hours)) if hours else tested
+        return swapped(plain, tested, call(own, samples, Name(period)))
     counted = call("count", joined("and", [negated(plain) if always else plain, *hours]), Name(period))
     return call("==" if always else ">", counted, Number(0)) if always or must else plain

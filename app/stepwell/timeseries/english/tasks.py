@@ -94,9 +94,8 @@ def _implied(said: Said, file: str) -> tuple[str, set[str]]:
     is_new = said.has("Times") and ((said.has("Subjects") and not said.goes_on) or last == "show_status")
     if is_new or said.has(f"{HEADS} {COUNTING} periodic when compare versus"):
         return "", set()
-    return last * (last in _JOBS and roles <= {"Subjects", "nth"}), {"plot": {"line"}, "export": {"export"}}.get(
-        last, set()
-    )
+    is_repeated = last in _JOBS and roles <= {"Subjects", "nth"}
+    return last * is_repeated, {"plot": {"line"}, "export": {"export"}}.get(last, set())
 
 
 def _shown(said: Said, shapes: set[str], file: str) -> tuple[str, Parameters]:
@@ -170,7 +169,7 @@ def _add_alert(said: Said) -> Parameters:
     query = query_of(said)
     need(query.where and not (query.during or query.per) and bool(period) == bool(measure))
     test = said.names.in_formula(said.scope.read(query.where or ""))
-    test = over_periods(said, test, period, measure[0], [], False, True) if period else test
+    test = over_periods(said, test, period, measure[0], [], must=True) if period else test
     return found | {"where": written(test)}
 
 

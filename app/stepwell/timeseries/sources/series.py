@@ -164,9 +164,10 @@ class Series:
     @cached_property
     def is_mostly_empty(self) -> bool:
         """As the reason for a stop is. An empty cell then says that there is none, and not that data is missing."""
-        parts, rows = self.channel.parts, _read([self], self.extent[0], self.extent[1] + 1)
+        parts = self.channel.parts
         if not any(found_in(part).has_empty_cells for part in parts):
             return False
+        rows = _read([self], self.extent[0], self.extent[1] + 1)
         return bool(self._remembered(["empty", [part.column.index for part in parts]], lambda: is_mostly_empty(rows)))
 
     @cached_property
